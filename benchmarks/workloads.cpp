@@ -1,0 +1,76 @@
+#include "workloads.hpp"
+
+#include <catena/catena.hpp>
+
+#include "mnist_models.hpp"
+
+namespace bench {
+namespace {
+
+using namespace catena;
+
+struct Recurrence : Link {
+  Parameter w{random::uniform({16})};
+  CATENA_MEMBERS(w)
+
+  Variable forward() {
+    Variable h = w;
+    for (int i = 0; i < 333; ++i) h = F::tanh(h * w + w);
+    return F::sum(h);
+  }
+};
+
+struct Tree : Chain {
+  L::EmbedID embed{1000, 32};
+  L::Linear join{64, 32};
+  L::Linear out{32, 5};
+  CATENA_MEMBERS(embed, join, out)
+
+  Tree() {
+    for (Array& word : words) word = random::randint(0, 1000, {1});
+  }
+
+  Variable forward() {
+    Variable total = loss();
+    for (int i = 1; i < 8; ++i) total += loss();
+    return total;
+  }
+
+  Variable loss() { return F::softmax_cross_entropy(out(encode(0, 32)), label); }
+
+  Variable encode(std::size_t first, std::size_t last) {
+    if (last - first == 1) return embed(words[first]);
+    state = state * 48271 % 2147483647;
+    const std::size_t middle = first + 1 + state % (last - first - 1);
+    return F::tanh(join(F::concat({encode(first, middle), encode(middle, last)})));
+  }
+
+  std::vector<Array> words = std::vector<Array>(32);
+  Array label = random::randint(0, 5, {1});
+  std::uint64_t state = 1;
+};
+
+template <class Model>
+Workload with_sgd(double lr) {
+  const auto model = std::make_shared<Model>();
+  return {model, optimizers::SGD(*model, {.lr = lr}), [model] { return (*model)(); }};
+}
+
+Workload classify(Sequential network, const Shape& batch, int classes) {
+  const auto model = std::make_shared<Sequential>(std::move(network));
+  return {model, optimizers::Adam(*model), [model, x = random::normal(batch), t = random::randint(0, classes, {batch[0]})] {
+            return F::softmax_cross_entropy((*model)(x), t);
+          }};
+}
+
+}  // namespace
+
+std::vector<NamedWorkload> workloads() {
+  return {{"chain", [] { return with_sgd<Recurrence>(1e-6); }},
+          {"tree", [] { return with_sgd<Tree>(0.01); }},
+          {"tiny_mlp", [] { return classify(examples::make_mlp(64, 4), {32, 32}, 4); }},
+          {"mlp", [] { return classify(examples::make_mlp(), {100, 784}, 10); }},
+          {"cnn", [] { return classify(examples::make_cnn(), {64, 1, 28, 28}, 10); }}};
+}
+
+}  // namespace bench

@@ -1,0 +1,78 @@
+// Trains a classifier on Fashion-MNIST, or on any data in MNIST's four files.
+#include <CLI/CLI.hpp>
+#include <catena/catena.hpp>
+#include <filesystem>
+#include <iostream>
+
+#include "mnist_models.hpp"
+
+using namespace catena;
+
+namespace {
+
+struct Settings {
+  std::string model = "cnn";
+  int epochs = 3;
+  std::string device = "cpu";
+  std::uint64_t seed = 0;
+  int threads = get_num_threads();
+  std::string data = "/usr/share/datasets/fashion-mnist";
+  std::string out = "result";
+};
+
+datasets::Mnist load_data(const std::string& directory) {
+  try {
+    return datasets::load_mnist(directory);
+  } catch (const FileError& error) {
+    throw FileError(error.message() +
+                    "\nGet the files with 'sudo apt-get install --reinstall dataset-fashion-mnist', or name a folder "
+                    "that has all four with --data.");
+  }
+}
+
+void train(const Settings& settings) {
+  const Device device = get_device(settings.device);
+  set_num_threads(settings.threads);
+  random::seed(settings.seed);
+  const auto [train_set, test_set] = load_data(settings.data);
+
+  const bool is_mlp = settings.model == "mlp";
+  const int batch_size = is_mlp ? 100 : 64;
+  L::Classifier model(is_mlp ? examples::make_mlp() : examples::make_cnn());
+  model.to(device);
+  const optimizers::Adam optimizer(model);
+
+  Trainer trainer(StandardUpdater(SerialIterator(train_set, batch_size), optimizer, model),
+                  {.stop = epochs(settings.epochs), .out = settings.out});
+  trainer.extend(extensions::Evaluator(SerialIterator(test_set, batch_size, {.repeat = false, .shuffle = false}), model));
+  trainer.extend(extensions::ExponentialShift("alpha", 0.7), {.trigger = epochs(1)});
+  trainer.extend(extensions::LogReport());
+  trainer.extend(extensions::PrintReport({"epoch", "main/loss", "validation/main/accuracy", "elapsed_time"}));
+  trainer.extend(extensions::ProgressBar());
+  trainer.run();
+
+  const std::string path = (std::filesystem::path(settings.out) / "model.npz").string();
+  save(path, model);
+  std::cout << "Saved the model to " << path << '\n';
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  Settings settings;
+  CLI::App app("Trains a classifier on Fashion-MNIST, and writes model.npz and log.jsonl.");
+  app.option_defaults()->always_capture_default();
+  app.add_option("--model", settings.model, "The network")->check(CLI::IsMember({"mlp", "cnn"}));
+  app.add_option("--epochs", settings.epochs, "Passes over the training data")->check(CLI::Range(1, 1'000'000));
+  app.add_option("--device", settings.device, "Where to train: cpu or native:N");
+  app.add_option("--seed", settings.seed, "Decides the initial weights and the order of the examples");
+  app.add_option("--threads", settings.threads, "CPU threads; the result does not depend on it");
+  app.add_option("--data", settings.data, "The folder with the four IDX files, gzipped or not");
+  app.add_option("--out", settings.out, "The folder for the results");
+  CLI11_PARSE(app, argc, argv);
+  train(settings);
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "train_mnist: " << error.what() << '\n';
+  return 1;
+}

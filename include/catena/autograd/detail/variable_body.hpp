@@ -1,0 +1,26 @@
+#pragma once
+
+#include <atomic>
+#include <catena/core/array.hpp>
+
+namespace catena::detail {
+
+struct NodeBody;
+
+/// What the handles of one Variable share.
+struct VariableBody : Counted {
+  explicit VariableBody(Array array) noexcept : data(std::move(array)) {}
+  VariableBody(const VariableBody&) = delete;
+  VariableBody& operator=(const VariableBody&) = delete;
+  ~VariableBody() override;
+
+  bool is_parameter = false;
+  bool retains_grad = false;
+  Array data;
+  // A gradient is an array and a node, never a Variable, so it cannot lead back to its owner.
+  Array grad;
+  Ref<NodeBody> grad_node;
+  std::atomic<NodeBody*> node = nullptr;  // owned; made on first use, perhaps by several threads at once
+};
+
+}  // namespace catena::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <exception>
+#include <string>
+
+namespace catena {
+
+namespace detail {
+class CallScope;
+}
+
+/// Base of everything that Catena throws. `what()` reads "link path: operation: problem; remedy".
+class Error : public std::exception {
+ public:
+  explicit Error(std::string message);
+
+  const char* what() const noexcept override;
+  /// The message without the link's path.
+  const std::string& message() const noexcept { return message_; }
+  /// The path of the link that was running, such as "/predictor/l2", or nothing.
+  const std::string& link_path() const noexcept { return link_path_; }
+
+ private:
+  friend class detail::CallScope;
+  void set_link_path(std::string path);
+
+  std::string message_;
+  std::string link_path_;
+  std::string located_message_;
+  const void* link_ = nullptr;
+};
+
+/// A shape or an axis does not fit.
+class ShapeError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A dtype does not fit.
+class DtypeError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A device is absent, or the operands are on different ones.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An index, a label or a key is out of range.
+class IndexError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An argument has an unusable value, or an object is in the wrong state for the call.
+class ValueError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A gradient is absent, cannot be computed or is wrong.
+class GradientError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A file cannot be read or written, or does not hold what was expected.
+class FileError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A device has too little memory.
+class OutOfMemoryError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace catena

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <catena/autograd/variable.hpp>
+
+namespace catena::functions {
+
+/// Each of the first three is one number, or one for each spatial axis.
+struct ConvolutionOptions {
+  Ints stride = 1;
+  Ints pad = 0;
+  Ints dilate = 1;
+  std::int64_t groups = 1;
+  /// Adds a last position where one is needed to reach every input element.
+  bool cover_all = false;
+};
+
+/// x is (batch, in, height, width), W is (out, in / groups, kh, kw) and b is (out).
+Variable convolution_2d(const Variable& x, const Variable& W, const Variable& b = {},
+                        const ConvolutionOptions& options = {});
+
+struct DeconvolutionOptions {
+  Ints stride = 1;
+  Ints pad = 0;
+  Ints dilate = 1;
+  std::int64_t groups = 1;
+  /// The output's height and width, among those that a convolution would turn into the input's. By default the
+  /// smallest that needs no `cover_all`.
+  Ints outsize = {};
+};
+
+/// The transpose of a convolution. W is (in, out / groups, kh, kw).
+Variable deconvolution_2d(const Variable& x, const Variable& W, const Variable& b = {},
+                          const DeconvolutionOptions& options = {});
+
+}  // namespace catena::functions

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <catena/links/link.hpp>
+
+namespace catena::links {
+
+struct BatchNormalizationOptions {
+  /// The weight of the old value in the running statistics.
+  double decay = 0.9;
+  double eps = 2e-5;
+  /// Of the parameters and statistics. float32 also serves 16-bit inputs.
+  std::optional<Dtype> dtype = {};
+  bool use_gamma = true;
+  bool use_beta = true;
+  Initializer initial_gamma = 1;
+  Initializer initial_beta = 0;
+  Initializer initial_avg_mean = 0;
+  Initializer initial_avg_var = 1;
+  /// The axes to normalize over. By default the first, and those after the channels.
+  Ints axis = {};
+};
+
+/// Normalizes with the batch's statistics in training, and with their running averages under EvalMode.
+class BatchNormalization : public Link {
+ public:
+  /// The size comes from the first call.
+  BatchNormalization() : BatchNormalization(BatchNormalizationOptions()) {}
+  explicit BatchNormalization(const BatchNormalizationOptions& options);
+  /// `size` is the number of channels, or the shape of several channel axes.
+  explicit BatchNormalization(const Shape& size, const BatchNormalizationOptions& options = {});
+
+  /// With `finetune`, the statistics become the plain average of the batches since `start_finetuning`.
+  Variable forward(const Variable& x, bool finetune = false);
+  void start_finetuning() noexcept { N = 0; }
+
+  Parameter gamma;
+  Parameter beta;
+  Array avg_mean;
+  Array avg_var;
+  /// How many batches finetuning has seen.
+  std::int64_t N = 0;
+  CATENA_MEMBERS(gamma, beta, avg_mean, avg_var, N)
+
+ private:
+  void init(const Shape& size);
+
+  BatchNormalizationOptions options_;
+};
+
+}  // namespace catena::links

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <catena/autograd/variable.hpp>
+#include <map>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace catena {
+
+/// The argument of a `forward` that takes its inputs by name.
+using NamedVariables = std::map<std::string, Variable, std::less<>>;
+
+// Calls whose number of arguments is only known at run time.
+namespace detail {
+
+inline constexpr std::size_t most_spread_arguments = 6;
+
+[[noreturn]] void throw_wrong_arguments(int count, bool named);
+
+// A generic parameter would swallow a list that is not meant for it.
+struct Unrelated {};
+template <class Callable, class List>
+concept TakesList = !std::is_invocable_v<Callable&, Unrelated> && std::is_invocable_v<Callable&, const List&>;
+
+template <class Callable, class... Args>
+Variable call_for_variable(Callable& callable, const Args&... args) {
+  if constexpr (std::is_void_v<std::invoke_result_t<Callable&, const Args&...>>) {
+    callable(args...);
+    return {};
+  } else {
+    return callable(args...);
+  }
+}
+
+/// Passes the arrays or variables one by one, or else together as Variables.
+template <class Callable, class List, std::size_t... Taken>
+Variable call_with(Callable& callable, const List& args, std::index_sequence<Taken...> /*taken*/ = {}) {
+  constexpr int count = sizeof...(Taken);
+  if constexpr (count > 0 && std::is_invocable_v<Callable&, decltype(args[Taken])...>) {
+    if (args.size() == count) return call_for_variable(callable, args[Taken]...);
+  }
+  if constexpr (count < most_spread_arguments) {
+    return call_with(callable, args, std::make_index_sequence<count + 1>());
+  } else if constexpr (TakesList<Callable, Variables>) {
+    Variables list;
+    for (const auto& arg : args) list.push_back(arg);
+    return call_for_variable(callable, list);
+  } else {
+    throw_wrong_arguments(args.size(), false);
+  }
+}
+
+/// Passes the map, or else its only value.
+template <class Callable>
+Variable call_with_named(Callable& callable, const NamedVariables& args) {
+  if constexpr (TakesList<Callable, NamedVariables>) {
+    return call_for_variable(callable, args);
+  } else {
+    if (args.size() != 1) throw_wrong_arguments(static_cast<int>(args.size()), true);
+    return call_with(callable, Variables{args.begin()->second});
+  }
+}
+
+}  // namespace detail
+}  // namespace catena

@@ -1,0 +1,181 @@
+#pragma once
+
+#include <catena/core/error.hpp>
+#include <catena/links/visitor.hpp>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace catena {
+
+class Link;
+class Reporter;
+
+namespace links {}
+namespace L = links;
+
+/// A reference to a link that follows it when it is moved in memory, and never dangles.
+class LinkRef {
+ public:
+  LinkRef(Link& link);
+
+  /// Throws if the link was destroyed.
+  Link& get() const;
+
+ private:
+  std::shared_ptr<Link*> anchor_;
+};
+
+struct ParamsOptions {
+  /// Whether lazy parameters that have no array yet are listed.
+  bool include_uninit = true;
+};
+
+/// A part of a model: parameters, other state and child links, with a `forward` method that `operator()` calls.
+/// The lists below are in the order of `visit`, and name an object once however often it is tied.
+class Link : public DeviceResident {
+ public:
+  Link() = default;
+  /// Copying would tie every parameter without a word, so it throws. Use `clone`.
+  Link(const Link& other);
+  Link& operator=(const Link&) = delete;
+  Link(Link&& other) noexcept;
+  Link& operator=(Link&& other) noexcept;
+  ~Link() override;
+
+  Link& to(const Device& device) { return static_cast<Link&>(DeviceResident::to(device)); }
+  Link& to(Dtype dtype) { return static_cast<Link&>(DeviceResident::to(dtype)); }
+  Link& to(const Device& device, Dtype dtype) { return static_cast<Link&>(DeviceResident::to(device, dtype)); }
+
+  std::vector<Parameter> params(const ParamsOptions& options = {}) const;
+  /// With paths such as "/l1/W".
+  std::vector<std::pair<std::string, Parameter>> namedparams(const ParamsOptions& options = {}) const;
+  /// The saved arrays that are not parameters, such as running statistics.
+  std::vector<std::pair<std::string, Array>> namedpersistents() const;
+  /// The number of elements in the initialized parameters.
+  std::int64_t count_params() const;
+
+  /// This link, as "/", and all below it.
+  std::vector<std::pair<std::string, Link*>> namedlinks();
+  std::vector<Link*> links();
+  /// The links below this one with no other link between.
+  std::vector<Link*> children();
+
+  void cleargrads() const;
+  void freeze() const;
+  void unfreeze() const;
+
+  /// Takes the values of the parameters and persistent arrays of a link of the same structure. What is lazy here
+  /// takes its shape too. If it throws, nothing has changed.
+  void copyparams(const Link& source);
+  /// The same, but floating-point values move only the fraction `tau` of the way.
+  void soft_update(const Link& source, double tau);
+
+  /// Names this link `name`, and those below it by their paths, for `report`.
+  void add_observers(Reporter& reporter, const std::string& name);
+
+ private:
+  friend class LinkRef;
+
+  std::vector<std::shared_ptr<Link*>> anchors_;
+};
+
+/// The customary base of a link that has children.
+class Chain : public Link {};
+
+enum class CloneMode : std::uint8_t {
+  copy,   ///< new parameters with the same values
+  share,  ///< new parameters, with gradients of their own, over the same arrays
+  init,   ///< new parameters that are initialized afresh
+};
+
+namespace detail {
+
+/// Lets links be copied on this thread.
+class CloneScope {
+ public:
+  CloneScope() noexcept;
+  CloneScope(const CloneScope&) = delete;
+  CloneScope& operator=(const CloneScope&) = delete;
+  ~CloneScope();
+
+  /// Gives a shallow copy state of its own.
+  static void separate(DeviceResident& copy, const DeviceResident& original, CloneMode mode);
+};
+
+/// Marks a link as running on this thread.
+class CallScope {
+ public:
+  explicit CallScope(Link& link);
+  CallScope(const CallScope&) = delete;
+  CallScope& operator=(const CallScope&) = delete;
+  ~CallScope();
+
+  /// Adds to an error the path from this link to the one that threw it.
+  void locate(Error& error) const;
+
+ private:
+  Link& link_;
+  Link* caller_;
+};
+
+// Delays the search for `forward` until a call, when the class is complete.
+template <class... Args, class Self>
+Self* when_called(Self* self) noexcept {
+  return self;
+}
+
+std::string_view next_member_name(std::string_view& names) noexcept;
+
+template <class... Members>
+void visit_members([[maybe_unused]] Visitor& visitor, [[maybe_unused]] std::string_view names, Members&... members) {
+  (visitor(next_member_name(names), members), ...);
+}
+
+}  // namespace detail
+
+/// An independent model of the same structure, with the same ties, on the same device, and without gradients.
+/// Lazy parameters stay lazy, and later initialize independently of the original's.
+template <std::derived_from<DeviceResident> T>
+T clone(const T& original, CloneMode mode = CloneMode::copy) {
+  const detail::CloneScope scope;
+  T copy(original);
+  detail::CloneScope::separate(copy, original, mode);
+  return copy;
+}
+
+}  // namespace catena
+
+/// Supplies `operator()` and cloning to a link that writes its own `visit` or inherits one.
+#define CATENA_LINK()                                                                                                  \
+  std::shared_ptr<::catena::DeviceResident> catena_copy() const override {                                             \
+    return ::catena::detail::copy_exactly(*this);                                                                      \
+  }                                                                                                                    \
+  template <class... CatenaArgs>                                                                                       \
+  auto operator()(CatenaArgs&&... catena_args)                                                                         \
+      ->decltype(::catena::detail::when_called<CatenaArgs...>(this)->forward(std::forward<CatenaArgs>(catena_args)...)) { \
+    auto* const catena_self = ::catena::detail::when_called<CatenaArgs...>(this); \
+    const ::catena::detail::CallScope catena_scope(*catena_self); \
+    try { \
+      return catena_self->forward(std::forward<CatenaArgs>(catena_args)...); \
+    } catch (::catena::Error & catena_error) {                                                                         \
+      catena_scope.locate(catena_error);                                                                               \
+      throw;                                                                                                           \
+    }                                                                                                                  \
+  }
+
+/// Lists a link's members, under their own names. It supplies `visit`, `operator()` and cloning.
+#define CATENA_MEMBERS(...)                                                               \
+  void visit(::catena::Visitor& catena_visitor) override {                                \
+    ::catena::detail::visit_members(catena_visitor, #__VA_ARGS__ __VA_OPT__(, ) __VA_ARGS__); \
+  }                                                                                       \
+  CATENA_LINK()
+
+/// The same for a link that adds members to those of `Base`.
+#define CATENA_MEMBERS_WITH_BASE(Base, ...)                                   \
+  void visit(::catena::Visitor& catena_visitor) override {                    \
+    Base::visit(catena_visitor);                                              \
+    ::catena::detail::visit_members(catena_visitor, #__VA_ARGS__, __VA_ARGS__); \
+  }                                                                           \
+  CATENA_LINK()

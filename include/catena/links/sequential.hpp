@@ -1,0 +1,92 @@
+#pragma once
+
+#include <catena/links/link.hpp>
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace catena {
+
+/// Links of any types, named "0", "1" and so on. For links of one type, a `std::vector` member is simpler.
+class ChainList : public Link {
+ public:
+  ChainList() = default;
+  template <class... Links>
+    requires(sizeof...(Links) > 1 || !(std::derived_from<std::remove_cvref_t<Links>, ChainList> && ...))
+  explicit ChainList(Links&&... links) {
+    (append(std::forward<Links>(links)), ...);
+  }
+
+  /// Takes a link over, moves it to where this list was moved, and returns it.
+  template <std::derived_from<Link> T>
+  T& append(T link) {
+    return append(std::make_shared<T>(std::move(link)));
+  }
+  /// The same for a link that is also used elsewhere.
+  template <std::derived_from<Link> T>
+  T& append(const std::shared_ptr<T>& link) {
+    Caller caller = nullptr;
+    if constexpr (std::is_invocable_r_v<Variable, T&, const Variable&>) {
+      caller = [](Link& self, const Variable& x) -> Variable { return static_cast<T&>(self)(x); };
+    }
+    add(link, caller);
+    return *link;
+  }
+
+  int size() const noexcept { return static_cast<int>(links_.size()); }
+  /// A negative index counts from the end.
+  Link& operator[](std::int64_t index) const { return *links_[checked(index)]; }
+  template <std::derived_from<Link> T>
+  T& get(std::int64_t index) const {
+    auto* link = dynamic_cast<T*>(&(*this)[index]);
+    if (link == nullptr) throw_wrong_type(index, typeid(T));
+    return *link;
+  }
+  /// Calls a link that takes one variable and returns one.
+  Variable call(std::int64_t index, const Variable& x) const;
+
+  void visit(Visitor& visitor) override;
+  CATENA_LINK()
+
+ private:
+  using Caller = Variable (*)(Link&, const Variable&);
+
+  void add(std::shared_ptr<Link> link, Caller caller);
+  std::size_t checked(std::int64_t index) const;
+  [[noreturn]] void throw_wrong_type(std::int64_t index, const std::type_info& wanted) const;
+
+  std::vector<std::shared_ptr<Link>> links_;
+  std::vector<Caller> callers_;
+};
+
+/// Links and plain functions that run one after another: `Sequential(L::Linear(100), F::relu, L::Linear(10))`.
+/// Only the links are counted and numbered.
+class Sequential : public ChainList {
+ public:
+  Sequential() = default;
+  template <class... Layers>
+    requires(sizeof...(Layers) > 1 || !(std::derived_from<std::remove_cvref_t<Layers>, Sequential> && ...))
+  explicit Sequential(Layers&&... layers) {
+    (append(std::forward<Layers>(layers)), ...);
+  }
+
+  using ChainList::append;
+  template <std::invocable<const Variable&> Layer>
+    requires(!std::derived_from<Layer, Link>)
+  void append(Layer function) {
+    functions_.push_back({size(), std::move(function)});
+  }
+
+  Variable forward(const Variable& x);
+  CATENA_LINK()
+
+ private:
+  struct PlacedFunction {
+    int links_before;
+    std::function<Variable(const Variable&)> function;
+  };
+
+  std::vector<PlacedFunction> functions_;
+};
+
+}  // namespace catena

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <catena/core/serializer.hpp>
+#include <catena/links/device_resident.hpp>
+#include <catena/links/parameter.hpp>
+#include <concepts>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <typeinfo>
+
+namespace catena {
+
+namespace detail {
+
+template <class T, template <class...> class Template>
+inline constexpr bool is_instance = false;
+template <template <class...> class Template, class... Args>
+inline constexpr bool is_instance<Template<Args...>, Template> = true;
+
+/// Null unless the object is exactly a T and can be copied.
+template <class T>
+std::shared_ptr<T> copy_exactly(const T& object) {
+  if constexpr (std::is_copy_constructible_v<T>) {
+    if (typeid(object) == typeid(T)) return std::make_shared<T>(object);
+  }
+  return nullptr;
+}
+
+}  // namespace detail
+
+/// What `visit` names the members to. A member is a Parameter, an Array, a Variable, a number, a string, a link or
+/// another DeviceResident, anything with a `serialize` method, or an optional, shared_ptr, vector or map of those.
+class Visitor {
+ public:
+  Visitor() = default;
+  Visitor(const Visitor&) = delete;
+  Visitor& operator=(const Visitor&) = delete;
+  virtual ~Visitor() = default;
+
+  template <class T>
+  void operator()(std::string_view name, T& member) {
+    const Step step(*this, name, false);
+    dispatch(member);
+  }
+
+  /// For state that moves with the model and is not saved, such as a recurrent cell's.
+  template <class T>
+  void transient(std::string_view name, T& member) {
+    const Step step(*this, name, true);
+    dispatch(member);
+  }
+
+ protected:
+  /// A member that only saving and loading care about.
+  struct Value {
+    void* address;
+    void (*exchange)(const Serializer& serializer, std::string_view key, void* address);
+  };
+
+  virtual void on_parameter(Parameter& /*parameter*/) {}
+  virtual void on_array(Array& /*array*/) {}
+  virtual void on_variable(Variable& /*variable*/) {}
+  virtual void on_value(const Value& /*value*/) {}
+  /// Descends by calling `resident.visit(*this)`.
+  virtual void on_resident(DeviceResident& resident) = 0;
+  /// A walk that clones returns where it keeps the copy of an object behind a shared_ptr.
+  virtual std::shared_ptr<void>* copy_slot(const void* /*original*/) { return nullptr; }
+
+  /// The names from the root to the current member, each after a slash.
+  std::string path() const;
+  bool is_transient() const noexcept { return !levels_.empty() && levels_.back().is_transient; }
+
+ private:
+  struct Level {
+    std::string_view name;
+    bool is_transient;
+  };
+
+  class Step {
+   public:
+    Step(Visitor& visitor, std::string_view name, bool transient) : visitor_(visitor) {
+      visitor.levels_.push_back({name, transient || visitor.is_transient()});
+    }
+    Step(const Step&) = delete;
+    Step& operator=(const Step&) = delete;
+    ~Step() { visitor_.levels_.pop_back(); }
+
+   private:
+    Visitor& visitor_;
+  };
+
+  template <class T>
+  void dispatch(T& member) {
+    static_assert(!std::is_const_v<T>, "a member that is moved and loaded cannot be const");
+    if constexpr (std::is_same_v<T, Parameter>) {
+      if (!member.is_none()) on_parameter(member);
+    } else if constexpr (std::is_same_v<T, Variable>) {
+      dispatch_variable(member);
+    } else if constexpr (std::is_same_v<T, Array>) {
+      on_array(member);
+    } else if constexpr (std::derived_from<T, DeviceResident>) {
+      on_resident(member);
+    } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string> || Serializable<T>) {
+      on_value({&member, [](const Serializer& s, std::string_view key, void* value) { s(key, *static_cast<T*>(value)); }});
+    } else if constexpr (detail::is_instance<T, std::optional>) {
+      if (member) dispatch(*member);
+    } else if constexpr (detail::is_instance<T, std::shared_ptr>) {
+      if (member) dispatch(*redirect(member));
+    } else if constexpr (requires { typename T::mapped_type; }) {
+      for (auto& [key, item] : member) (*this)(key_name(key), item);
+    } else if constexpr (requires { *member.begin(); }) {
+      for (std::size_t index = 0; auto& item : member) (*this)(std::to_string(index++), item);
+    } else {
+      static_assert(std::is_void_v<T>,
+                    "a member must be a Parameter, Array, Variable, number, string, link, DeviceResident or serializable "
+                    "object, or an optional, shared_ptr, vector or map of those");
+    }
+  }
+
+  template <class Key>
+  static decltype(auto) key_name(const Key& key) {
+    if constexpr (std::is_integral_v<Key>) {
+      return std::to_string(key);
+    } else {
+      return key;
+    }
+  }
+
+  // While cloning, points `member` at the one copy of its object.
+  template <class T>
+  std::shared_ptr<T>& redirect(std::shared_ptr<T>& member) {
+    using Stored = std::conditional_t<std::derived_from<T, DeviceResident>, DeviceResident, T>;
+    std::shared_ptr<void>* slot = copy_slot(static_cast<const Stored*>(member.get()));
+    if (slot == nullptr) return member;
+    if (*slot == nullptr) {
+      std::shared_ptr<Stored> copy;
+      if constexpr (std::derived_from<T, DeviceResident>) copy = member->catena_copy();
+      if (copy == nullptr) copy = detail::copy_exactly(*member);
+      if (copy == nullptr) throw_not_copyable();
+      *slot = copy;
+      *copy_slot(copy.get()) = copy;
+    }
+    return member = std::static_pointer_cast<T>(std::static_pointer_cast<Stored>(*slot));
+  }
+
+  void dispatch_variable(Variable& variable);
+  [[noreturn]] void throw_not_copyable() const;
+
+  detail::SmallVector<Level, 8> levels_;
+};
+
+}  // namespace catena

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <catena/links/parameter.hpp>
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace catena {
+
+class Optimizer;
+class UpdateRule;
+
+enum class HookTiming : std::uint8_t { pre, post };
+
+struct HookOptions {
+  /// By default the hook's static `name`; a lambda needs one here.
+  std::string name = {};
+  /// By default the hook's static `timing`, or else before the update.
+  std::optional<HookTiming> timing = {};
+};
+
+/// Code that runs around an update: a callable of `(Optimizer&)`, called once, or of `(UpdateRule&, const Parameter&)`,
+/// called for each parameter.
+class OptimizerHook {
+ public:
+  template <class Hook>
+    requires std::invocable<Hook&, UpdateRule&, const Parameter&> || std::invocable<Hook&, Optimizer&>
+  OptimizerHook(Hook hook) {
+    if constexpr (requires { std::string(Hook::name); }) name_ = Hook::name;
+    if constexpr (requires { HookTiming(Hook::timing); }) timing_ = Hook::timing;
+    if constexpr (std::invocable<Hook&, UpdateRule&, const Parameter&>) {
+      for_each_ = std::move(hook);
+    } else {
+      for_all_ = std::move(hook);
+    }
+  }
+
+ private:
+  friend class Optimizer;
+  friend class UpdateRule;
+
+  // A run works on a copy of the list, so a hook may add and remove hooks, itself included.
+  using List = std::vector<std::shared_ptr<OptimizerHook>>;
+
+  static void add(List& hooks, OptimizerHook hook, const HookOptions& options);
+  static void remove(List& hooks, std::string_view name);
+
+  std::string name_;
+  HookTiming timing_ = HookTiming::pre;
+  std::function<void(UpdateRule&, const Parameter&)> for_each_;
+  std::function<void(Optimizer&)> for_all_;
+};
+
+}  // namespace catena

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <catena/links/link.hpp>
+#include <catena/optimizers/update_rule.hpp>
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace catena {
+
+/// Gives each parameter of a link an UpdateRule, also those that appear later. It is a handle: copies are the same
+/// optimizer. The link may be moved, in memory or between devices, at any time.
+class Optimizer {
+ public:
+  using RuleFactory = std::function<std::unique_ptr<UpdateRule>()>;
+
+  Optimizer(Link& target, Hyperparameters hyperparameters, RuleFactory make_rule);
+  // There is no move, which would leave an empty handle behind.
+  Optimizer(const Optimizer&) = default;
+  Optimizer& operator=(const Optimizer&) = default;
+  ~Optimizer() = default;
+
+  /// Takes a step with the present gradients. One that is missing counts as zero.
+  void update();
+  /// Computes the loss, clears the gradients, runs backward, takes a step and returns the loss.
+  Variable update(const std::function<Variable()>& lossfun);
+
+  Link& target() const;
+  /// The parameters that a step changes: those that are initialized and not frozen.
+  std::vector<Parameter> params() const;
+  /// The number of steps so far.
+  std::int64_t t() const noexcept;
+  std::int64_t epoch() const noexcept;
+  void new_epoch() noexcept;
+
+  double hyperparam(std::string_view name) const;
+  void set_hyperparam(std::string_view name, double value);
+
+  UpdateRule& rule(const Parameter& param);
+  /// Updates one parameter in another way.
+  UpdateRule& set_rule(const Parameter& param, std::unique_ptr<UpdateRule> rule);
+
+  /// Hooks run in the order in which they were added. Their names must differ.
+  void add_hook(OptimizerHook hook, const HookOptions& options = {});
+  void remove_hook(std::string_view name);
+
+  /// The counters, hyperparameters and rules; not the link.
+  void serialize(Serializer& serializer);
+
+ private:
+  struct Body;
+
+  UpdateRule& rule_of_listed(const Parameter& param);
+  void run_hooks(HookTiming timing, const std::vector<Parameter>& params);
+
+  std::shared_ptr<Body> body_;
+};
+
+}  // namespace catena

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <catena/training/trigger.hpp>
+#include <exception>
+#include <string>
+
+namespace catena {
+
+/// Extensions run from the highest priority to the lowest, so that what one reports is there for those that read.
+namespace priority {
+inline constexpr int writer = 300;
+inline constexpr int editor = 200;
+inline constexpr int reader = 100;
+}  // namespace priority
+
+/// Work that a trainer does between steps.
+class Extension {
+ public:
+  virtual ~Extension() = default;
+
+  virtual void operator()(Trainer& trainer) = 0;
+  /// Before the first step, and after any loading.
+  virtual void initialize(Trainer& /*trainer*/) {}
+  virtual void on_error(Trainer& /*trainer*/, const std::exception& /*error*/) {}
+  /// After the last step, also if training failed.
+  virtual void finalize(Trainer& /*trainer*/) {}
+  virtual void serialize(Serializer& /*serializer*/) {}
+
+  /// By default the name of the class.
+  virtual std::string default_name() const;
+  virtual Trigger default_trigger() const { return iterations(1); }
+  virtual int default_priority() const { return priority::reader; }
+
+  /// The name that its trainer knows it by.
+  const std::string& name() const noexcept { return name_; }
+
+ protected:
+  Extension() = default;
+  Extension(const Extension&) = default;
+  Extension& operator=(const Extension&) = default;
+
+ private:
+  friend class Trainer;
+
+  std::string name_;
+};
+
+}  // namespace catena

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <catena/training/extension.hpp>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+namespace catena::extensions {
+
+struct PrintReportOptions {
+  /// The name of the LogReport to print from.
+  std::string log_report = "LogReport";
+  /// Standard output if null.
+  std::ostream* out = nullptr;
+};
+
+/// Prints the new rows of a LogReport as a table.
+class PrintReport : public Extension {
+ public:
+  explicit PrintReport(std::vector<std::string> entries, PrintReportOptions options = {})
+      : entries_(std::move(entries)), options_(std::move(options)) {}
+  // Without this, two string literals in braces would be taken for a pair of iterators.
+  explicit PrintReport(std::initializer_list<std::string> entries, PrintReportOptions options = {})
+      : PrintReport(std::vector<std::string>(entries), std::move(options)) {}
+
+  void initialize(Trainer& trainer) override;
+  void operator()(Trainer& trainer) override;
+
+ private:
+  std::vector<std::string> entries_;
+  PrintReportOptions options_;
+  std::size_t printed_rows_ = 0;
+};
+
+}  // namespace catena::extensions

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <catena/core/serializer.hpp>
+#include <concepts>
+#include <functional>
+#include <optional>
+
+namespace catena {
+
+class Trainer;
+
+/// Fires when the count of epochs or iterations has passed a multiple of the period since it was last asked.
+/// As a trainer's `stop`, it is the length of the training.
+class IntervalTrigger {
+ public:
+  enum class Unit : std::uint8_t { epoch, iteration };
+
+  IntervalTrigger(double period, Unit unit);
+
+  bool operator()(Trainer& trainer);
+  double period() const noexcept { return period_; }
+  Unit unit() const noexcept { return unit_; }
+  /// How many periods the training has lasted.
+  double progress(Trainer& trainer) const;
+
+  void serialize(Serializer& serializer);
+
+ private:
+  double period_;
+  Unit unit_;
+  std::int64_t previous_iteration_ = -1;  // negative before the first call
+  double previous_epoch_detail_ = -1;
+};
+
+/// The period may be a fraction.
+inline IntervalTrigger epochs(double period) { return {period, IntervalTrigger::Unit::epoch}; }
+inline IntervalTrigger iterations(std::int64_t period) {
+  return {static_cast<double>(period), IntervalTrigger::Unit::iteration};
+}
+
+/// Any callable from `Trainer&` to bool. If it has a `serialize` method, its state is saved with the trainer.
+class Trigger {
+ public:
+  template <class Callable>
+    requires(!std::same_as<Callable, Trigger> && std::is_invocable_r_v<bool, Callable&, Trainer&>)
+  Trigger(Callable callable) : call_(std::move(callable)) {
+    if constexpr (Serializable<Callable>) {
+      serialize_ = [](Call& call, Serializer& serializer) { call.target<Callable>()->serialize(serializer); };
+    }
+  }
+
+  bool operator()(Trainer& trainer) { return call_(trainer); }
+  /// Null for a trigger of another kind.
+  const IntervalTrigger* interval() const noexcept { return call_.target<IntervalTrigger>(); }
+
+  void serialize(Serializer& serializer) {
+    if (serialize_ != nullptr) serialize_(call_, serializer);
+  }
+
+ private:
+  using Call = std::function<bool(Trainer&)>;
+
+  Call call_;
+  void (*serialize_)(Call&, Serializer&) = nullptr;
+};
+
+}  // namespace catena

@@ -1,0 +1,26 @@
+find_package(Threads REQUIRED)
+find_package(hwy 1.0.3 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(LibZip REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(catena ${sources})
+add_library(catena::catena ALIAS catena)
+set_target_properties(catena PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION}
+                                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+catena_enable_warnings(catena)
+
+target_compile_features(catena PUBLIC cxx_std_20)
+target_include_directories(catena
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(catena PRIVATE Threads::Threads hwy::hwy fmt::fmt ZLIB::ZLIB LibZip::LibZip
+                                     $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# Kernels say where they fuse a multiply and an add, so that every compiler gives the same bits.
+target_compile_options(catena PRIVATE -ffp-contract=off -fno-semantic-interposition -ffunction-sections -fdata-sections)
+# Kernels keep vectors in arrays and structs, which scalable vectors do not allow. SSSE3 is too rare to be worth its code.
+target_compile_definitions(catena PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")

@@ -1,0 +1,228 @@
+#include "autograd/backward_pass.hpp"
+
+#include <algorithm>
+#include <catena/core/arithmetic.hpp>
+#include <catena/core/creation.hpp>
+
+#include "autograd/record.hpp"
+#include "core/elementwise.hpp"
+#include "core/fail.hpp"
+#include "core/storage.hpp"
+
+namespace catena {
+namespace detail {
+namespace {
+
+bool is_writable(const Variable& gradient) {
+  return !is_backprop_enabled() && gradient.handle().unique() && !requires_grad(gradient) &&
+         is_exclusive(gradient.array());
+}
+
+void add_gradient(Variable& sum, Variable term) {
+  if (!sum.defined()) {
+    sum = std::move(term);
+    return;
+  }
+  if (!is_writable(sum)) std::swap(sum, term);
+  if (is_writable(sum)) {
+    sum.array() += term.array();
+  } else {
+    const auto pass_on = [](BackwardContext& context) { return context.grad_output(); };
+    sum = record("add", {&sum, &term}, sum.array() + term.array(), retain_nothing, pass_on, pass_on);
+  }
+}
+
+bool has_writable_gradient(const VariableBody& leaf) {
+  return !is_backprop_enabled() && leaf.grad.defined() && !leaf.grad_node && is_exclusive(leaf.grad);
+}
+
+void add_to_leaf(VariableBody& leaf, Variable gradient) {
+  if (has_writable_gradient(leaf)) {
+    leaf.grad += gradient.array();
+    return;
+  }
+  if (leaf.grad.defined()) add_gradient(gradient, stand_in(leaf.grad_node, leaf.grad));
+  store_gradient(leaf, std::move(gradient));
+}
+
+NodeBody& differentiable_node(std::string_view operation, std::string_view role, const Variable& x) {
+  if (!x.defined()) fail<ValueError>("{}: {} has no array", operation, role);
+  if (!requires_grad(x)) {
+    fail<GradientError>("{}: {} requires no gradient, so none was recorded; use a Parameter or {{.requires_grad = true}}, "
+                        "outside NoBackprop, and for a gradient's gradient {{.enable_double_backprop = true}}",
+                        operation, role);
+  }
+  return node_of(*x.handle());
+}
+
+}  // namespace
+
+BackwardPass::~BackwardPass() {
+  for (const Pending& pending : pending_) {
+    if (pending.function) pending.function->slot_ = pending.outer_slot;
+  }
+}
+
+void BackwardPass::backward(const Variable& root, const BackwardOptions& options) {
+  NodeBody& node = differentiable_node("backward", "the variable", root);
+  if (!root.has_grad() && root.size() != 1) {
+    fail<GradientError>("backward: the variable has shape {} but must have one element; reduce it, or call set_grad() first",
+                        root.shape());
+  }
+  Variable seed = root.has_grad() ? root.grad_var() : Variable(ones_like(root.array()));
+  root.cleargrad();
+  BackwardPass pass(options);
+  pass.start_from(node, std::move(seed));
+  pass.run();
+}
+
+Variables BackwardPass::grad(VariableSpan outputs, VariableSpan inputs, const GradOptions& options) {
+  const Variables& seeds = options.grad_outputs;
+  if (!seeds.empty() && seeds.size() != std::ssize(outputs)) {
+    fail<ValueError>("grad: there are {} grad_outputs for {} outputs", seeds.size(), outputs.size());
+  }
+  BackwardPass pass({.enable_double_backprop = options.enable_double_backprop});
+  pass.select(outputs, inputs);
+  for (int i = 0; const Variable& y : outputs) {
+    pass.start_from(node_of(*y.handle()), !seeds.empty() && seeds[i].defined() ? seeds[i] : ones_like(y.array()));
+    ++i;
+  }
+  pass.run();
+
+  Variables gradients;
+  for (const Variable& x : inputs) {
+    const Variable& sum = pass.selection_->sums[&node_of(*x.handle())];
+    if (!sum.defined() || (sum.handle().unique() && is_exclusive(sum.array()))) {
+      gradients.push_back(sum);
+    } else {  // it may be a broadcast view, or another input's gradient too
+      gradients.push_back(record("identity", {&sum}, copy_like(sum.array()), retain_nothing,
+                                 [](BackwardContext& context) { return context.grad_output(); }));
+    }
+  }
+  return gradients;
+}
+
+void BackwardPass::select(VariableSpan outputs, VariableSpan inputs) {
+  selection_ = std::make_unique<Selection>();
+  for (const Variable& x : inputs) selection_->sums[&differentiable_node("grad", "an input", x)];
+
+  // Depth first. A function is judged on its second visit, after everything that it depends on.
+  std::vector<std::pair<const FunctionNode*, bool>> open;
+  std::unordered_set<const FunctionNode*> seen;
+  for (const Variable& y : outputs) open.emplace_back(differentiable_node("grad", "an output", y).creator.get(), false);
+  while (!open.empty()) {
+    const auto [function, expanded] = open.back();
+    open.pop_back();
+    if (expanded) {
+      const auto is_wanted = [&](const FunctionNode::Input& input) { return input.requires_grad && wants(*input.node); };
+      if (std::ranges::any_of(function->inputs_, is_wanted)) selection_->functions.insert(function);
+    } else if (function != nullptr && seen.insert(function).second) {
+      open.emplace_back(function, true);
+      for (const FunctionNode::Input& input : function->inputs_) {
+        if (input.requires_grad) open.emplace_back(input.node->creator.get(), false);
+      }
+    }
+  }
+}
+
+void BackwardPass::start_from(NodeBody& node, Variable seed) {
+  check_gradient(node, seed.array(), nullptr);
+  if (!options_.enable_double_backprop && requires_grad(seed)) seed = seed.detach();
+  deliver(node, std::move(seed));
+}
+
+void BackwardPass::run() {
+  while (!queue_.empty()) {
+    std::pop_heap(queue_.begin(), queue_.end());
+    const std::int32_t slot = queue_.back().slot;
+    queue_.pop_back();
+    free_slots_.push_back(slot);
+    Pending& pending = pending_[slot];
+    const Ref<FunctionNode> function = std::move(pending.function);
+    function->slot_ = pending.outer_slot;
+    run_function(*function, std::move(pending.gradients));
+  }
+}
+
+void BackwardPass::run_function(FunctionNode& function, Variables gradients) {
+  for (int i = 0; !selection_ && i < function.outputs_.size(); ++i) {
+    const NodeBody* node = function.outputs_[i].node;
+    VariableBody* output = node != nullptr ? node->variable : nullptr;
+    if (output != nullptr && gradients[i].defined() && (options_.retain_grad || output->retains_grad)) {
+      store_gradient(*output, gradients[i]);
+    }
+  }
+
+  BackwardContext context(*this, function, std::move(gradients));
+  if (std::ranges::none_of(context.results_, &BackwardContext::Result::needed)) return;
+  function.backward(context);
+  // Letting go of these first leaves a gradient that was only passed on with one owner, who can add to it in place.
+  context.grad_outputs_.clear();
+
+  for (int i = 0; i < function.inputs_.size(); ++i) {
+    BackwardContext::Result& result = context.results_[i];
+    if (result.needed && !result.given) {
+      fail<GradientError>("{}: backward gave no gradient for input {}, which needs one", function.label(), i);
+    }
+    if (!result.gradient.defined()) continue;
+    check_gradient(*function.inputs_[i].node, result.gradient.array(), &function);
+    deliver(*function.inputs_[i].node, std::move(result.gradient));
+  }
+}
+
+void BackwardPass::deliver(NodeBody& node, Variable gradient) {
+  if (selection_) {
+    const bool goes_on = selection_->functions.contains(node.creator.get());
+    if (const auto sum = selection_->sums.find(&node); sum != selection_->sums.end()) {
+      add_gradient(sum->second, goes_on ? gradient : std::exchange(gradient, {}));
+    }
+    if (!goes_on) return;
+  }
+  if (node.creator) {
+    add_gradient(enqueue(node.creator).gradients[node.output_index], std::move(gradient));
+  } else if (node.variable != nullptr) {
+    add_to_leaf(*node.variable, std::move(gradient));
+  }
+}
+
+Array BackwardPass::accumulator(const NodeBody& node) const {
+  const Variable* sum = nullptr;
+  if (selection_ && selection_->sums.contains(&node)) {
+    if (!node.creator) sum = &selection_->sums.at(&node);
+  } else if (!node.creator) {
+    return node.variable != nullptr && has_writable_gradient(*node.variable) ? node.variable->grad : Array();
+  } else if (const Pending* pending = find_pending(*node.creator)) {
+    sum = &pending->gradients[node.output_index];
+  }
+  return sum != nullptr && sum->defined() && is_writable(*sum) ? sum->array() : Array();
+}
+
+const BackwardPass::Pending* BackwardPass::find_pending(const FunctionNode& function) const {
+  const std::int32_t slot = function.slot_;
+  return slot >= 0 && slot < pending_.size() && pending_[slot].function.get() == &function ? &pending_[slot] : nullptr;
+}
+
+BackwardPass::Pending& BackwardPass::enqueue(const Ref<FunctionNode>& function) {
+  if (find_pending(*function) != nullptr) return pending_[function->slot_];
+  if (free_slots_.empty()) {
+    free_slots_.push_back(pending_.size());
+    pending_.push_back({});
+  }
+  const std::int32_t slot = free_slots_.back();
+  free_slots_.pop_back();
+  Pending& pending = pending_[slot];
+  pending.function = function;
+  pending.outer_slot = std::exchange(function->slot_, slot);
+  pending.gradients.resize(function->outputs_.size());
+  queue_.push_back({function->rank_, discovered_++, slot});
+  std::push_heap(queue_.begin(), queue_.end());
+  return pending;
+}
+
+}  // namespace detail
+
+Variables grad(VariableSpan outputs, VariableSpan inputs, const GradOptions& options) {
+  return detail::BackwardPass::grad(outputs, inputs, options);
+}
+
+}  // namespace catena

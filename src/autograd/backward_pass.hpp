@@ -1,0 +1,70 @@
+#pragma once
+
+#include <catena/autograd/grad.hpp>
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "autograd/graph.hpp"
+
+namespace catena::detail {
+
+/// Runs backward rules from the highest rank down, so that a function has all its outputs' gradients when its turn
+/// comes. Ties go in the order of discovery.
+class BackwardPass {
+ public:
+  static void backward(const Variable& root, const BackwardOptions& options);
+  static Variables grad(VariableSpan outputs, VariableSpan inputs, const GradOptions& options);
+
+  BackwardPass(const BackwardPass&) = delete;
+  BackwardPass& operator=(const BackwardPass&) = delete;
+  ~BackwardPass();
+
+  /// Whether a gradient for this node would be of any use.
+  bool wants(const NodeBody& node) const {
+    if (!node.requires_grad) return false;
+    if (selection_) return selection_->sums.contains(&node) || selection_->functions.contains(node.creator.get());
+    return node.creator || node.variable != nullptr;
+  }
+  Array accumulator(const NodeBody& node) const;
+
+ private:
+  struct Pending {
+    Ref<FunctionNode> function;
+    Variables gradients;
+    std::int32_t outer_slot;  // a rule may start a pass of its own over functions that this one has queued
+  };
+  struct Turn {
+    std::int64_t rank;
+    std::int64_t order;
+    std::int32_t slot;
+
+    bool operator<(const Turn& other) const { return rank != other.rank ? rank < other.rank : order > other.order; }
+  };
+  /// For grad(): the nodes whose gradients are wanted, and the functions on paths to them.
+  struct Selection {
+    std::unordered_map<const NodeBody*, Variable> sums;
+    std::unordered_set<const FunctionNode*> functions;
+  };
+
+  explicit BackwardPass(const BackwardOptions& options) : recording_(options.enable_double_backprop), options_(options) {}
+
+  void select(VariableSpan outputs, VariableSpan inputs);
+  void start_from(NodeBody& node, Variable seed);
+  void run();
+  void run_function(FunctionNode& function, Variables gradients);
+  void deliver(NodeBody& node, Variable gradient);
+  const Pending* find_pending(const FunctionNode& function) const;
+  Pending& enqueue(const Ref<FunctionNode>& function);
+
+  EnableBackprop recording_;
+  BackwardOptions options_;
+  std::unique_ptr<Selection> selection_;
+  SmallVector<Pending, 8> pending_;
+  SmallVector<std::int32_t, 8> free_slots_;
+  SmallVector<Turn, 8> queue_;
+  std::int64_t discovered_ = 0;
+};
+
+}  // namespace catena::detail

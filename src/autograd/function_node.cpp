@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <bit>
+#include <catena/autograd/function_node.hpp>
+
+#include "autograd/graph.hpp"
+#include "core/fail.hpp"
+
+namespace catena {
+
+using namespace detail;
+
+namespace {
+
+std::uint64_t bits_of(const Ints& indices, const FunctionNode& function) {
+  std::uint64_t bits = 0;
+  for (const std::int64_t index : indices) {
+    if (index < 0) fail<IndexError>("{}: cannot retain index {}", function.label(), index);
+    bits |= std::uint64_t{1} << std::min<std::int64_t>(index, 63);
+  }
+  return bits;
+}
+
+void check_retained(const FunctionNode& function, std::uint64_t bits, int count, std::string_view what) {
+  if (const int needed = static_cast<int>(std::bit_width(bits)); needed > count) {
+    fail<IndexError>("{}: it retains {} {} but has only {}", function.label(), what, needed - 1, count);
+  }
+}
+
+struct Graveyard {
+  FunctionNode* waiting = nullptr;
+  bool digging = false;
+};
+
+constinit thread_local Graveyard graveyard;
+
+}  // namespace
+
+std::string FunctionNode::label() const { return class_name(typeid(*this)); }
+
+void FunctionNode::backward(BackwardContext& /*context*/) {
+  fail<GradientError>("{}: the function has no backward", label());
+}
+
+std::vector<VariableNode> FunctionNode::inputs() const {
+  std::vector<VariableNode> nodes;
+  for (const Input& input : inputs_) nodes.emplace_back(input.node);
+  return nodes;
+}
+
+std::vector<VariableNode> FunctionNode::outputs() const {
+  std::vector<VariableNode> nodes;
+  for (const Output& output : outputs_) nodes.emplace_back(Ref<NodeBody>::share(output.node));
+  return nodes;
+}
+
+void FunctionNode::unchain() {
+  const auto self = Ref<FunctionNode>::share(this);
+  for (const Output& output : outputs_) {
+    if (output.node != nullptr) output.node->unchain();
+  }
+  outputs_.clear();
+  inputs_.clear();
+}
+
+void FunctionNode::retain_inputs(const Ints& indices) { retained_inputs_ |= bits_of(indices, *this); }
+
+void FunctionNode::retain_outputs(const Ints& indices) { retained_outputs_ |= bits_of(indices, *this); }
+
+// Every chain of ownership in a graph passes through functions. Queueing them here keeps the stack flat.
+void FunctionNode::dispose() noexcept {
+  next_to_destroy_ = std::exchange(graveyard.waiting, this);
+  if (std::exchange(graveyard.digging, true)) return;
+  while (const FunctionNode* function = graveyard.waiting) {
+    graveyard.waiting = function->next_to_destroy_;
+    delete function;
+  }
+  graveyard.digging = false;
+}
+
+bool detail::needs_graph(VariableSpan inputs) noexcept {
+  return is_backprop_enabled() && std::ranges::any_of(inputs, [](const Variable& x) { return requires_grad(x); });
+}
+
+Variables detail::run_function(FunctionNode& function, VariableSpan inputs, bool record) {
+  Arrays arrays;
+  SmallVector<const Variable*, 4> pointers;
+  for (const Variable& x : inputs) {
+    arrays.push_back(x.handle() ? x.array() : Array());
+    pointers.push_back(&x);
+  }
+  Arrays results = function.forward(arrays);
+  const Retain retain = Graph::retained_by(function);
+  check_retained(function, retain.inputs, arrays.size(), "input");
+  check_retained(function, retain.outputs, results.size(), "output");
+  if (results.empty() || !std::ranges::all_of(results, &Array::defined)) {
+    fail<ValueError>("{}: forward must return one array or more, all defined", function.label());
+  }
+
+  if (record) Graph::connect_inputs(function, pointers, retain.inputs);
+  Variables outputs;
+  for (Array& y : results) {
+    outputs.push_back(record ? Graph::connect_output(Ref<FunctionNode>::share(&function), std::move(y), retain.outputs)
+                             : Variable(std::move(y)));
+  }
+  return outputs;
+}
+
+}  // namespace catena

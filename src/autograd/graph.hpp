@@ -1,0 +1,95 @@
+#pragma once
+
+#include <catena/autograd/function_node.hpp>
+#include <catena/core/config.hpp>
+#include <span>
+#include <string>
+#include <typeinfo>
+
+namespace catena::detail {
+
+struct NodeBody final : Counted {
+  NodeBody(VariableBody* owner, const Array& array) : variable(owner) { describe(array); }
+  NodeBody(const NodeBody&) = delete;
+  NodeBody& operator=(const NodeBody&) = delete;
+  ~NodeBody() override { unchain(); }
+
+  void describe(const Array& array) {
+    if (!array.defined()) return;
+    described = true;
+    dtype = array.dtype();
+    device = array.device();
+    shape = array.shape();
+  }
+  void unchain() noexcept;
+
+  bool requires_grad = false;
+  bool described = false;
+  Dtype dtype = Dtype::float32;
+  std::atomic<bool> retains_data = false;  // threads that share a parameter may all set it
+  int output_index = 0;
+  std::int64_t rank = 0;
+  VariableBody* variable;  // null once it is gone
+  Ref<FunctionNode> creator;
+  Array data;  // what the variable left behind; while it lives, its own array counts
+  Device device;
+  Shape shape;
+  std::string name;
+};
+
+inline NodeBody* existing_node(const VariableBody& body) noexcept { return body.node.load(std::memory_order_acquire); }
+NodeBody& make_node(VariableBody& body);
+inline NodeBody& node_of(VariableBody& body) {
+  NodeBody* node = existing_node(body);
+  return node != nullptr ? *node : make_node(body);
+}
+
+inline bool requires_grad(const Variable& x) noexcept {
+  const NodeBody* node = x.handle() ? existing_node(*x.handle()) : nullptr;
+  return node != nullptr && node->requires_grad;
+}
+
+/// A variable that takes the place of `node` in new operations, without becoming the node's own variable.
+Variable stand_in(Ref<NodeBody> node, Array array);
+/// Makes `gradient` that of `body`. Its array is copied unless no one else can reach it.
+void store_gradient(VariableBody& body, Variable gradient);
+/// Throws unless `gradient` has the node's shape, dtype and device.
+void check_gradient(const NodeBody& node, const Array& gradient, const FunctionNode* source);
+/// "variable 'x'", or "the variable".
+std::string describe_variable(const NodeBody* node);
+std::string class_name(const std::type_info& type);
+
+/// Called for each trainable parameter that a recorded function on this thread uses.
+using ParameterWatcher = void (*)(const Variable& parameter);
+inline constinit thread_local ParameterWatcher parameter_watcher = nullptr;
+
+/// Bit i stands for input or output i, and bit 63 for all later ones too.
+struct Retain {
+  std::uint64_t inputs = 0;
+  std::uint64_t outputs = 0;
+};
+
+/// The edges between functions and nodes.
+struct Graph {
+  /// Links a new function to its inputs. An undefined variable is an absent input.
+  static void connect_inputs(FunctionNode& function, std::span<const Variable* const> inputs, std::uint64_t retained);
+  /// Makes the function's next output.
+  static Variable connect_output(Ref<FunctionNode> function, Array array, std::uint64_t retained);
+  static Retain retained_by(const FunctionNode& function) {
+    return {function.retained_inputs_, function.retained_outputs_};
+  }
+
+  static void attach(NodeBody& node, Ref<FunctionNode> function, int output);
+  static void detach(NodeBody& node) noexcept;
+  static void set_creator(NodeBody& node, const Ref<FunctionNode>& function, int output);
+  static void unchain_backward(NodeBody& node);
+
+ private:
+  static FunctionNode::Retained retain(const Array& array);
+};
+
+inline void NodeBody::unchain() noexcept {
+  if (creator) Graph::detach(*this);
+}
+
+}  // namespace catena::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+namespace catena::cpu {
+
+/// Sets the thread's floating-point control register until the end of the scope.
+class FloatMode {
+ public:
+  [[nodiscard]] explicit FloatMode(std::uint64_t mode) noexcept : previous_(current()), changed_(mode != previous_) {
+    if (changed_) set(mode);
+  }
+  FloatMode(const FloatMode&) = delete;
+  FloatMode& operator=(const FloatMode&) = delete;
+  ~FloatMode() {
+    if (changed_) set(previous_);
+  }
+
+  /// Denormals can slow a multiply-add a hundredfold, and dying gradients and moments produce many.
+  static std::uint64_t flushing_denormals() noexcept { return current() | flush_bits; }
+
+#if defined(__x86_64__)
+  static std::uint64_t current() noexcept { return _mm_getcsr(); }
+
+ private:
+  static constexpr std::uint64_t flush_bits = 0x8040;
+  static void set(std::uint64_t mode) noexcept { _mm_setcsr(static_cast<unsigned>(mode)); }
+#elif defined(__aarch64__)
+  static std::uint64_t current() noexcept {
+    std::uint64_t mode = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+  }
+
+ private:
+  static constexpr std::uint64_t flush_bits = std::uint64_t{1} << 24U;
+  static void set(std::uint64_t mode) noexcept { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+#else
+  static std::uint64_t current() noexcept { return 0; }
+
+ private:
+  static constexpr std::uint64_t flush_bits = 0;
+  static void set(std::uint64_t /*mode*/) noexcept {}
+#endif
+
+  std::uint64_t previous_;
+  bool changed_;
+};
+
+}  // namespace catena::cpu

@@ -1,0 +1,189 @@
+// Feeds a formula's kernel, which only knows contiguous data of one type. Operands that are strided, broadcast or of
+// another dtype pass through small buffers.
+#include <optional>
+
+#include "backends/cpu/convert.hpp"
+#include "backends/cpu/float_mode.hpp"
+#include "backends/cpu/simd/map_kernels.hpp"
+#include "core/fail.hpp"
+#include "core/storage.hpp"
+
+namespace catena::cpu {
+namespace {
+
+constexpr std::int64_t buffer_bytes = 32768;
+constexpr std::int64_t flat_chunk = 4096;
+
+constexpr bool may_flush_denormals[] = {
+#define CATENA_FORMULA(name, domain, ...) std::string_view(#domain) == "decaying",
+#include "core/formulas.inc"
+#undef CATENA_FORMULA
+};
+
+template <class T>
+class Map {
+ public:
+  Map(Formula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs)
+      : kernel_(map_kernel<T>(formula)), outputs_(outputs.size()), operands_(outputs.size() + inputs.size()) {
+    if (kernel_ == nullptr) fail<DtypeError>("this operation needs floating-point arrays");
+    for (std::size_t slot = 0; slot < outputs_; ++slot) add_array(slot, *outputs[slot]);
+    for (std::size_t slot = outputs_; const Operand& input : inputs) {
+      if (input.array == nullptr) {
+        add_constant(slot++, scalar_value(input.scalar));
+      } else if (input.array->size() == 1) {
+        add_constant(slot++, only_value(*input.array));
+      } else {
+        add_array(slot++, *input.array);
+      }
+    }
+  }
+
+  void run() const {
+    if (flat_) {
+      run_flat();
+      return;
+    }
+    const StridedLoop loop({arrays_.data(), array_count_});
+    const std::int64_t columns = std::min(loop.columns(), tile_capacity());
+    loop.run(std::min(loop.rows(), tile_capacity() / columns), columns, [this] { return TileRunner(*this); });
+  }
+
+ private:
+  static constexpr std::int64_t width = widest_vector / std::int64_t{sizeof(T)};
+  static constexpr std::int64_t buffer_size = buffer_bytes / std::int64_t{sizeof(T)};
+
+  class TileRunner {
+   public:
+    explicit TileRunner(const Map& map) : map_(map) { staged_.fill({}); }
+
+    void operator()(const Patch* patches, std::int64_t rows, std::int64_t columns) {
+      std::array<T*, max_operands> data;
+      const auto buffer = [&](std::size_t i) {
+        T* start = buffers_ + static_cast<std::int64_t>(i) * map_.tile_capacity();
+        return Patch{reinterpret_cast<std::byte*>(start), columns, 1};
+      };
+      for (std::size_t i = 0; i < map_.array_count_; ++i) {
+        const Patch& patch = patches[i];
+        const Dtype dtype = map_.arrays_[i]->dtype();
+        const bool direct = dtype == dtype_of<T> && patch.column_step == 1 && (rows == 1 || patch.row_step == columns);
+        data[i] = reinterpret_cast<T*>(direct ? patch.data : buffer(i).data);
+        // A broadcast operand, such as a bias, is the same in tile after tile.
+        const Staged wanted{patch.data, rows, columns};
+        if (!direct && i >= map_.outputs_ && std::exchange(staged_[i], wanted) != wanted) {
+          converter(dtype, dtype_of<T>)(patch, buffer(i), rows, columns);
+        }
+      }
+      map_.run_contiguous(data.data(), rows * columns);
+      for (std::size_t i = 0; i < map_.outputs_; ++i) {
+        if (reinterpret_cast<std::byte*>(data[i]) == patches[i].data) continue;
+        converter(dtype_of<T>, map_.arrays_[i]->dtype())(buffer(i), patches[i], rows, columns);
+      }
+    }
+
+   private:
+    struct Staged {
+      const std::byte* data;
+      std::int64_t rows;
+      std::int64_t columns;
+      bool operator==(const Staged&) const = default;
+    };
+
+    alignas(widest_vector) T buffers_[buffer_size];
+    std::array<Staged, max_operands> staged_;
+    const Map& map_;
+  };
+
+  static T scalar_value(Scalar value) {
+    if constexpr (std::is_integral_v<T>) {
+      return value.to_int64();
+    } else {
+      return static_cast<T>(value.to_double());
+    }
+  }
+
+  static T only_value(const Array& array) {
+    T value{};
+    converter(array.dtype(), dtype_of<T>)({host_bytes(array), 0, 1}, {reinterpret_cast<std::byte*>(&value), 0, 1}, 1, 1);
+    return value;
+  }
+
+  void add_constant(std::size_t slot, T value) {
+    std::fill_n(constants_[slot], width, value);
+    masks_[slot] = 0;
+  }
+
+  void add_array(std::size_t slot, const Array& array) {
+    masks_[slot] = -1;
+    arrays_[array_count_++] = &array;
+    const ArrayBody& body = array.body();
+    const ArrayBody& first = arrays_[0]->body();
+    const bool in_step = (body.contiguous && first.contiguous) || (body.dense && body.strides == first.strides);
+    flat_ = flat_ && body.dtype == dtype_of<T> && body.size == first.size && in_step;
+  }
+
+  std::int64_t tile_capacity() const { return buffer_size / (array_count_ <= 8 ? 8 : std::int64_t{max_operands}); }
+
+  void run_flat() const {
+    const std::int64_t size = arrays_[0]->size();
+    parallel_for(divide_up(size, flat_chunk), flat_chunk, [&](std::int64_t first, std::int64_t last) {
+      std::array<T*, max_operands> data;
+      for (std::size_t i = 0; i < array_count_; ++i) data[i] = host_pointer<T>(*arrays_[i]) + first * flat_chunk;
+      run_contiguous(data.data(), std::min(size, last * flat_chunk) - first * flat_chunk);
+    });
+  }
+
+  // `data` has a pointer for each array.
+  void run_contiguous(T* const* data, std::int64_t count) const {
+    MapOperands<T> operands;
+    for (std::size_t slot = 0; slot < operands_; ++slot) {
+      operands.masks[slot] = masks_[slot];
+      operands.data[slot] = masks_[slot] == 0 ? constants_[slot] : *data++;
+    }
+    const std::int64_t rest = count % width;
+    const std::int64_t whole = count - rest;
+    if (whole > 0) kernel_(operands, whole);
+    if (rest == 0) return;
+
+    alignas(widest_vector) T padded[max_operands][width];
+    MapOperands<T> tail;
+    for (std::size_t slot = 0; slot < operands_; ++slot) {
+      tail.masks[slot] = masks_[slot];
+      tail.data[slot] = masks_[slot] == 0 ? constants_[slot] : padded[slot];
+      if (masks_[slot] == 0 || slot < outputs_) continue;
+      std::fill_n(padded[slot], width, T{1});
+      std::copy_n(operands.data[slot] + whole, rest, padded[slot]);
+    }
+    kernel_(tail, width);
+    for (std::size_t slot = 0; slot < outputs_; ++slot) std::copy_n(padded[slot], rest, operands.data[slot] + whole);
+  }
+
+  alignas(widest_vector) mutable T constants_[max_operands][width];
+  std::array<std::int64_t, max_operands> masks_;
+  std::array<const Array*, max_operands> arrays_;  // the operands that are not constant, outputs first
+  MapKernel<T> kernel_;
+  std::size_t outputs_;
+  std::size_t operands_;
+  std::size_t array_count_ = 0;
+  bool flat_ = true;  // all arrays are of type T, and lie in memory in the same way
+};
+
+}  // namespace
+
+void CpuBackend::map(Formula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) {
+  Dtype widest = outputs[0]->dtype();
+  for (const Operand& input : inputs) {
+    if (input.array != nullptr) widest = std::max(widest, input.array->dtype());
+  }
+  std::optional<FloatMode> mode;
+  if (may_flush_denormals[static_cast<std::size_t>(formula)]) mode.emplace(FloatMode::flushing_denormals());
+
+  if (widest == Dtype::float64) {
+    Map<double>(formula, outputs, inputs).run();
+  } else if (is_floating(widest)) {
+    Map<float>(formula, outputs, inputs).run();
+  } else {
+    Map<std::int64_t>(formula, outputs, inputs).run();
+  }
+}
+
+}  // namespace catena::cpu

@@ -1,0 +1,144 @@
+#include <cmath>
+
+#include "backends/cpu/axis_runs.hpp"
+#include "backends/cpu/cpu_backend.hpp"
+#include "backends/cpu/scratch.hpp"
+#include "backends/cpu/simd/reduce_kernels.hpp"
+#include "backends/cpu/thread_pool.hpp"
+#include "core/elementwise.hpp"
+#include "core/reduction.hpp"
+#include "core/storage.hpp"
+
+namespace catena::cpu {
+namespace {
+
+constexpr std::int64_t most_columns = 256;
+
+std::int64_t combine(Reduction reduction, std::int64_t a, std::int64_t b) {
+  if (reduction == Reduction::max) return std::max(a, b);
+  if (reduction == Reduction::min) return std::min(a, b);
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+}
+
+template <class T>
+void reduce_block(Reduction reduction, bool down, const T* x, const Rows& block, T* out) {
+  if constexpr (std::is_integral_v<T>) {
+    for (std::int64_t row = 0; row < block.rows; ++row) {
+      for (std::int64_t column = 0; column < block.width; ++column) {
+        const T value = x[row * block.step + column];
+        T& result = out[down ? column : row];
+        result = (down ? row : column) == 0 ? value : combine(reduction, result, value);
+      }
+    }
+  } else {
+    (down ? reduce_kernels<T>().down : reduce_kernels<T>().along)(reduction, x, block, out);
+  }
+}
+
+// From (outer, size, inner) to (outer, inner).
+template <class T>
+void reduce_middle(Reduction reduction, const T* x, std::int64_t outer, std::int64_t size, std::int64_t inner, T* out) {
+  if (inner == 1 && size <= longest_row) {
+    parallel_for(outer, size + 16, [&](std::int64_t first, std::int64_t last) {
+      reduce_block(reduction, false, x + first * size, {last - first, size, size}, out + first);
+    });
+    return;
+  }
+  const std::int64_t span = std::min(size, inner == 1 ? longest_row : most_rows);
+  const std::int64_t parts = divide_up(size, span);
+  const std::int64_t strips = divide_up(inner, most_columns);
+  Scratch<T> partial(parts > 1 ? outer * parts * inner : 0);
+  T* target = parts > 1 ? partial.data() : out;
+  parallel_each(outer * parts * strips, span * std::min(inner, most_columns), [&](std::int64_t task) {
+    const std::int64_t column = task % strips * most_columns;
+    const std::int64_t part = task / strips;
+    const std::int64_t start = part % parts * span;
+    const std::int64_t count = std::min(span, size - start);
+    const Rows block = inner == 1 ? Rows{1, count, 0} : Rows{count, std::min(most_columns, inner - column), inner};
+    reduce_block(reduction, inner > 1, x + (part / parts * size + start) * inner + column, block,
+                 target + part * inner + column);
+  });
+  if (parts > 1) reduce_middle(reduction, target, outer, parts, inner, out);
+}
+
+// Takes away one reduced run at a time, from the innermost.
+template <class T>
+void reduce_runs(Reduction reduction, const T* x, Ints sizes, T* out) {
+  if (sizes.size() == 1) {
+    std::copy_n(x, sizes[0], out);
+    return;
+  }
+  const std::int64_t outer = product(sizes, 0, sizes.size() - 2);
+  if (sizes.size() == 3) {
+    reduce_middle(reduction, x, outer, sizes[1], sizes[2], out);
+    return;
+  }
+  Scratch<T> rest(outer * sizes[-1]);
+  reduce_middle(reduction, x, outer, sizes[-2], sizes[-1], rest.data());
+  sizes[-3] *= sizes[-1];
+  sizes.resize(sizes.size() - 2);
+  reduce_runs(reduction, rest.data(), sizes, out);
+}
+
+template <class T>
+void reduce_as(Reduction reduction, const Array& x, const Ints& axes, const Array& out) {
+  const Array source = x.dtype() == dtype_of<T> && x.body().dense ? x : copy_like(x, dtype_of<T>);
+  const AxisRuns runs(source, axes);
+  if (runs.kept_in_order && out.dtype() == dtype_of<T>) {
+    reduce_runs(reduction, host_pointer<const T>(source), runs.sizes, host_pointer<T>(out));
+    return;
+  }
+  const Shape shape = reduced_shape(x.shape(), axes, true);
+  const Array results = allocate_in_order(shape, memory_order(source), dtype_of<T>, x.device());
+  reduce_runs(reduction, host_pointer<const T>(source), runs.sizes, host_pointer<T>(results));
+  out.reshape(shape).copy_from(results);
+}
+
+// The first of equal maxima wins, and a NaN beats any number.
+template <class T>
+void argmax_as(const Array& x, const Ints& axes, const Array& out) {
+  Ints order;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (!axes.contains(axis)) order.push_back(axis);
+  }
+  const Array rows = in_order(x.astype(dtype_of<T>), join(order, axes));
+  const Array positions = allocate(out.shape(), Dtype::int64, x.device());
+  const std::int64_t size = x.size() / out.size();
+  parallel_each(out.size(), size, [&](std::int64_t row) {
+    const T* values = host_pointer<const T>(rows) + row * size;
+    std::int64_t best = 0;
+    for (std::int64_t i = 1; i < size && !std::isnan(values[best]); ++i) {
+      if (values[i] > values[best] || std::isnan(values[i])) best = i;
+    }
+    host_pointer<std::int64_t>(positions)[row] = best;
+  });
+  out.copy_from(positions);
+}
+
+}  // namespace
+
+void CpuBackend::reduce(Reduction reduction, const Array& x, const Ints& axes, const Array& out) {
+  const auto run = [&]<class T>(T /*type*/) {
+    reduction == Reduction::argmax ? argmax_as<T>(x, axes, out) : reduce_as<T>(reduction, x, axes, out);
+  };
+  if (is_floating(x.dtype())) {
+    with_real_type(std::max(x.dtype(), out.dtype()), run);
+  } else {
+    run(std::int64_t{});
+  }
+}
+
+Array CpuBackend::softmax(const Array& x, int axis, bool logarithm) {
+  if (x.dtype() != accumulator_dtype(x.dtype()) || !x.body().dense || x.strides()[axis] != 1) return {};
+  Array y = allocate_like(x);
+  const std::int64_t width = x.shape()[axis];
+  with_real_type(x.dtype(), [&]<class T>(T /*type*/) {
+    parallel_for(x.size() / width, 4 * width + 64, [&](std::int64_t first, std::int64_t last) {
+      reduce_kernels<T>().softmax(host_pointer<const T>(x) + first * width, {last - first, width, width}, logarithm,
+                                  host_pointer<T>(y) + first * width);
+    });
+  });
+  return y;
+}
+
+}  // namespace catena::cpu

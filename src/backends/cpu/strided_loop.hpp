@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+
+#include "backends/cpu/cpu_backend.hpp"
+#include "backends/cpu/thread_pool.hpp"
+#include "core/layout.hpp"
+
+namespace catena::cpu {
+
+inline constexpr std::size_t max_operands = 16;
+
+/// A rectangle of elements of one array. Steps are in elements.
+struct Patch {
+  std::byte* data;
+  std::int64_t row_step;
+  std::int64_t column_step;
+};
+
+/// Walks arrays that broadcast to the first one, in its order in memory, as rectangles of the two innermost axes.
+/// Axes that all arrays step through evenly are merged first.
+class StridedLoop {
+ public:
+  explicit StridedLoop(std::span<const Array* const> arrays);
+
+  std::int64_t columns() const noexcept { return sizes_[0]; }
+  std::int64_t rows() const noexcept { return sizes_[1]; }
+  /// Makes the rows run along the axis where `array` is contiguous, if its columns are not, and says whether they do.
+  bool take_rows_from(std::size_t array);
+
+  /// Calls `make_body()` once for each task, and its result with (patches, rows, columns) for each rectangle.
+  template <class MakeBody>
+  void run(std::int64_t tile_rows, std::int64_t tile_columns, const MakeBody& make_body) const {
+    Position counts = sizes_;
+    counts[0] = divide_up(columns(), tile_columns);
+    counts[1] = divide_up(rows(), tile_rows);
+    std::int64_t tiles = 1;
+    for (std::size_t axis = 0; axis < ndim_; ++axis) tiles *= counts[axis];
+
+    parallel_for(tiles, tile_rows * tile_columns, [&](std::int64_t first, std::int64_t last) {
+      auto body = make_body();
+      Position at{};
+      for (std::int64_t rest = first, axis = 0; rest > 0; rest /= counts[static_cast<std::size_t>(axis++)]) {
+        at[static_cast<std::size_t>(axis)] = rest % counts[static_cast<std::size_t>(axis)];
+      }
+      std::array<Patch, max_operands> patches;
+      for (std::int64_t tile = first; tile < last; ++tile) {
+        const std::int64_t column = at[0] * tile_columns;
+        const std::int64_t row = at[1] * tile_rows;
+        for (std::size_t i = 0; i < count_; ++i) {
+          std::int64_t offset = column * steps_[0][i] + row * steps_[1][i];
+          for (std::size_t axis = 2; axis < ndim_; ++axis) offset += at[axis] * steps_[axis][i];
+          patches[i] = {origins_[i] + offset * itemsizes_[i], steps_[1][i], steps_[0][i]};
+        }
+        body(patches.data(), std::min(tile_rows, rows() - row), std::min(tile_columns, columns() - column));
+        for (std::size_t axis = 0; axis < ndim_ && ++at[axis] == counts[axis]; ++axis) at[axis] = 0;
+      }
+    });
+  }
+
+ private:
+  using Position = std::array<std::int64_t, max_ndim>;
+  using Steps = std::array<std::int64_t, max_operands>;
+
+  std::size_t count_;
+  std::size_t ndim_ = 0;  // at least 2; the innermost axis comes first
+  Position sizes_{};
+  std::array<Steps, max_ndim> steps_;
+  std::array<std::byte*, max_operands> origins_;
+  Steps itemsizes_;
+};
+
+}  // namespace catena::cpu

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <catena/core/device.hpp>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace catena::detail {
+
+/// Keeps freed blocks for reuse, since a training step asks for the same sizes as the one before it.
+/// Live and cached blocks together stay within 1.5 times the most that was ever live, plus a small allowance;
+/// the blocks that were freed longest ago go first.
+class CachingAllocator {
+ public:
+  struct Source {
+    void* (*allocate)(std::int64_t bytes);  // null if there is no memory
+    void (*free)(void* block, std::int64_t bytes);
+  };
+
+  struct Block {
+    void* data = nullptr;
+    std::int64_t capacity = 0;
+  };
+
+  CachingAllocator(std::string device_name, Source source);
+  CachingAllocator(const CachingAllocator&) = delete;
+  CachingAllocator& operator=(const CachingAllocator&) = delete;
+  ~CachingAllocator() { free_cached(); }
+
+  Block allocate(std::int64_t bytes);
+  void free(Block block) noexcept;
+  void free_cached();
+
+  /// Counts the bytes of an array as live, or with a negative number as gone.
+  void count(std::int64_t bytes) noexcept {
+    const std::int64_t live = live_bytes_.fetch_add(bytes, std::memory_order_relaxed) + bytes;
+    std::int64_t peak = peak_bytes_.load(std::memory_order_relaxed);
+    while (live > peak && !peak_bytes_.compare_exchange_weak(peak, live, std::memory_order_relaxed)) {
+    }
+  }
+  MemoryStats stats();
+  void reset_peak() noexcept { peak_bytes_ = live_bytes_.load(); }
+
+  /// Held across a fork, so that the child finds the cache whole.
+  std::mutex& mutex() noexcept { return mutex_; }
+
+ private:
+  struct Cached {
+    void* data;
+    std::uint64_t freed_at;
+  };
+
+  void shrink_cache_to(std::int64_t bytes);
+
+  std::string device_name_;
+  Source source_;
+  std::atomic<std::int64_t> live_bytes_ = 0;
+  std::atomic<std::int64_t> peak_bytes_ = 0;
+
+  std::mutex mutex_;
+  std::map<std::int64_t, std::vector<Cached>> cache_;  // by capacity, the oldest first
+  std::uint64_t clock_ = 0;
+  std::int64_t cached_ = 0;
+  std::int64_t lent_ = 0;
+  std::int64_t most_lent_ = 0;
+};
+
+}  // namespace catena::detail

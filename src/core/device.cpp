@@ -1,0 +1,21 @@
+#include <catena/core/device.hpp>
+#include <ostream>
+
+#include "core/backend.hpp"
+
+namespace catena {
+
+Device::Device() : backend_(&detail::cpu_backend()) {}
+Device::Device(std::string_view name) : Device(get_device(name)) {}
+
+const std::string& Device::name() const noexcept { return backend_->name(); }
+bool Device::is_host() const noexcept { return backend_->is_host(); }
+void Device::synchronize() const { backend_->synchronize(); }
+
+MemoryStats Device::memory_stats() const { return backend_->allocator().stats(); }
+void Device::reset_peak_memory() const { backend_->allocator().reset_peak(); }
+void Device::free_cached_memory() const { backend_->allocator().free_cached(); }
+
+std::ostream& operator<<(std::ostream& out, const Device& device) { return out << device.name(); }
+
+}  // namespace catena

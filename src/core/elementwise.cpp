@@ -1,0 +1,177 @@
+#include "core/elementwise.hpp"
+
+#include <algorithm>
+#include <array>
+#include <catena/core/arithmetic.hpp>
+#include <functional>
+
+#include "core/checks.hpp"
+#include "core/layout.hpp"
+#include "core/storage.hpp"
+
+namespace catena {
+namespace detail {
+namespace {
+
+constexpr std::array formula_names{
+#define CATENA_FORMULA(name, ...) std::string_view(#name),
+#include "core/formulas.inc"
+#undef CATENA_FORMULA
+};
+
+std::string_view name_of(Formula formula) { return formula_names[static_cast<std::size_t>(formula)]; }
+
+Array allocate_broadcast(Formula formula, Operands inputs, Dtype dtype, const Device& device) {
+  Shape shape;
+  for (const Operand& input : inputs) {
+    if (input.array == nullptr) continue;
+    std::optional<Shape> both = broadcast_shapes(shape, input.array->shape());
+    if (!both) {
+      fail<ShapeError>("{}: shapes {} and {} do not broadcast together", name_of(formula), shape, input.array->shape());
+    }
+    shape = std::move(*both);
+  }
+  for (const Operand& input : inputs) {
+    if (input.array != nullptr && input.array->body().dense && input.array->shape() == shape) {
+      return allocate_like(*input.array, dtype);
+    }
+  }
+  return allocate(shape, dtype, device);
+}
+
+void check_arithmetic(Formula formula, const Operand& a, const Operand& b) {
+  const std::string_view name = name_of(formula);
+  const Array& x = a.array != nullptr ? *a.array : *b.array;
+  if (a.array != nullptr && b.array != nullptr) check_alike(name, "the left side", x, "the right side", *b.array);
+  if (is_floating(x.dtype())) return;
+  if (formula == Formula::divide) check_floating(name, "the array", x);
+  if (x.dtype() == Dtype::bool_) fail<DtypeError>("{}: bool arrays have no arithmetic; cast them first", name);
+  if (a.array == nullptr) check_fits(name, a.scalar, x.dtype());
+  if (b.array == nullptr) check_fits(name, b.scalar, x.dtype());
+}
+
+const Array& in_place(Formula formula, const Array& a, const Operand& b) {
+  check_arithmetic(formula, a, b);
+  map_into(formula, {&a}, {a, b});
+  return a;
+}
+
+}  // namespace
+
+Array map(Formula formula, Operands inputs, std::optional<Dtype> dtype) {
+  const Array& first = *std::ranges::find_if(inputs, [](const Operand& x) { return x.array != nullptr; })->array;
+  bool same_shape = true;
+  for (const Operand& input : inputs) {
+    if (input.array == nullptr || input.array == &first) continue;
+    check_same_device(name_of(formula), "one operand", first, "another", *input.array);
+    same_shape = same_shape && input.array->shape() == first.shape();
+  }
+  const Dtype result = dtype.value_or(first.dtype());
+  Array out = same_shape && first.body().dense ? allocate_like(first, result)
+                                               : allocate_broadcast(formula, inputs, result, first.device());
+  const Array* const output = &out;
+  if (out.size() > 0) out.device().backend().map(formula, {&output, 1}, inputs);
+  return out;
+}
+
+void map_into(Formula formula, std::initializer_list<const Array*> outputs, Operands inputs) {
+  const std::string_view name = name_of(formula);
+  const Array& first = **outputs.begin();
+  const auto overlaps = [&](const Operand& input) {
+    return input.array != nullptr &&
+           std::ranges::any_of(outputs, [&](const Array* out) { return overlaps_partly(*input.array, *out); });
+  };
+  for (const Operand& input : inputs) {
+    if (input.array == nullptr || input.array == &first) continue;
+    check_same_device(name, "the target", first, "an operand", *input.array);
+    if (input.array->shape() != first.shape() && !broadcasts_to(input.array->shape(), first.shape())) {
+      fail<ShapeError>("{}: shape {} does not broadcast to the target's shape {}", name, input.array->shape(),
+                       first.shape());
+    }
+  }
+  for (const Array* out : outputs) {
+    check_shape(name, "a target", *out, first.shape());
+    begin_write(name, *out);
+  }
+  if (first.size() == 0) return;
+  if (std::ranges::none_of(inputs, overlaps)) {
+    first.device().backend().map(formula, outputs, inputs);
+    return;
+  }
+  std::vector<Array> copies;
+  copies.reserve(inputs.size());
+  std::vector<Operand> separate(inputs);
+  for (Operand& input : separate) {
+    if (overlaps(input)) input.array = &copies.emplace_back(input.array->copy());
+  }
+  first.device().backend().map(formula, outputs, separate);
+}
+
+Array arithmetic(Formula formula, const Operand& a, const Operand& b) {
+  check_arithmetic(formula, a, b);
+  return map(formula, {a, b});
+}
+
+Array copy_like(const Array& source, Dtype dtype) {
+  Array target = allocate_like(source, dtype);
+  target.copy_from(source);
+  return target;
+}
+
+Array in_order(const Array& source, const Ints& order) {
+  if (is_laid_out_in(source, order)) return source;
+  Array target = allocate_in_order(source.shape(), order, source.dtype(), source.device());
+  target.copy_from(source);
+  return target;
+}
+
+bool overlaps_partly(const Array& source, const Array& target) {
+  const ArrayBody& a = source.body();
+  const ArrayBody& b = target.body();
+  if (&a == &b) return false;
+  if (a.storage == b.storage) return a.offset != b.offset || a.shape != b.shape || a.strides != b.strides;
+  // Borrowed memory can be anyone's.
+  if (!a.storage->is_borrowed() && !b.storage->is_borrowed()) return false;
+  const auto* a_first = static_cast<const std::byte*>(a.storage->data());
+  const auto* b_first = static_cast<const std::byte*>(b.storage->data());
+  return a.device.is_host() && b.device.is_host() && std::less()(a_first, b_first + b.storage->bytes()) &&
+         std::less()(b_first, a_first + a.storage->bytes());
+}
+
+}  // namespace detail
+
+using detail::arithmetic;
+using detail::Formula;
+using detail::in_place;
+
+Array operator-(const Array& x) {
+  detail::check_arithmetic(Formula::negative, x, x);
+  return detail::map(Formula::negative, {x});
+}
+
+Array operator+(const Array& a, const Array& b) { return arithmetic(Formula::add, a, b); }
+Array operator-(const Array& a, const Array& b) { return arithmetic(Formula::subtract, a, b); }
+Array operator*(const Array& a, const Array& b) { return arithmetic(Formula::multiply, a, b); }
+Array operator/(const Array& a, const Array& b) { return arithmetic(Formula::divide, a, b); }
+
+Array operator+(const Array& a, Scalar b) { return arithmetic(Formula::add, a, b); }
+Array operator-(const Array& a, Scalar b) { return arithmetic(Formula::subtract, a, b); }
+Array operator*(const Array& a, Scalar b) { return arithmetic(Formula::multiply, a, b); }
+Array operator/(const Array& a, Scalar b) { return arithmetic(Formula::divide, a, b); }
+
+Array operator+(Scalar a, const Array& b) { return arithmetic(Formula::add, a, b); }
+Array operator-(Scalar a, const Array& b) { return arithmetic(Formula::subtract, a, b); }
+Array operator*(Scalar a, const Array& b) { return arithmetic(Formula::multiply, a, b); }
+Array operator/(Scalar a, const Array& b) { return arithmetic(Formula::divide, a, b); }
+
+const Array& operator+=(const Array& a, const Array& b) { return in_place(Formula::add, a, b); }
+const Array& operator-=(const Array& a, const Array& b) { return in_place(Formula::subtract, a, b); }
+const Array& operator*=(const Array& a, const Array& b) { return in_place(Formula::multiply, a, b); }
+const Array& operator/=(const Array& a, const Array& b) { return in_place(Formula::divide, a, b); }
+
+const Array& operator+=(const Array& a, Scalar b) { return in_place(Formula::add, a, b); }
+const Array& operator-=(const Array& a, Scalar b) { return in_place(Formula::subtract, a, b); }
+const Array& operator*=(const Array& a, Scalar b) { return in_place(Formula::multiply, a, b); }
+const Array& operator/=(const Array& a, Scalar b) { return in_place(Formula::divide, a, b); }
+
+}  // namespace catena

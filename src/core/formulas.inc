@@ -1,0 +1,68 @@
+// Every elementwise formula, written once. A back end defines CATENA_FORMULA(name, domain, parameters, body) and a
+// type T with the operations used here, then includes this file to get its kernels.
+//
+// The domain is `floats`; `numbers` if integers work too; or `decaying` for floats that shrink step by step, whose
+// denormals may be flushed. Any parameter may be an array or a scalar at run time. A body returns one value or
+// `results(...)`, and branches with `where`.
+
+// clang-format off
+CATENA_FORMULA(negative, numbers, (T x), { return -x; })
+CATENA_FORMULA(add, numbers, (T a, T b), { return a + b; })
+CATENA_FORMULA(subtract, numbers, (T a, T b), { return a - b; })
+CATENA_FORMULA(multiply, numbers, (T a, T b), { return a * b; })
+CATENA_FORMULA(divide, floats, (T a, T b), { return a / b; })
+CATENA_FORMULA(multiply_add, floats, (T a, T b, T c), { return fma(a, b, c); })
+CATENA_FORMULA(absolute, floats, (T x), { return abs(x); })
+
+CATENA_FORMULA(equal, numbers, (T a, T b), { return where(a == b, T(1), T(0)); })
+CATENA_FORMULA(not_equal, numbers, (T a, T b), { return where(a == b, T(0), T(1)); })
+CATENA_FORMULA(less, numbers, (T a, T b), { return where(a < b, T(1), T(0)); })
+CATENA_FORMULA(select, numbers, (T condition, T a, T b), { return where(condition == T(0), b, a); })
+// A zero weight silences even an infinity or a NaN.
+CATENA_FORMULA(weigh, floats, (T weight, T x), { return where(weight == T(0), T(0), weight * x); })
+CATENA_FORMULA(negated_product, floats, (T a, T b), { return T(0) - a * b; })
+CATENA_FORMULA(divide_by_count, floats, (T x, T count), { return x / where(count < T(1), T(1), count); })
+
+CATENA_FORMULA(pow, floats, (T x, T y), { return pow(x, y); })
+CATENA_FORMULA(exp, floats, (T x), { return exp(x); })
+CATENA_FORMULA(log, floats, (T x), { return log(x); })
+CATENA_FORMULA(sqrt, floats, (T x), { return sqrt(x); })
+CATENA_FORMULA(inverse_stddev, floats, (T variance, T eps), { return T(1) / sqrt(variance + eps); })
+
+CATENA_FORMULA(relu, floats, (T x), { return where(x < T(0), T(0), x); })
+CATENA_FORMULA(relu_grad, floats, (T y, T gy), { return where(T(0) < y, gy, T(0)); })
+CATENA_FORMULA(leaky_relu_grad, floats, (T x, T gy, T slope), { return where(T(0) < x, gy, gy * slope); })
+CATENA_FORMULA(tanh, floats, (T x), { return tanh(x); })
+CATENA_FORMULA(tanh_grad, floats, (T y, T gy), { return gy * fma(-y, y, T(1)); })
+CATENA_FORMULA(sigmoid, floats, (T x), {
+  const T small = exp(-abs(x));
+  return where(x < T(0), small, T(1)) / (T(1) + small);
+})
+CATENA_FORMULA(sigmoid_grad, floats, (T y, T gy), { return gy * y * (T(1) - y); })
+
+CATENA_FORMULA(weigh_exp, floats, (T weight, T x), { return where(weight == T(0), T(0), weight * exp(x)); })
+CATENA_FORMULA(dropout_mask, floats, (T uniform, T ratio, T scale), { return where(uniform < ratio, T(0), scale); })
+CATENA_FORMULA(add_gumbel, floats, (T logit, T uniform), { return logit - log(-log(uniform)); })
+
+CATENA_FORMULA(normalize, floats, (T x, T mean, T scale, T shift), { return fma(x - mean, scale, shift); })
+CATENA_FORMULA(batch_normalization_grad, floats, (T x, T gy, T mean, T slope, T offset, T scale), {
+  return (gy - fma(x - mean, slope, offset)) * scale;
+})
+CATENA_FORMULA(blend, floats, (T a, T a_share, T b, T b_share), { return fma(a, a_share, b * b_share); })
+
+// Takes the value at `tap` if it is the first one, a larger one, or the first NaN.
+CATENA_FORMULA(max_pooling_step, floats, (T best, T best_tap, T x, T tap), {
+  const auto wins = (best_tap < T(0)) | (best < x) | (isnan(x) & (best == best));
+  return results(where(wins, x, best), where(wins, tap, best_tap));
+})
+
+CATENA_FORMULA(momentum_sgd, decaying, (T p, T v, T g, T lr, T momentum), {
+  const T velocity = fma(momentum, v, -(lr * g));
+  return results(p + velocity, velocity);
+})
+CATENA_FORMULA(adam, decaying, (T p, T m, T v, T g, T m_rate, T v_rate, T step, T eps, T keep), {
+  const T mean = fma(m_rate, g - m, m);
+  const T square = fma(v_rate, fma(g, g, -v), v);
+  return results(fma(keep, p, -(step * mean / (sqrt(square) + eps))), mean, square);
+})
+// clang-format on

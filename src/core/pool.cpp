@@ -1,0 +1,76 @@
+#include <array>
+#include <catena/core/detail/pool.hpp>
+#include <cstdint>
+#include <new>
+
+namespace catena::detail {
+namespace {
+
+constexpr std::size_t size_classes = 20;
+// AddressSanitizer can only watch blocks that really go back to the system.
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::int64_t cache_limit = 0;
+#else
+constexpr std::int64_t cache_limit = std::int64_t{16} << 20;
+#endif
+constexpr std::align_val_t alignment{pool_alignment};
+
+struct FreeBlock {
+  FreeBlock* next;
+};
+
+// Trivially destructible, so that it stays usable after the thread's destructors have run.
+struct FreeLists {
+  std::array<FreeBlock*, size_classes> heads{};
+  std::int64_t room = 0;  // bytes that may still be cached: none before the first use or after the thread's end
+  bool opened = false;
+};
+
+constinit thread_local FreeLists lists;
+
+struct Drain {
+  ~Drain() {
+    for (FreeBlock*& head : lists.heads) {
+      while (FreeBlock* block = head) {
+        head = block->next;
+        ::operator delete(block, alignment);
+      }
+    }
+    lists.room = 0;
+  }
+};
+
+constexpr std::size_t size_class(std::size_t bytes) { return (bytes - 1) / pool_alignment; }
+constexpr std::int64_t class_bytes(std::size_t index) { return static_cast<std::int64_t>((index + 1) * pool_alignment); }
+
+[[gnu::noinline]] void* allocate_new(std::size_t index) {
+  if (!lists.opened) {
+    static thread_local const Drain drain;
+    lists.opened = true;
+    lists.room = cache_limit;
+  }
+  return ::operator new(static_cast<std::size_t>(class_bytes(index)), alignment);
+}
+
+}  // namespace
+
+void* pool_allocate(std::size_t bytes) {
+  const std::size_t index = size_class(bytes);
+  if (index >= size_classes || lists.heads[index] == nullptr) return allocate_new(index);
+  FreeBlock* block = lists.heads[index];
+  lists.heads[index] = block->next;
+  lists.room += class_bytes(index);
+  return block;
+}
+
+void pool_free(void* block, std::size_t bytes) noexcept {
+  const std::size_t index = size_class(bytes);
+  if (index >= size_classes || lists.room < class_bytes(index)) {
+    ::operator delete(block, alignment);
+    return;
+  }
+  lists.room -= class_bytes(index);
+  lists.heads[index] = ::new (block) FreeBlock{lists.heads[index]};
+}
+
+}  // namespace catena::detail

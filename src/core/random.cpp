@@ -1,0 +1,130 @@
+#include <catena/core/creation.hpp>
+#include <catena/core/random.hpp>
+#include <catena/core/serializer.hpp>
+#include <cmath>
+#include <limits>
+#include <random>
+
+#include "core/checks.hpp"
+#include "core/elementwise.hpp"
+#include "core/layout.hpp"
+#include "core/philox.hpp"
+#include "core/reduction.hpp"
+
+namespace catena {
+
+using namespace detail;
+
+namespace {
+
+std::uint64_t system_seed() {
+  std::random_device source;
+  return join_words(source(), source());
+}
+
+std::uint64_t next_bits(Generator& generator) {
+  const PhiloxBlock block = philox(generator.seed(), generator.position());
+  generator.skip(1);
+  return join_words(block[0], block[1]);
+}
+
+Generator& or_default(Generator* generator) { return generator != nullptr ? *generator : random::default_generator(); }
+
+template <class Options>
+Array draw(Draw::Kind kind, Scalar first, Scalar second, const Shape& shape, const Options& options) {
+  Array out = allocate(shape, options.dtype, options.device);
+  Generator& generator = or_default(options.generator);
+  if (out.size() > 0) out.device().backend().random({kind, first, second, generator.seed(), generator.position()}, out);
+  generator.skip(static_cast<std::uint64_t>((out.size() + 3) / 4));
+  return out;
+}
+
+void check_floating_dtype(std::string_view operation, Dtype dtype) {
+  if (!is_floating(dtype)) fail<DtypeError>("{}: the dtype must be floating-point, not {}", operation, dtype);
+}
+
+void check_holds(std::string_view operation, Dtype dtype, std::int64_t lowest, std::int64_t highest) {
+  if (!is_integer(dtype)) fail<DtypeError>("{}: the dtype must be an integer, not {}", operation, dtype);
+  check_fits(operation, lowest, dtype);
+  check_fits(operation, highest, dtype);
+}
+
+}  // namespace
+
+Generator::Generator() : seed_(system_seed()) {}
+
+Generator Generator::split() noexcept { return Generator(next_bits(*this)); }
+
+void Generator::serialize(Serializer& serializer) {
+  serializer("seed", seed_);
+  serializer("position", position_);
+}
+
+namespace random {
+
+Generator& default_generator() {
+  thread_local Generator generator;
+  return generator;
+}
+
+void seed(std::uint64_t seed) { default_generator() = Generator(seed); }
+
+Array uniform(const Shape& shape, const UniformOptions& options) {
+  check_floating_dtype("uniform", options.dtype);
+  if (!std::isfinite(options.high - options.low) || options.low > options.high) {
+    fail<ValueError>("uniform: [{}, {}) is no finite range", options.low, options.high);
+  }
+  return draw(Draw::Kind::uniform, options.low, options.high, shape, options);
+}
+
+Array normal(const Shape& shape, const NormalOptions& options) {
+  check_floating_dtype("normal", options.dtype);
+  if (!std::isfinite(options.stddev) || options.stddev < 0) {
+    fail<ValueError>("normal: stddev is {} but must be finite and not negative", options.stddev);
+  }
+  return draw(Draw::Kind::normal, options.mean, options.stddev, shape, options);
+}
+
+Array randint(std::int64_t low, std::int64_t high, const Shape& shape, const IntegerOptions& options) {
+  if (low >= high) fail<ValueError>("randint: [{}, {}) holds no integer", low, high);
+  check_holds("randint", options.dtype, low, high - 1);
+  return draw(Draw::Kind::integers, low, high, shape, options);
+}
+
+Array permutation(std::int64_t size, const IntegerOptions& options) {
+  if (size < 0) fail<ValueError>("permutation: the size is {} but must not be negative", size);
+  check_holds("permutation", options.dtype, 0, std::max<std::int64_t>(size - 1, 0));
+  const Array order = arange(size);
+  const std::span<std::int64_t> values = order.mutable_span<std::int64_t>();
+  Generator& generator = or_default(options.generator);
+  for (std::size_t left = values.size(); left > 1; --left) {
+    std::swap(values[left - 1], values[below(left, next_bits(generator))]);
+  }
+  return order.astype(options.dtype).to(options.device);
+}
+
+Array categorical(const Array& weights, const CategoricalOptions& options) {
+  check_floating("categorical", "weights", weights);
+  if (weights.ndim() == 0 || weights.shape()[-1] == 0) {
+    fail<ShapeError>("categorical: weights has shape {}, with no category in a last axis", weights.shape());
+  }
+  check_holds("categorical", options.dtype, 0, weights.shape()[-1] - 1);
+  const int last = weights.ndim() - 1;
+  const Dtype dtype = accumulator_dtype(weights.dtype());
+  const Array logits = options.logits ? weights : map(Formula::log, {weights}, dtype);
+  const Array largest = reduce(Reduction::max, logits, last, true, dtype);
+  if (largest.size() > 0 &&
+      !std::isfinite(reduce_all(Reduction::max, map(Formula::absolute, {largest})).item<double>())) {
+    fail<ValueError>("categorical: each row needs a positive weight, and none that is negative, infinite or NaN");
+  }
+  // The largest of the logits plus Gumbel noise has the wanted distribution.
+  const Array noise = uniform(weights.shape(), {.low = static_cast<double>(std::numeric_limits<float>::min()),
+                                                .dtype = dtype,
+                                                .device = weights.device(),
+                                                .generator = options.generator});
+  const Array scores = map(Formula::add_gumbel, {map(Formula::subtract, {logits, largest}, dtype), noise});
+  return reduce(Reduction::argmax, scores, last, false, options.dtype);
+}
+
+}  // namespace random
+}  // namespace catena

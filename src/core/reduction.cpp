@@ -1,0 +1,86 @@
+#include "core/reduction.hpp"
+
+#include <catena/core/arithmetic.hpp>
+#include <catena/core/config.hpp>
+
+#include "core/elementwise.hpp"
+#include "core/layout.hpp"
+
+namespace catena::detail {
+
+Shape reduced_shape(const Shape& shape, const Ints& axes, bool keepdims) {
+  Shape result;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (!axes.contains(axis)) {
+      result.push_back(shape[axis]);
+    } else if (keepdims) {
+      result.push_back(1);
+    }
+  }
+  return result;
+}
+
+std::int64_t reduced_count(const Shape& shape, const Ints& axes) {
+  std::int64_t count = 1;
+  for (const std::int64_t axis : axes) count *= shape[axis];
+  return count;
+}
+
+Ints broadcast_axes(const Shape& shape, const Shape& larger) {
+  const int added = larger.size() - shape.size();
+  Ints axes = iota(added);
+  for (int axis = added; axis < larger.size(); ++axis) {
+    if (shape[axis - added] != larger[axis]) axes.push_back(axis);
+  }
+  return axes;
+}
+
+Array reduce(Reduction reduction, const Array& x, const Ints& axes, bool keepdims, std::optional<Dtype> dtype) {
+  const bool counts = reduction == Reduction::argmax || (reduction == Reduction::sum && !is_floating(x.dtype()));
+  Array out =
+      allocate(reduced_shape(x.shape(), axes, keepdims), dtype.value_or(counts ? Dtype::int64 : x.dtype()), x.device());
+  if (x.size() == 0) {
+    out.fill(0);
+  } else {
+    x.device().backend().reduce(reduction, x, axes, out);
+  }
+  return out;
+}
+
+Array reduce_all(Reduction reduction, const Array& x, std::optional<Dtype> dtype) {
+  return reduce(reduction, x, iota(x.ndim()), false, dtype);
+}
+
+ChannelSums moments(const Array& x, const Ints& axes) {
+  if (config.fast_kernels && x.size() > 0) {
+    if (ChannelSums fast = x.device().backend().moments(x, axes); fast.first.defined()) return fast;
+  }
+  const Dtype dtype = accumulator_dtype(x.dtype());
+  const std::int64_t count = reduced_count(x.shape(), axes);
+  const Array mean = reduce(Reduction::sum, x, axes, true, dtype) / count;
+  const Array centered = map(Formula::subtract, {x, mean}, dtype);
+  return {mean, reduce(Reduction::sum, centered * centered, axes, true) / count};
+}
+
+ChannelSums centered_sums(const Array& gy, const Array& x, const Array& mean, const Ints& axes) {
+  if (config.fast_kernels && x.size() > 0) {
+    if (ChannelSums fast = x.device().backend().centered_sums(gy, x, mean, axes); fast.first.defined()) return fast;
+  }
+  const Dtype dtype = accumulator_dtype(x.dtype());
+  const Array products = map(Formula::normalize, {x, mean, gy, 0.0}, dtype);
+  return {reduce(Reduction::sum, gy, axes, true, dtype), reduce(Reduction::sum, products, axes, true)};
+}
+
+Array softmax(const Array& x, int axis, bool logarithm) {
+  if (x.size() == 0) return allocate_like(x);
+  if (config.fast_kernels) {
+    if (Array fast = x.device().backend().softmax(x, axis, logarithm); fast.defined()) return fast;
+  }
+  const Array shifted = map(Formula::subtract, {x, reduce(Reduction::max, x, axis, true)}, accumulator_dtype(x.dtype()));
+  const Array powers = map(Formula::exp, {shifted});
+  const Array total = reduce(Reduction::sum, powers, axis, true);
+  return logarithm ? map(Formula::subtract, {shifted, map(Formula::log, {total})}, x.dtype())
+                   : map(Formula::divide, {powers, total}, x.dtype());
+}
+
+}  // namespace catena::detail

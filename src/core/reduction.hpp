@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/backend.hpp"
+
+namespace catena::detail {
+
+Shape reduced_shape(const Shape& shape, const Ints& axes, bool keepdims);
+std::int64_t reduced_count(const Shape& shape, const Ints& axes);
+/// The axes that broadcasting adds or stretches on the way from `shape` to `larger`.
+Ints broadcast_axes(const Shape& shape, const Shape& larger);
+
+/// Reduces over sorted `axes`. Sums of integers and argmax give int64, and the rest the dtype of x, unless one is
+/// given. Only a sum may cover no elements.
+Array reduce(Reduction reduction, const Array& x, const Ints& axes, bool keepdims, std::optional<Dtype> dtype = {});
+/// Reduces over all axes.
+Array reduce_all(Reduction reduction, const Array& x, std::optional<Dtype> dtype = {});
+
+// The statistics of normalization layers. They keep the reduced axes, and have the accumulator dtype of x.
+
+/// The mean and the biased variance.
+ChannelSums moments(const Array& x, const Ints& axes);
+/// The sums of gy and of gy * (x - mean).
+ChannelSums centered_sums(const Array& gy, const Array& x, const Array& mean, const Ints& axes);
+
+Array softmax(const Array& x, int axis, bool logarithm);
+
+}  // namespace catena::detail

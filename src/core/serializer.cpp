@@ -1,0 +1,27 @@
+#include <catena/core/creation.hpp>
+#include <catena/core/serializer.hpp>
+
+#include "core/fail.hpp"
+
+namespace catena {
+
+Serializer Serializer::operator[](std::string_view key) const {
+  Serializer child(*archive_);
+  child.prefix_ = key.empty() ? prefix_ : path(key) + '/';
+  return child;
+}
+
+bool Serializer::scalar(std::string_view key, void* value, Dtype dtype) const {
+  // Archives keep the arrays they are given, so they get a copy of what may be a local variable.
+  const Array place = borrow(value, {}, dtype);
+  Array stored = place.copy();
+  if (!archive_->exchange(path(key), stored) || !stored.defined()) return false;
+  if (is_loading()) place.copy_from(stored);
+  return true;
+}
+
+void Serializer::throw_out_of_range(std::string_view key, std::int64_t value) const {
+  detail::fail<FileError>("'{}' is {}, which does not fit the integer it is loaded into", path(key), value);
+}
+
+}  // namespace catena

@@ -1,0 +1,78 @@
+#include "core/storage.hpp"
+
+#include <utility>
+
+#include "core/backend.hpp"
+
+namespace catena::detail {
+namespace {
+
+// Small host arrays keep their elements behind the header, in one pooled block.
+class InlineStorage final : public Storage {
+ public:
+  static constexpr std::int64_t limit = 1024;
+
+  static Storage* make(CachingAllocator& allocator, std::int64_t bytes) {
+    static_assert(sizeof(InlineStorage) <= pool_alignment);
+    auto* block = static_cast<std::byte*>(pool_allocate(block_size(bytes)));
+    return ::new (block) InlineStorage(allocator, block + pool_alignment, bytes);
+  }
+
+ private:
+  InlineStorage(CachingAllocator& allocator, void* data, std::int64_t bytes)
+      : Storage(data, bytes, Access::owned), allocator_(&allocator) {
+    allocator.count(bytes);
+  }
+
+  static std::size_t block_size(std::int64_t bytes) { return pool_alignment + static_cast<std::size_t>(bytes); }
+
+  void dispose() noexcept override {
+    const std::size_t size = block_size(bytes());
+    allocator_->count(-bytes());
+    this->~InlineStorage();
+    pool_free(this, size);
+  }
+
+  CachingAllocator* allocator_;
+};
+
+class CachedStorage final : public Storage {
+ public:
+  CachedStorage(CachingAllocator& allocator, CachingAllocator::Block block, std::int64_t bytes)
+      : Storage(block.data, bytes, Access::owned), allocator_(&allocator), capacity_(block.capacity) {
+    allocator.count(bytes);
+  }
+  ~CachedStorage() override {
+    allocator_->count(-bytes());
+    allocator_->free({data(), capacity_});
+  }
+
+ private:
+  CachingAllocator* allocator_;
+  std::int64_t capacity_;
+};
+
+class BorrowedStorage final : public Storage {
+ public:
+  BorrowedStorage(void* data, std::int64_t bytes, std::shared_ptr<const void> owner, bool read_only)
+      : Storage(data, bytes, read_only ? Access::read_only : Access::borrowed), owner_(std::move(owner)) {}
+
+ private:
+  std::shared_ptr<const void> owner_;
+};
+
+}  // namespace
+
+Ref<Storage> Storage::allocate(const Device& device, std::int64_t bytes) {
+  CachingAllocator& allocator = device.backend().allocator();
+  if (bytes <= InlineStorage::limit && device.backend().is_host()) {
+    return Ref<Storage>::adopt(InlineStorage::make(allocator, bytes));
+  }
+  return Ref<Storage>::adopt(new CachedStorage(allocator, allocator.allocate(bytes), bytes));
+}
+
+Ref<Storage> Storage::borrow(void* data, std::int64_t bytes, std::shared_ptr<const void> owner, bool read_only) {
+  return Ref<Storage>::adopt(new BorrowedStorage(data, bytes, std::move(owner), read_only));
+}
+
+}  // namespace catena::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <catena/core/array.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace catena::detail {
+
+/// The memory behind an array and its views.
+class Storage : public Counted {
+ public:
+  static Ref<Storage> allocate(const Device& device, std::int64_t bytes);
+  static Ref<Storage> borrow(void* data, std::int64_t bytes, std::shared_ptr<const void> owner, bool read_only);
+
+  /// An address on a host device; elsewhere whatever its allocator hands out.
+  void* data() const noexcept { return data_; }
+  std::int64_t bytes() const noexcept { return bytes_; }
+  /// Outside code can write borrowed memory without raising the version.
+  bool is_borrowed() const noexcept { return access_ != Access::owned; }
+  bool is_read_only() const noexcept { return access_ == Access::read_only; }
+
+  /// Changes with every write.
+  std::uint64_t version() const noexcept { return version_.load(std::memory_order_relaxed); }
+  // Writers that race may lose a count, but the version still changes.
+  void raise_version() noexcept { version_.store(version() + 1, std::memory_order_relaxed); }
+
+ protected:
+  enum class Access : std::uint8_t { owned, borrowed, read_only };
+
+  Storage(void* data, std::int64_t bytes, Access access) : access_(access), data_(data), bytes_(bytes) {}
+
+ private:
+  Access access_;
+  void* data_;
+  std::int64_t bytes_;
+  std::atomic<std::uint64_t> version_ = 0;
+};
+
+inline Storage& storage_of(const Array& array) { return *array.body().storage; }
+
+/// The address of the first element of an array in host memory.
+inline std::byte* host_bytes(const Array& array) {
+  const ArrayBody& body = array.body();
+  return static_cast<std::byte*>(body.storage->data()) + body.offset * itemsize(body.dtype);
+}
+
+template <class T>
+T* host_pointer(const Array& array) {
+  const ArrayBody& body = array.body();
+  return static_cast<T*>(body.storage->data()) + body.offset;
+}
+
+/// Whether this handle is the only way to reach its storage, and covers all of it once: then no one can see a write.
+inline bool is_exclusive(const Array& array) {
+  const ArrayBody& body = array.body();
+  return array.handle().unique() && body.storage.unique() && body.dense && !body.storage->is_borrowed() &&
+         body.size * itemsize(body.dtype) == body.storage->bytes();
+}
+
+}  // namespace catena::detail

@@ -1,0 +1,52 @@
+#include <catena/core/arithmetic.hpp>
+#include <catena/data/mnist.hpp>
+#include <filesystem>
+
+#include "core/fail.hpp"
+
+namespace catena::datasets {
+namespace {
+
+using detail::fail;
+
+struct IdxFile {
+  std::string path;
+  Array array;
+};
+
+IdxFile read_bytes(const std::filesystem::path& directory, const std::string& stem, int ndim) {
+  const std::string usual = fmt::format("{}-idx{}-ubyte", stem, ndim);
+  // Some unpacking programs turn the second dash into a dot.
+  for (const std::string& name : {usual, usual + ".gz", fmt::format("{}.idx{}-ubyte", stem, ndim)}) {
+    const std::string path = (directory / name).string();
+    if (std::error_code ignored; !std::filesystem::exists(path, ignored)) continue;
+    const Array array = read_idx(path);
+    if (array.ndim() != ndim || array.dtype() != Dtype::uint8) {
+      fail<FileError>("'{}' holds {} of shape {}, but should hold uint8 with {} axes", path, array.dtype(), array.shape(), ndim);
+    }
+    return {path, array};
+  }
+  fail<FileError>("'{}' is missing, with and without .gz", (directory / usual).string());
+}
+
+Dataset load_part(const std::string& directory, const std::string& part) {
+  const IdxFile images = read_bytes(directory, part + "-images", 3);
+  const IdxFile labels = read_bytes(directory, part + "-labels", 1);
+  const Shape& shape = images.array.shape();
+  if (shape[0] != labels.array.size()) {
+    fail<FileError>("'{}' has {} images but '{}' has {} labels", images.path, shape[0], labels.path, labels.array.size());
+  }
+  // The images stay bytes, at a quarter of the memory, until they are asked for.
+  return {shape[0], [pixels = images.array.reshape({shape[0], 1, shape[1], shape[2]}),
+                     classes = labels.array.astype(Dtype::int32)](std::int64_t i) {
+            const Array image = pixels[i].astype(Dtype::float32);
+            image /= 255;
+            return Example{image, classes[i]};
+          }};
+}
+
+}  // namespace
+
+Mnist load_mnist(const std::string& directory) { return {load_part(directory, "train"), load_part(directory, "t10k")}; }
+
+}  // namespace catena::datasets

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <catena/autograd/variable.hpp>
+
+#include "core/backend.hpp"
+
+// Differentiable gather and scatter, each the gradient of the other. The lookup's names must be literals.
+namespace catena::functions {
+
+/// The entries of `table` that `indices` pick, in the given shape.
+Variable gathered(const char* label, const detail::Lookup& lookup, const Variable& table, const Variable& indices,
+                  const Shape& shape);
+/// A table of zeros, of the given shape, with `entries` added at `indices`.
+Variable scattered(const detail::Lookup& lookup, const Variable& entries, const Variable& indices, const Shape& shape);
+
+}  // namespace catena::functions

@@ -1,0 +1,103 @@
+#include <catena/functions/loss.hpp>
+#include <catena/core/creation.hpp>
+#include <catena/functions/activation.hpp>
+
+#include "functions/labels.hpp"
+#include "functions/lookup.hpp"
+#include "functions/common.hpp"
+
+namespace catena::functions {
+namespace {
+
+constexpr const char* cross_entropy = "softmax_cross_entropy";
+
+Shape with_class_axis(const Shape& labels) { return join({labels[0], 1}, part(labels, 1, labels.ndim())); }
+
+// Zeros in the rows that do not count, so that a NaN in one goes nowhere.
+Variable counted_scores(const Variable& x, const Array& counts) {
+  return masked(counts.reshape(with_class_axis(counts.shape())).broadcast_to(x.shape()), x);
+}
+
+// The loss at each position, or their sum. Each is multiplied by its weight, which is 0 for an ignored label.
+Variable weighted_loss(const Lookup& lookup, const Variable& x, const Variable& t, const Array& weights, bool summed) {
+  const Array log_probabilities = detail::softmax(x.array(), 1, true);
+  const Array losses = map(Formula::negated_product, {weights, gather(lookup, log_probabilities, t.array(), t.shape())});
+  return record(cross_entropy, {&x, &t}, summed ? reduce_all(Reduction::sum, losses) : losses, retain_inputs,
+                [lookup, log_probabilities, weights](BackwardContext& c) -> Variable {
+                  const Shape expanded = with_class_axis(weights.shape());
+                  if (is_backprop_enabled()) {
+                    const Array counts = map(Formula::not_equal, {weights, 0.0});
+                    const Variable shares = masked(counts, c.grad_output() * weights);
+                    return softmax(counted_scores(c.input(0), counts), 1) * reshape(shares, expanded) -
+                           scattered(lookup, shares, c.input(1), c.input_shape(0));
+                  }
+                  const Array shares = map(Formula::weigh, {weights, c.grad_output().array()});
+                  const Array gx = map(Formula::weigh_exp, {shares.reshape(expanded), log_probabilities});
+                  scatter(lookup, gx, c.input(1).array(), -shares, true);
+                  return gx;
+                });
+}
+
+// The cross entropy with the uniform distribution over the classes, at each position.
+Variable uniform_loss(const Variable& x, const Array& counts, const Array& class_weight) {
+  Variable terms = log_softmax(counted_scores(x, counts), 1);
+  if (class_weight.defined()) {
+    Shape per_class = class_weight.shape();
+    per_class.resize(x.ndim() - 1, 1);
+    terms *= class_weight.reshape(per_class);
+  }
+  return -mean(terms, {.axis = 1}) * counts;
+}
+
+}  // namespace
+
+Variable softmax_cross_entropy(const Variable& x, const Variable& t, const SoftmaxCrossEntropyOptions& options) {
+  const Lookup lookup = label_lookup(cross_entropy, x.array(), t.array(), options.ignore_label);
+  const double smoothing = options.label_smoothing;
+  if (!(smoothing >= 0 && smoothing <= 1)) {
+    fail<ValueError>("{}: label_smoothing is {} but must be from 0 to 1", cross_entropy, smoothing);
+  }
+  if (options.class_weight.defined()) {
+    check_shape(cross_entropy, "class_weight", options.class_weight, {lookup.size});
+    check_floating(cross_entropy, "class_weight", options.class_weight);
+    check_same_device(cross_entropy, "x", x.array(), "class_weight", options.class_weight);
+  }
+
+  const Dtype dtype = accumulator_dtype(x.dtype());
+  const Variable scores = as_dtype(x, dtype);
+  Array counts = map(Formula::not_equal, {t.array(), Scalar(options.ignore_label)}, dtype);
+  if (options.reduce == Reduce::mean && options.normalize) {
+    counts = map(Formula::divide_by_count, {counts, reduce_all(Reduction::sum, counts)});
+  } else if (options.reduce == Reduce::mean) {
+    counts /= std::max<std::int64_t>(x.shape()[0], 1);
+  }
+  Array class_weight;
+  Array weights = counts;
+  if (options.class_weight.defined()) {
+    class_weight = options.class_weight.astype(dtype);
+    Lookup per_label = lookup;
+    per_label.outer = per_label.inner = 1;
+    per_label.count = t.size();
+    weights = counts * gather(per_label, class_weight, t.array(), t.shape());
+  }
+
+  const bool summed = options.reduce != Reduce::no;
+  Variable loss = weighted_loss(lookup, scores, t, weights, summed);
+  if (smoothing > 0) {
+    const Variable spread = uniform_loss(scores, counts, class_weight);
+    loss = loss * (1 - smoothing) + (summed ? sum(spread) : spread) * smoothing;
+  }
+  return as_dtype(loss, x.dtype());
+}
+
+Variable mean_squared_error(const Variable& a, const Variable& b) {
+  constexpr const char* name = "mean_squared_error";
+  check_floating(name, "a", a.array());
+  check_alike(name, "a", a.array(), "b", b.array());
+  check_shape(name, "b", b.array(), a.shape());
+  const Dtype dtype = accumulator_dtype(a.dtype());
+  const Variable difference = as_dtype(a, dtype) - as_dtype(b, dtype);
+  return as_dtype(mean(difference * difference), a.dtype());
+}
+
+}  // namespace catena::functions

@@ -1,0 +1,50 @@
+#include "functions/window_options.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/layout.hpp"
+#include "core/window.hpp"
+
+namespace catena::functions {
+
+using namespace detail;
+
+Ints per_axis(std::string_view operation, std::string_view name, const Ints& given, int ndim, std::int64_t lowest) {
+  constexpr std::int64_t highest = std::int64_t{1} << 30;  // keeps the arithmetic on sizes from overflowing
+  const bool in_range = std::ranges::all_of(given, [&](std::int64_t value) { return value >= lowest && value <= highest; });
+  if ((given.size() != 1 && given.size() != ndim) || !in_range) {
+    fail<ValueError>("{}: {} is {} but must be one number or {}, from {} to {}", operation, name, given, ndim, lowest, highest);
+  }
+  Ints values = given;
+  values.resize(ndim, given[0]);
+  return values;
+}
+
+Window make_window(std::string_view operation, int ndim, const Ints& size, const Ints& stride, const Ints& pad,
+                   const Ints& dilation) {
+  return {.size = per_axis(operation, "ksize", size, ndim, 1),
+          .stride = per_axis(operation, "stride", stride, ndim, 1),
+          .pad = per_axis(operation, "pad", pad, ndim, 0),
+          .dilation = per_axis(operation, "dilate", dilation, ndim, 1),
+          .input = {},
+          .output = {}};
+}
+
+std::int64_t count_positions(const Window& window, int axis, std::int64_t size, bool cover_all) {
+  const std::int64_t room = size + 2 * window.pad[axis] - reach(window, axis) + (cover_all ? window.stride[axis] - 1 : 0);
+  return room < 0 || size == 0 ? 0 : room / window.stride[axis] + 1;
+}
+
+void slide_over(std::string_view operation, Window& window, const Shape& shape, bool cover_all) {
+  window.input = part(shape, 2, shape.ndim());
+  for (int axis = 0; axis < window.ndim(); ++axis) {
+    window.output.push_back(count_positions(window, axis, window.input[axis], cover_all));
+    if (window.output[axis] == 0) {
+      fail<ShapeError>("{}: x has shape {}, too small for a window of size {} with pad {} and dilation {}", operation,
+                       shape, window.size, window.pad, window.dilation);
+    }
+  }
+}
+
+}  // namespace catena::functions

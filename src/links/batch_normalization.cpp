@@ -1,0 +1,57 @@
+#include <catena/core/config.hpp>
+#include <catena/functions/normalization.hpp>
+#include <catena/links/batch_normalization.hpp>
+
+#include "core/checks.hpp"
+#include "core/reduction.hpp"
+#include "links/layer_parts.hpp"
+
+namespace catena::links {
+
+using namespace detail;
+
+BatchNormalization::BatchNormalization(const BatchNormalizationOptions& options)
+    : gamma(lazy_parameter("gamma", options.initial_gamma, options.use_gamma)),
+      beta(lazy_parameter("beta", options.initial_beta, options.use_beta)),
+      options_(options) {
+  if (!(options.decay >= 0 && options.decay <= 1 && options.eps >= 0)) {
+    fail<ValueError>("BatchNormalization: decay, {}, must be from 0 to 1, and eps, {}, not negative", options.decay,
+                     options.eps);
+  }
+  if (options.dtype) to(*options.dtype);
+}
+
+BatchNormalization::BatchNormalization(const Shape& size, const BatchNormalizationOptions& options)
+    : BatchNormalization(options) {
+  for (const std::int64_t extent : size) positive("BatchNormalization", "size", extent);
+  init(size);
+}
+
+// A partial load may have filled some of the four.
+void BatchNormalization::init(const Shape& size) {
+  for (const Parameter& parameter : {gamma, beta}) {
+    if (!parameter.is_none() && !parameter.is_initialized()) parameter.init(size);
+  }
+  if (!avg_mean.defined()) avg_mean = generate_as(options_.initial_avg_mean, size, device(), dtype());
+  if (!avg_var.defined()) avg_var = generate_as(options_.initial_avg_var, size, device(), dtype());
+}
+
+Variable BatchNormalization::forward(const Variable& x, bool finetune) {
+  if (avg_mean.defined()) {
+    init(avg_mean.shape());
+  } else if (options_.axis.empty()) {
+    check_min_ndim("batch_normalization", "x", x.array(), 2);
+    init({x.shape()[1]});
+  } else {
+    init(reduced_shape(x.shape(), normalize_axes("batch_normalization", options_.axis, x.shape()), false));
+  }
+  if (!is_training()) {
+    return functions::fixed_batch_normalization(x, gamma, beta, avg_mean, avg_var, {options_.eps, options_.axis});
+  }
+  const double decay = finetune ? 1 - 1 / static_cast<double>(N + 1) : options_.decay;
+  Variable y = functions::batch_normalization(x, gamma, beta, {options_.eps, decay, avg_mean, avg_var, options_.axis});
+  if (finetune) ++N;
+  return y;
+}
+
+}  // namespace catena::links

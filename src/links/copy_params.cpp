@@ -1,0 +1,88 @@
+#include <map>
+
+#include "core/checks.hpp"
+#include "core/elementwise.hpp"
+#include "links/walk.hpp"
+
+namespace catena {
+
+using namespace detail;
+
+namespace {
+
+struct Slot {
+  Parameter parameter = Parameter::none();
+  Array* persistent = nullptr;
+  Device device = {};  // where it goes if it is lazy
+  Dtype dtype = Dtype::float32;
+
+  const Array& array() const { return persistent != nullptr ? *persistent : parameter.handle()->data; }
+};
+
+class Slots final : public Visitor {
+ public:
+  explicit Slots(const Link& root) { on_resident(const_cast<Link&>(root)); }
+
+  std::map<std::string, Slot> by_path;
+
+ private:
+  void on_resident(DeviceResident& resident) override {
+    if (is_transient() || !seen_.insert(&resident)) return;
+    const DeviceResident* outer = std::exchange(owner_, &resident);
+    resident.visit(*this);
+    owner_ = outer;
+  }
+  void on_parameter(Parameter& parameter) override {
+    if (seen_.insert(parameter.handle().get())) by_path[path()] = {parameter, nullptr, parameter.device(), parameter.dtype()};
+  }
+  void on_array(Array& array) override {
+    if (!is_transient()) by_path[path()] = {Parameter::none(), &array, owner_->device(), owner_->dtype()};
+  }
+
+  Seen seen_;
+  const DeviceResident* owner_ = nullptr;
+};
+
+void check_match(std::string_view operation, const Slots& targets, const Slots& sources) {
+  for (const auto& [path, source] : sources.by_path) {
+    if (!targets.by_path.contains(path)) fail<ValueError>("{}: only the source has {}", operation, path);
+  }
+  for (const auto& [path, target] : targets.by_path) {
+    if (!sources.by_path.contains(path)) fail<ValueError>("{}: the source has no {}", operation, path);
+    const Array& values = sources.by_path.at(path).array();
+    if (!target.array().defined()) continue;
+    if (!values.defined()) fail<ValueError>("{}: {} is not initialized in the source", operation, path);
+    check_shape(operation, "the source's " + path, values, target.array().shape());
+  }
+}
+
+void approach(std::string_view operation, Link& link, const Link& source, double tau) {
+  const Slots targets(link);
+  const Slots sources(source);
+  check_match(operation, targets, sources);
+  Seen updated;
+  for (const auto& [path, target] : targets.by_path) {
+    const Array& values = sources.by_path.at(path).array();
+    const Array& array = target.array();
+    if (!values.defined() || (array.defined() && !updated.insert(&array.body()))) continue;
+    if (!array.defined()) {
+      const Array copy = (is_floating(values.dtype()) ? values.astype(target.dtype) : values).to(target.device).copy();
+      target.persistent != nullptr ? void(*target.persistent = copy) : target.parameter.set_array(copy);
+    } else if (tau == 1 || !is_floating(array.dtype())) {
+      array.copy_from(values);
+    } else {
+      map_into(Formula::blend, {&array}, {array, 1 - tau, values.to(array.device()), tau});
+    }
+  }
+}
+
+}  // namespace
+
+void Link::copyparams(const Link& source) { approach("copyparams", *this, source, 1); }
+
+void Link::soft_update(const Link& source, double tau) {
+  if (!(tau >= 0 && tau <= 1)) fail<ValueError>("soft_update: tau is {} but must be from 0 to 1", tau);
+  approach("soft_update", *this, source, tau);
+}
+
+}  // namespace catena

@@ -1,0 +1,50 @@
+#include <catena/links/sequential.hpp>
+
+#include "autograd/graph.hpp"
+#include "core/fail.hpp"
+#include "links/walk.hpp"
+
+namespace catena {
+
+using namespace detail;
+
+void ChainList::add(std::shared_ptr<Link> link, Caller caller) {
+  if (!link) fail<ValueError>("append: the link is null");
+  const Placement target = Residents::inherited(*this, *link);
+  if (target.device || target.dtype) Residents::move(*link, target);
+  callers_.push_back(caller);
+  links_.push_back(std::move(link));
+}
+
+std::size_t ChainList::checked(std::int64_t index) const {
+  if (index < -size() || index >= size()) fail<IndexError>("there is no link {} among {}", index, size());
+  return static_cast<std::size_t>(index < 0 ? index + size() : index);
+}
+
+void ChainList::throw_wrong_type(std::int64_t index, const std::type_info& wanted) const {
+  const Link& link = (*this)[index];
+  fail<ValueError>("get: link {} is a {}, not a {}", index, class_name(typeid(link)), class_name(wanted));
+}
+
+Variable ChainList::call(std::int64_t index, const Variable& x) const {
+  const std::size_t position = checked(index);
+  if (callers_[position] == nullptr) fail<ValueError>("link {} has no forward from one variable to one variable", index);
+  return callers_[position](*links_[position], x);
+}
+
+void ChainList::visit(Visitor& visitor) {
+  for (std::size_t i = 0; i < links_.size(); ++i) visitor(std::to_string(i), links_[i]);
+}
+
+Variable Sequential::forward(const Variable& x) {
+  Variable h = x;
+  int next = 0;
+  for (const PlacedFunction& placed : functions_) {
+    while (next < placed.links_before) h = call(next++, h);
+    h = placed.function(h);
+  }
+  while (next < size()) h = call(next++, h);
+  return h;
+}
+
+}  // namespace catena

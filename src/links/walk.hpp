@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <catena/links/link.hpp>
+#include <unordered_set>
+
+namespace catena::detail {
+
+/// A set of addresses that needs no heap for a small model.
+class Seen {
+ public:
+  /// Whether the address is new.
+  bool insert(const void* address) {
+    if (std::ranges::find(few_, address) != few_.end()) return false;
+    if (few_.size() == in_place) return many_.insert(address).second;
+    few_.push_back(address);
+    return true;
+  }
+
+ private:
+  static constexpr int in_place = 32;
+
+  SmallVector<const void*, in_place> few_;
+  std::unordered_set<const void*> many_;
+};
+
+/// A visitor that enters each resident once.
+class Walk : public Visitor {
+ public:
+  void run(const DeviceResident& root) { on_resident(const_cast<DeviceResident&>(root)); }
+
+ protected:
+  /// Returns whether to descend.
+  virtual bool enter(DeviceResident& /*resident*/) { return true; }
+  bool is_new(const void* address) { return seen_.insert(address); }
+
+  void on_resident(DeviceResident& resident) final {
+    if (is_new(&resident) && enter(resident)) resident.visit(*this);
+  }
+
+ private:
+  Seen seen_;
+};
+
+struct Residents {
+  static Placement& placement(DeviceResident& resident) noexcept { return resident.placement_; }
+  static void move(DeviceResident& root, const Placement& target);
+
+  /// The parts of the parent's placement that the child has none of its own for.
+  static Placement inherited(DeviceResident& parent, DeviceResident& child) noexcept {
+    return {child.placement_.device ? std::nullopt : parent.placement_.device,
+            child.placement_.dtype ? std::nullopt : parent.placement_.dtype};
+  }
+};
+
+}  // namespace catena::detail

@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <catena/core/config.hpp>
+#include <catena/optimizers/optimizer.hpp>
+#include <unordered_map>
+
+#include "core/fail.hpp"
+#include "optimizers/missing_gradient.hpp"
+
+namespace catena {
+
+using namespace detail;
+
+struct Optimizer::Body {
+  LinkRef target;
+  std::shared_ptr<Hyperparameters> hyperparameters;
+  RuleFactory make_rule;
+  std::unordered_map<const VariableBody*, std::unique_ptr<UpdateRule>> rules = {};
+  OptimizerHook::List hooks = {};
+  std::int64_t t = 0;
+  std::int64_t epoch = 0;
+
+  UpdateRule& install(const Parameter& param, std::unique_ptr<UpdateRule> rule) {
+    if (!rule) fail<ValueError>("Optimizer: the update rule is null");
+    rule->bind(param);
+    rule->hyperparameters_.set_parent(hyperparameters);
+    return *(rules[param.handle().get()] = std::move(rule));
+  }
+
+  void check_listed(const Parameter& param) const {
+    if (std::ranges::none_of(target.get().params(), [&](const Parameter& listed) { return listed.is(param); })) {
+      fail<ValueError>("Optimizer: the parameter does not belong to its link");
+    }
+  }
+
+  // Lets go of parameters that have left the model, with their state.
+  void forget_all_but(const std::vector<Parameter>& listed) {
+    decltype(rules) kept;
+    for (const Parameter& param : listed) kept.insert(rules.extract(param.handle().get()));
+    rules = std::move(kept);
+  }
+};
+
+Optimizer::Optimizer(Link& target, Hyperparameters hyperparameters, RuleFactory make_rule)
+    : body_(std::make_shared<Body>(
+          Body{target, std::make_shared<Hyperparameters>(std::move(hyperparameters)), std::move(make_rule)})) {
+  if (!body_->make_rule) fail<ValueError>("Optimizer: there is no function to make update rules");
+  for (const Parameter& param : target.params()) rule_of_listed(param);
+}
+
+void Optimizer::update() {
+  const NoBackprop no_graph;
+  std::vector<Parameter> params = target().params();
+  for (const Parameter& param : params) rule_of_listed(param);
+  if (body_->rules.size() > params.size()) body_->forget_all_but(params);
+  std::erase_if(params, std::not_fn(is_trainable));
+
+  run_hooks(HookTiming::pre, params);
+  ++body_->t;
+  for (const Parameter& param : params) rule_of_listed(param).update(param);
+  run_hooks(HookTiming::post, params);
+}
+
+Variable Optimizer::update(const std::function<Variable()>& lossfun) {
+  Variable loss = lossfun();
+  target().cleargrads();
+  loss.backward();
+  update();
+  return loss;
+}
+
+void Optimizer::run_hooks(HookTiming timing, const std::vector<Parameter>& params) {
+  for (const auto& hook : OptimizerHook::List(body_->hooks)) {
+    if (hook->timing_ != timing) continue;
+    std::ranges::for_each(params, zero_missing_gradient);
+    if (hook->for_all_) {
+      hook->for_all_(*this);
+    } else {
+      for (const Parameter& param : params) hook->for_each_(rule_of_listed(param), param);
+    }
+  }
+}
+
+Link& Optimizer::target() const { return body_->target.get(); }
+
+std::vector<Parameter> Optimizer::params() const {
+  std::vector<Parameter> params = target().params();
+  std::erase_if(params, std::not_fn(is_trainable));
+  return params;
+}
+
+std::int64_t Optimizer::t() const noexcept { return body_->t; }
+std::int64_t Optimizer::epoch() const noexcept { return body_->epoch; }
+void Optimizer::new_epoch() noexcept { ++body_->epoch; }
+
+double Optimizer::hyperparam(std::string_view name) const { return body_->hyperparameters->get(name); }
+void Optimizer::set_hyperparam(std::string_view name, double value) { body_->hyperparameters->set(name, value); }
+
+UpdateRule& Optimizer::rule_of_listed(const Parameter& param) {
+  const auto found = body_->rules.find(param.handle().get());
+  return found != body_->rules.end() ? *found->second : body_->install(param, body_->make_rule());
+}
+
+UpdateRule& Optimizer::rule(const Parameter& param) {
+  if (!body_->rules.contains(param.handle().get())) body_->check_listed(param);
+  return rule_of_listed(param);
+}
+
+UpdateRule& Optimizer::set_rule(const Parameter& param, std::unique_ptr<UpdateRule> rule) {
+  body_->check_listed(param);
+  return body_->install(param, std::move(rule));
+}
+
+void Optimizer::add_hook(OptimizerHook hook, const HookOptions& options) {
+  OptimizerHook::add(body_->hooks, std::move(hook), options);
+}
+
+void Optimizer::remove_hook(std::string_view name) { OptimizerHook::remove(body_->hooks, name); }
+
+void Optimizer::serialize(Serializer& serializer) {
+  serializer("t", body_->t);
+  serializer("epoch", body_->epoch);
+  serializer("_hyperparam", *body_->hyperparameters);
+  for (const auto& [path, param] : target().namedparams()) serializer(path.substr(1), rule_of_listed(param));
+}
+
+}  // namespace catena

@@ -1,0 +1,125 @@
+#include <catena/core/config.hpp>
+#include <catena/links/visitor.hpp>
+#include <catena/optimizers/update_rule.hpp>
+
+#include "core/elementwise.hpp"
+#include "core/fail.hpp"
+#include "links/parameter_body.hpp"
+#include "optimizers/missing_gradient.hpp"
+
+namespace catena {
+
+using namespace detail;
+
+struct detail::RuleState final : DeviceResident {
+  void visit(Visitor& visitor) override { visitor("state", arrays); }
+
+  std::map<std::string, Array, std::less<>> arrays;
+};
+
+UpdateRule::UpdateRule(Hyperparameters hyperparameters)
+    : hyperparameters_(std::move(hyperparameters)), state_(std::make_shared<RuleState>()) {}
+
+UpdateRule::~UpdateRule() = default;
+
+void UpdateRule::bind(const Parameter& param) {
+  if (param_.is(param)) return;
+  if (!param_.is_none()) fail<ValueError>("update: a rule serves one parameter; make another for this one");
+  auto& followers = body_of(param).followers;
+  std::erase_if(followers, [](const auto& follower) { return follower.expired(); });
+  followers.emplace_back(state_);
+  param_ = param;
+}
+
+void UpdateRule::update(const Parameter& param) {
+  bind(param);
+  if (!enabled || !is_trainable(param)) return;
+  const NoBackprop no_graph;
+  if (prepared_for_ && *prepared_for_ != param.shape()) {  // it was initialized anew
+    state_->arrays.clear();
+    prepared_for_.reset();
+    t_ = 0;
+  }
+  if (!prepared_for_) prepare_state();
+  for (auto& [name, array] : state_->arrays) {
+    if (array.device() != param.device()) array = array.to(param.device());
+  }
+  ++t_;
+  run_hooks(HookTiming::pre);
+  zero_missing_gradient(param);
+  update_core(param);
+  run_hooks(HookTiming::post);
+}
+
+// Makes the state, and fills it with any that was loaded.
+void UpdateRule::prepare_state() {
+  auto loaded = std::exchange(state_->arrays, {});
+  init_state(param_);
+  // Until it is known to fit, the loaded state stays.
+  auto fresh = std::exchange(state_->arrays, loaded);
+  if (t_ > 0) {
+    for (const auto& [name, array] : fresh) {
+      const auto stored = loaded.extract(name);
+      if (stored.empty()) fail<FileError>("the stored optimizer has no state '{}'", name);
+      if (stored.mapped().shape() != array.shape()) {
+        fail<ShapeError>("the stored state '{}' has shape {} but must have {}", name, stored.mapped().shape(), array.shape());
+      }
+      array.copy_from(stored.mapped());
+    }
+    if (!loaded.empty()) fail<FileError>("the stored state '{}' is of another kind of optimizer", loaded.begin()->first);
+  }
+  state_->arrays = std::move(fresh);
+  prepared_for_ = param_.shape();
+}
+
+void UpdateRule::run_hooks(HookTiming timing) {
+  for (const auto& hook : OptimizerHook::List(hooks_)) {
+    if (hook->timing_ != timing) continue;
+    zero_missing_gradient(param_);
+    hook->for_each_(*this, param_);
+  }
+}
+
+void UpdateRule::add_hook(OptimizerHook hook, const HookOptions& options) {
+  if (!hook.for_each_) fail<ValueError>("add_hook: a rule's hook must take (UpdateRule&, const Parameter&)");
+  OptimizerHook::add(hooks_, std::move(hook), options);
+}
+
+const std::map<std::string, Array, std::less<>>& UpdateRule::state() const noexcept { return state_->arrays; }
+
+const Array& UpdateRule::state(std::string_view name) const {
+  const auto found = state_->arrays.find(name);
+  if (found == state_->arrays.end()) fail<IndexError>("the rule has no state '{}', or has not taken a step yet", name);
+  return found->second;
+}
+
+void UpdateRule::add_state(std::string name, const Parameter& param, Scalar value) {
+  Array array = allocate_like(param.array(), accumulator_dtype(param.dtype()));
+  array.fill(value);
+  state_->arrays[std::move(name)] = std::move(array);
+}
+
+void UpdateRule::serialize(Serializer& serializer) {
+  const bool is_stored = serializer("t", t_);
+  if (!serializer.is_loading()) {
+    for (auto& [name, array] : state_->arrays) serializer(name, array);
+  } else if (is_stored) {
+    state_->arrays.clear();
+    prepared_for_.reset();
+    for (const std::string& name : serializer.keys()) {
+      // Keys that start with an underscore, or go deeper, are not state: a subclass may use them.
+      if (name == "t" || name.starts_with('_') || name.find('/') != std::string::npos) continue;
+      if (Array array; serializer(name, array) && array.defined()) state_->arrays[name] = array;
+    }
+    if (t_ > 0 && param_.is_initialized()) {
+      try {
+        prepare_state();
+      } catch (const Error& error) {
+        fail<FileError>("under '{}': {}", serializer.path(""), error.what());
+      }
+    }
+  }
+  serializer("_hyperparam", hyperparameters_);
+}
+
+}  // namespace catena

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <catena/core/serializer.hpp>
+
+#include "core/fail.hpp"
+#include "serializers/entry.hpp"
+
+namespace catena::detail {
+
+/// Collects an object's entries. It holds handles, and copies no array.
+class Recorder final : public Archive {
+ public:
+  bool is_loading() const override { return false; }
+  bool exchange(const std::string& key, Array& value) override { return add(key, value); }
+  bool exchange(const std::string& key, std::string& value) override { return add(key, value); }
+  std::vector<std::string> keys(const std::string& prefix) const override { return keys_under(entries_, prefix); }
+
+  const Entries& entries() const noexcept { return entries_; }
+
+ private:
+  bool add(const std::string& key, Entry entry) {
+    if (!entries_.emplace(key, std::move(entry)).second) fail<ValueError>("serialize: the key '{}' is used twice", key);
+    return true;
+  }
+
+  Entries entries_;
+};
+
+/// Gives an object back the very handles and values that a Recorder took from it.
+class Restorer final : public Deserializer {
+ public:
+  explicit Restorer(const Entries& entries) : entries_(entries) {}
+
+  bool exchange(const std::string& key, Array& value) override { return restore(key, value); }
+  bool exchange(const std::string& key, std::string& value) override { return restore(key, value); }
+  std::vector<std::string> keys(const std::string& prefix) const override { return keys_under(entries_, prefix); }
+
+ private:
+  template <class T>
+  bool restore(const std::string& key, T& value) const {
+    const auto found = entries_.find(key);
+    const T* recorded = found != entries_.end() ? std::get_if<T>(&found->second) : nullptr;
+    if (recorded != nullptr) value = *recorded;
+    return recorded != nullptr;
+  }
+
+  const Entries& entries_;
+};
+
+}  // namespace catena::detail

@@ -1,0 +1,37 @@
+#include <catena/core/config.hpp>
+#include <catena/training/evaluator.hpp>
+
+#include "core/fail.hpp"
+#include "training/feed.hpp"
+
+namespace catena::extensions {
+
+void Evaluator::check_iterator() const {
+  if (iterator_->repeats()) {
+    detail::fail<ValueError>("Evaluator: its iterator would never end; make it with {{.repeat = false}}");
+  }
+}
+
+Metrics Evaluator::evaluate() {
+  const EvalMode evaluating;
+  const NoBackprop no_graph;
+  Reporter reporter;
+  Summary summary;
+  iterator_->reset();
+  for (std::vector<Example> examples; !(examples = iterator_->next()).empty();) {
+    Observation observation;
+    const ReportScope scope(reporter, observation);
+    detail::feed(examples, model_.get(), function_, options_);
+    summary.add(observation, static_cast<double>(examples.size()));
+  }
+  return summary.compute_mean();
+}
+
+void Evaluator::operator()(Trainer& /*trainer*/) {
+  for (const auto& [key, mean] : evaluate()) report(name() + '/' + key, mean);
+}
+
+// The order of a shuffled iterator decides how the means are rounded.
+void Evaluator::serialize(Serializer& serializer) { serializer("_iterator", *iterator_); }
+
+}  // namespace catena::extensions

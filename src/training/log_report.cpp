@@ -1,0 +1,88 @@
+#include <algorithm>
+#include <catena/training/log_report.hpp>
+#include <catena/training/trainer.hpp>
+#include <cerrno>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.hpp"
+
+namespace catena::extensions {
+namespace {
+
+using Json = nlohmann::json;
+
+// JSON has no words for numbers that are not finite, so those become strings.
+std::string to_json(const Metrics& row) {
+  Json object = Json::object();
+  for (const auto& [key, value] : row) {
+    if (std::isnan(value)) {
+      object[key] = "NaN";
+    } else if (std::isinf(value)) {
+      object[key] = value > 0 ? "Infinity" : "-Infinity";
+    } else if (key == "epoch" || key == "iteration") {
+      object[key] = Scalar(value).to_int64();
+    } else {
+      object[key] = value;
+    }
+  }
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::vector<Metrics> parse_log(const std::string& text, const std::string& key) {
+  std::vector<Metrics> log;
+  try {
+    for (const auto& object : Json::parse(text).get<std::vector<std::map<std::string, Json>>>()) {
+      Metrics& row = log.emplace_back();
+      for (const auto& [name, value] : object) {
+        row[name] = value.is_string() ? std::stod(value.get<std::string>()) : value.get<double>();
+      }
+    }
+  } catch (const std::exception&) {
+    detail::fail<FileError>("'{}' is not a JSON list of rows of numbers", key);
+  }
+  return log;
+}
+
+}  // namespace
+
+// After a resume, rows that the earlier run wrote beyond its snapshot must go.
+void LogReport::initialize(Trainer& trainer) { write_rows(trainer, 0); }
+
+void LogReport::operator()(Trainer& trainer) {
+  Observation kept = trainer.observation();
+  if (!options_.keys.empty()) {
+    std::erase_if(kept, [&](const auto& entry) { return std::ranges::find(options_.keys, entry.first) == options_.keys.end(); });
+  }
+  summary_.add(kept);
+  if (!options_.trigger(trainer)) return;
+
+  Metrics& row = log_.emplace_back(std::exchange(summary_, {}).compute_mean());
+  row["epoch"] = static_cast<double>(trainer.epoch());
+  row["iteration"] = static_cast<double>(trainer.iteration());
+  row["elapsed_time"] = trainer.elapsed_time();
+  write_rows(trainer, log_.size() - 1);
+}
+
+void LogReport::write_rows(const Trainer& trainer, std::size_t first) const {
+  if (options_.filename.empty()) return;
+  const std::filesystem::path path = std::filesystem::path(trainer.out()) / options_.filename;
+  std::ofstream file(path, first == 0 ? std::ios::trunc : std::ios::app);
+  for (std::size_t i = first; file && i < log_.size(); ++i) file << to_json(log_[i]) << '\n';
+  if (!file.flush()) {
+    detail::fail<FileError>("LogReport: cannot write '{}': {}", path.string(), std::generic_category().message(errno));
+  }
+}
+
+void LogReport::serialize(Serializer& serializer) {
+  serializer("_trigger", options_.trigger);
+  serializer("_summary", summary_);
+  std::string text = "[";
+  for (const Metrics& row : log_) text.append(text.size() > 1 ? "," : "").append(to_json(row));
+  text += ']';
+  if (serializer("_log", text) && serializer.is_loading()) log_ = parse_log(text, serializer.path("_log"));
+}
+
+}  // namespace catena::extensions

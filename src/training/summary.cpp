@@ -1,0 +1,57 @@
+#include <catena/training/summary.hpp>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.hpp"
+
+namespace catena {
+
+void Summary::add(const Observation& observation, double weight) {
+  constexpr std::size_t most_pending = 256;
+  pending_.emplace_back(observation, weight);
+  if (pending_.size() >= most_pending) read_pending();
+}
+
+void Summary::read_pending() {
+  for (const auto& [observation, default_weight] : std::exchange(pending_, {})) {
+    for (const auto& [key, observed] : observation) {
+      Sums& sums = sums_[key];
+      const double weight = observed.weight.defined() ? observed.weight.item<double>() : default_weight;
+      if (weight == 0) continue;
+      const auto value = observed.value.item<double>();
+      sums.values += weight * value;
+      sums.squares += weight * value * value;
+      sums.weights += weight;
+    }
+  }
+}
+
+Metrics Summary::compute_mean() {
+  read_pending();
+  Metrics means;
+  for (const auto& [key, sums] : sums_) means[key] = sums.weights != 0 ? sums.values / sums.weights : 0;
+  return means;
+}
+
+void Summary::serialize(Serializer& serializer) {
+  read_pending();
+  std::vector<std::string> names;
+  for (const auto& [key, sums] : sums_) names.push_back(key);
+  std::string listed = nlohmann::json(names).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  if (serializer("_names", listed) && serializer.is_loading()) {
+    try {
+      names = nlohmann::json::parse(listed).get<std::vector<std::string>>();
+    } catch (const nlohmann::json::exception&) {
+      detail::fail<FileError>("'{}' is not a JSON list of names", serializer.path("_names"));
+    }
+    sums_.clear();
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const Serializer entry = serializer["_summaries"][std::to_string(i)];
+    Sums& sums = sums_[names[i]];
+    entry("_x", sums.values);
+    entry("_x2", sums.squares);
+    entry("_n", sums.weights);
+  }
+}
+
+}  // namespace catena

@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <catena/training/trainer.hpp>
+#include <chrono>
+#include <filesystem>
+
+#include "autograd/graph.hpp"
+#include "core/fail.hpp"
+
+namespace catena {
+
+using detail::fail;
+
+namespace {
+
+double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+
+class FunctionExtension final : public Extension {
+ public:
+  explicit FunctionExtension(std::function<void(Trainer&)> function) : function_(std::move(function)) {}
+
+  void operator()(Trainer& trainer) override { function_(trainer); }
+  std::string default_name() const override { return "function"; }
+
+ private:
+  std::function<void(Trainer&)> function_;
+};
+
+// Runs one step after another whatever they throw, and keeps the first exception.
+class FirstError {
+ public:
+  template <class Step>
+  void attempt(const Step& step) noexcept {
+    try {
+      step();
+    } catch (...) {
+      if (!error_) error_ = std::current_exception();
+    }
+  }
+
+  void rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  std::exception_ptr error_;
+};
+
+}  // namespace
+
+std::string Extension::default_name() const { return detail::class_name(typeid(*this)); }
+
+std::unique_ptr<Extension> Trainer::wrap(std::function<void(Trainer&)> function) {
+  return std::make_unique<FunctionExtension>(std::move(function));
+}
+
+Extension& Trainer::add(std::unique_ptr<Extension> extension, ExtendOptions options) {
+  if (has_run_) fail<ValueError>("extend: the trainer has already started");
+  const std::string wanted = options.name.empty() ? extension->default_name() : options.name;
+  if (wanted == "training") fail<ValueError>("extend: the name 'training' is reserved");
+  extension->name_ = wanted;
+  for (int ordinal = 1; find(extension->name_) != nullptr; ++ordinal) extension->name_ = fmt::format("{}_{}", wanted, ordinal);
+
+  const int priority = options.priority.value_or(extension->default_priority());
+  Trigger trigger = options.trigger ? *std::move(options.trigger) : extension->default_trigger();
+  const auto place = std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.priority < priority; });
+  return *entries_.insert(place, {std::move(extension), std::move(trigger), priority})->extension;
+}
+
+Extension* Trainer::find(std::string_view name) const {
+  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.extension->name() == name; });
+  return found != entries_.end() ? found->extension.get() : nullptr;
+}
+
+Extension& Trainer::extension(std::string_view name) const {
+  Extension* found = find(name);
+  if (found == nullptr) fail<IndexError>("the trainer has no extension '{}'; add it with extend()", name);
+  return *found;
+}
+
+double Trainer::elapsed_time() const { return earlier_seconds_ + (started_at_ ? now() - *started_at_ : 0); }
+
+// An interval is a length here, so a run that is resumed after its end does not go on for another period.
+bool Trainer::should_stop() {
+  const IntervalTrigger* length = options_.stop.interval();
+  return length != nullptr ? length->progress(*this) >= 1 : options_.stop(*this);
+}
+
+void Trainer::loop() {
+  for (const Entry& entry : entries_) entry.extension->initialize(*this);
+  while (!should_stop()) {
+    observation_.clear();
+    const ReportScope scope(reporter_, observation_);
+    updater_->update();
+    for (Entry& entry : entries_) {
+      if (entry.trigger(*this)) (*entry.extension)(*this);
+    }
+  }
+}
+
+void Trainer::run() {
+  if (has_run_) fail<ValueError>("run: a trainer runs only once");
+  std::error_code error;
+  if (!options_.out.empty()) std::filesystem::create_directories(options_.out, error);
+  if (error) fail<FileError>("cannot create the output folder '{}': {}", options_.out, error.message());
+  has_run_ = true;
+  started_at_ = now();
+
+  FirstError outcome;
+  outcome.attempt([&] { loop(); });
+  for (const Entry& entry : entries_) {
+    outcome.attempt([&] {
+      try {
+        outcome.rethrow();
+      } catch (const std::exception& failure) {
+        entry.extension->on_error(*this, failure);
+      }
+    });
+  }
+  for (const Entry& entry : entries_) outcome.attempt([&] { entry.extension->finalize(*this); });
+  earlier_seconds_ = elapsed_time();
+  started_at_.reset();
+  outcome.rethrow();
+}
+
+void Trainer::serialize(Serializer& serializer) {
+  serializer("updater", *updater_);
+  serializer("stop_trigger", options_.stop);
+  for (Entry& entry : entries_) {
+    serializer["extensions"](entry.extension->name(), *entry.extension);
+    serializer["extension_triggers"](entry.extension->name(), entry.trigger);
+  }
+  serializer("_random", random::default_generator());
+  double seconds = elapsed_time();
+  if (serializer("_snapshot_elapsed_time", seconds) && serializer.is_loading()) {
+    earlier_seconds_ = seconds;
+    if (started_at_) started_at_ = now();
+  }
+}
+
+}  // namespace catena
