@@ -40,15 +40,18 @@ int main(int argc, char** argv) try {
   double window_ms = 300;
   CLI::App app("Times one training step of each workload.");
   app.add_option("workload", names, "The workloads to run; all by default")->check(CLI::IsMember(known));
-  app.add_option("--window-ms", window_ms, "The length of each timed window")->check(CLI::PositiveNumber)->capture_default_str();
+  app.add_option("--window-ms", window_ms, "The length of each timed window")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
   CLI11_PARSE(app, argc, argv);
 
   for (const std::string& name : names) {
     catena::random::seed(0);
     bench::Workload workload = std::ranges::find(all, name, &bench::NamedWorkload::name)->make();
     const double milliseconds = median_step_ms(workload, window_ms);
-    std::cout << R"({"peer": "catena", "workload": ")" << name << R"(", "parameters": )" << workload.model->count_params()
-              << R"(, "ms_per_step": )" << std::fixed << std::setprecision(4) << milliseconds << "}\n"
+    std::cout << R"({"peer": "catena", "workload": ")" << name << R"(", "parameters": )"
+              << workload.model->count_params() << R"(, "ms_per_step": )" << std::fixed << std::setprecision(4)
+              << milliseconds << "}\n"
               << std::flush;
   }
   return 0;

@@ -58,7 +58,8 @@ Workload with_sgd(double lr) {
 
 Workload classify(Sequential network, const Shape& batch, int classes) {
   const auto model = std::make_shared<Sequential>(std::move(network));
-  return {model, optimizers::Adam(*model), [model, x = random::normal(batch), t = random::randint(0, classes, {batch[0]})] {
+  return {model, optimizers::Adam(*model),
+          [model, x = random::normal(batch), t = random::randint(0, classes, {batch[0]})] {
             return F::softmax_cross_entropy((*model)(x), t);
           }};
 }

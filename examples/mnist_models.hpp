@@ -21,6 +21,8 @@ struct ConvBlock : Chain {
   Variable forward(const Variable& x) { return F::max_pooling_2d(F::relu(norm(conv(x))), {.ksize = 2}); }
 };
 
-inline Sequential make_cnn() { return Sequential(ConvBlock(32), ConvBlock(64), L::Linear(128), F::relu, L::Linear(10)); }
+inline Sequential make_cnn() {
+  return Sequential(ConvBlock(32), ConvBlock(64), L::Linear(128), F::relu, L::Linear(10));
+}
 
 }  // namespace examples

@@ -44,7 +44,8 @@ void train(const Settings& settings) {
 
   Trainer trainer(StandardUpdater(SerialIterator(train_set, batch_size), optimizer, model),
                   {.stop = epochs(settings.epochs), .out = settings.out});
-  trainer.extend(extensions::Evaluator(SerialIterator(test_set, batch_size, {.repeat = false, .shuffle = false}), model));
+  trainer.extend(
+      extensions::Evaluator(SerialIterator(test_set, batch_size, {.repeat = false, .shuffle = false}), model));
   trainer.extend(extensions::ExponentialShift("alpha", 0.7), {.trigger = epochs(1)});
   trainer.extend(extensions::LogReport());
   trainer.extend(extensions::PrintReport({"epoch", "main/loss", "validation/main/accuracy", "elapsed_time"}));

@@ -17,9 +17,10 @@ const Array& unchanged(const Retained& retained, const FunctionNode& function, s
     fail<GradientError>("{}: backward asks for {} {}, which forward did not retain", function.label(), what, index);
   }
   if (storage_of(retained.array).version() != retained.version) {
-    fail<GradientError>("{}: {} {} was written in place after the forward pass, but backward needs its old values; "
-                        "write to a copy(), or run backward first",
-                        function.label(), what, index);
+    fail<GradientError>(
+        "{}: {} {} was written in place after the forward pass, but backward needs its old values; "
+        "write to a copy(), or run backward first",
+        function.label(), what, index);
   }
   return retained.array;
 }
@@ -34,7 +35,8 @@ BackwardContext::BackwardContext(BackwardPass& pass, FunctionNode& function, Var
 }
 
 int BackwardContext::checked_input(int index) const {
-  if (index < 0 || index >= function_.inputs_.size()) fail<IndexError>("{}: there is no input {}", function_.label(), index);
+  if (index < 0 || index >= function_.inputs_.size())
+    fail<IndexError>("{}: there is no input {}", function_.label(), index);
   return index;
 }
 

@@ -48,9 +48,10 @@ void add_to_leaf(VariableBody& leaf, Variable gradient) {
 NodeBody& differentiable_node(std::string_view operation, std::string_view role, const Variable& x) {
   if (!x.defined()) fail<ValueError>("{}: {} has no array", operation, role);
   if (!requires_grad(x)) {
-    fail<GradientError>("{}: {} requires no gradient, so none was recorded; use a Parameter or {{.requires_grad = true}}, "
-                        "outside NoBackprop, and for a gradient's gradient {{.enable_double_backprop = true}}",
-                        operation, role);
+    fail<GradientError>(
+        "{}: {} requires no gradient, so none was recorded; use a Parameter or {{.requires_grad = true}}, "
+        "outside NoBackprop, and for a gradient's gradient {{.enable_double_backprop = true}}",
+        operation, role);
   }
   return node_of(*x.handle());
 }
@@ -66,8 +67,9 @@ BackwardPass::~BackwardPass() {
 void BackwardPass::backward(const Variable& root, const BackwardOptions& options) {
   NodeBody& node = differentiable_node("backward", "the variable", root);
   if (!root.has_grad() && root.size() != 1) {
-    fail<GradientError>("backward: the variable has shape {} but must have one element; reduce it, or call set_grad() first",
-                        root.shape());
+    fail<GradientError>(
+        "backward: the variable has shape {} but must have one element; reduce it, or call set_grad() first",
+        root.shape());
   }
   Variable seed = root.has_grad() ? root.grad_var() : Variable(ones_like(root.array()));
   root.cleargrad();
@@ -114,7 +116,9 @@ void BackwardPass::select(VariableSpan outputs, VariableSpan inputs) {
     const auto [function, expanded] = open.back();
     open.pop_back();
     if (expanded) {
-      const auto is_wanted = [&](const FunctionNode::Input& input) { return input.requires_grad && wants(*input.node); };
+      const auto is_wanted = [&](const FunctionNode::Input& input) {
+        return input.requires_grad && wants(*input.node);
+      };
       if (std::ranges::any_of(function->inputs_, is_wanted)) selection_->functions.insert(function);
     } else if (function != nullptr && seen.insert(function).second) {
       open.emplace_back(function, true);

@@ -48,7 +48,8 @@ class BackwardPass {
     std::unordered_set<const FunctionNode*> functions;
   };
 
-  explicit BackwardPass(const BackwardOptions& options) : recording_(options.enable_double_backprop), options_(options) {}
+  explicit BackwardPass(const BackwardOptions& options)
+      : recording_(options.enable_double_backprop), options_(options) {}
 
   void select(VariableSpan outputs, VariableSpan inputs);
   void start_from(NodeBody& node, Variable seed);

@@ -41,7 +41,8 @@ void FunctionAdapter::backward(BackwardContext& context) {
   }
   for (int i = 0; i < gradients.size(); ++i) {
     const bool has_graph = gradients[i].defined() && needs_graph(sources);
-    context.set_grad(i, has_graph ? apply_function(OldStyleGradient(label(), {gradients[i]}), sources)[0] : gradients[i]);
+    context.set_grad(i,
+                     has_graph ? apply_function(OldStyleGradient(label(), {gradients[i]}), sources)[0] : gradients[i]);
   }
 }
 

@@ -58,7 +58,8 @@ Arrays as_arrays(const Variables& variables) {
 Arrays seeds_for(const Variables& outputs, const GradientCheckOptions& options) {
   if (!options.grad_outputs.empty()) {
     if (options.grad_outputs.size() == outputs.size()) return options.grad_outputs;
-    fail<ValueError>("check_backward: there are {} grad_outputs for {} outputs", options.grad_outputs.size(), outputs.size());
+    fail<ValueError>("check_backward: there are {} grad_outputs for {} outputs", options.grad_outputs.size(),
+                     outputs.size());
   }
   Generator generator(static_cast<std::uint64_t>(outputs.size()));
   Arrays seeds;
@@ -101,8 +102,8 @@ void compare(std::string_view operation, int target, const Array& actual, const 
   const std::vector<double> measured = expected.to_vector<double>();
   for (std::size_t i = 0; i < computed.size(); ++i) {
     if (std::abs(computed[i] - measured[i]) <= options.atol + options.rtol * std::abs(measured[i])) continue;
-    fail<GradientError>("{}: element {} of gradient {} is {} but numerically {} (atol {}, rtol {}, eps {})", operation, i,
-                        target, computed[i], measured[i], options.atol, options.rtol, options.eps);
+    fail<GradientError>("{}: element {} of gradient {} is {} but numerically {} (atol {}, rtol {}, eps {})", operation,
+                        i, target, computed[i], measured[i], options.atol, options.rtol, options.eps);
   }
 }
 
@@ -119,9 +120,9 @@ void check(std::string_view operation, const CheckedFunction& function, const Ar
   for (const Array& x : inputs) {
     precise.push_back((is_floating(x.dtype()) && options.params.empty() ? x.astype(Dtype::float64) : x).copy());
   }
-  const Arrays measured = numerical_grad(
-      [&] { return as_arrays(replay([&] { return function(as_variables(precise)); })); },
-      as_arrays(targets_of(as_variables(precise), options.params)), seeds, options.eps);
+  const Arrays measured =
+      numerical_grad([&] { return as_arrays(replay([&] { return function(as_variables(precise)); })); },
+                     as_arrays(targets_of(as_variables(precise), options.params)), seeds, options.eps);
   for (int i = 0; i < computed.size(); ++i) compare(operation, i, computed[i].array(), measured[i], options);
 }
 
@@ -144,7 +145,8 @@ Arrays numerical_grad(const std::function<Arrays()>& function, const Arrays& inp
     }
     place.fill(original);
     if (result.second.size() != weights.size()) {
-      fail<ShapeError>("numerical_grad: the outputs have {} elements but grad_outputs {}", result.second.size(), weights.size());
+      fail<ShapeError>("numerical_grad: the outputs have {} elements but grad_outputs {}", result.second.size(),
+                       weights.size());
     }
     return result;
   };

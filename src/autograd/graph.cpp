@@ -85,7 +85,8 @@ void Graph::connect_inputs(FunctionNode& function, std::span<const Variable* con
       function.rank_ = std::max(function.rank_, node.rank);
       if (has_bit(retained, function.inputs_.size())) {
         input.retained = retain(x->array());
-        if (!node.retains_data.load(std::memory_order_relaxed)) node.retains_data.store(true, std::memory_order_relaxed);
+        if (!node.retains_data.load(std::memory_order_relaxed))
+          node.retains_data.store(true, std::memory_order_relaxed);
       }
       if (x->handle()->is_parameter && node.requires_grad && parameter_watcher != nullptr) parameter_watcher(*x);
     }
@@ -137,7 +138,8 @@ void Graph::set_creator(NodeBody& node, const Ref<FunctionNode>& function, int o
     open.pop_back();
     for (const FunctionNode::Input& input : ancestor->inputs_) {
       if (input.node.get() == &node) {
-        fail<ValueError>("set_creator_node: {} depends on the variable, so the graph would be a cycle", function->label());
+        fail<ValueError>("set_creator_node: {} depends on the variable, so the graph would be a cycle",
+                         function->label());
       }
       if (input.node && input.node->creator && seen.insert(input.node->creator.get()).second) {
         open.push_back(input.node->creator.get());

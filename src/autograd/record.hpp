@@ -25,7 +25,8 @@ class RecordedFunction : public FunctionNode {
 template <class... Rules>
 class FunctionWithRules final : public RecordedFunction {
  public:
-  explicit FunctionWithRules(const char* label, Rules... rules) : RecordedFunction(label), rules_(std::move(rules)...) {}
+  explicit FunctionWithRules(const char* label, Rules... rules)
+      : RecordedFunction(label), rules_(std::move(rules)...) {}
 
   void backward(BackwardContext& context) override {
     int input = 0;

@@ -45,8 +45,8 @@ void Variable::set_array(Array array) const {
   if (!array.defined()) throw_undefined_array();
   VariableBody& self = body();
   if (requires_grad()) check_differentiable("set_array", array);
-  if (has_grad() && (array.shape() != grad().shape() || array.dtype() != grad().dtype() ||
-                     array.device() != grad().device())) {
+  if (has_grad() &&
+      (array.shape() != grad().shape() || array.dtype() != grad().dtype() || array.device() != grad().device())) {
     fail<GradientError>("set_array: the gradient, of shape {} and {} on {}, would not fit; call cleargrad() first",
                         grad().shape(), grad().dtype(), grad().device());
   }

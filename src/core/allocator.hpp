@@ -10,6 +10,9 @@
 
 namespace catena::detail {
 
+/// Of the elements of a new array in host memory: a cache line, and the widest vector.
+inline constexpr std::size_t host_alignment = 64;
+
 /// Keeps freed blocks for reuse, since a training step asks for the same sizes as the one before it.
 /// Live and cached blocks together stay within 1.5 times the most that was ever live, plus a small allowance;
 /// the blocks that were freed longest ago go first.

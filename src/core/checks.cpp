@@ -24,7 +24,8 @@ void check_fits(std::string_view operation, Scalar value, Dtype dtype) {
   const std::int64_t highest = dtype == Dtype::uint8 ? 255 : INT64_MAX >> (64 - 8 * itemsize(dtype));
   const std::int64_t lowest = dtype == Dtype::uint8 ? 0 : -highest - 1;
   if (static_cast<double>(whole) != value.to_double() || whole < lowest || whole > highest) {
-    fail<DtypeError>("{}: {} does not fit {}; use a wider or floating-point dtype", operation, value.to_double(), dtype);
+    fail<DtypeError>("{}: {} does not fit {}; use a wider or floating-point dtype", operation, value.to_double(),
+                     dtype);
   }
 }
 

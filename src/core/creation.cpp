@@ -59,7 +59,9 @@ Array arange(Scalar start, Scalar stop, Scalar step, std::optional<Dtype> dtype,
   return values.astype(result).to(device);
 }
 
-Array arange(Scalar stop, std::optional<Dtype> dtype, const Device& device) { return arange(0, stop, 1, dtype, device); }
+Array arange(Scalar stop, std::optional<Dtype> dtype, const Device& device) {
+  return arange(0, stop, 1, dtype, device);
+}
 
 Array borrow(void* data, const Shape& shape, Dtype dtype, BorrowOptions options) {
   const std::int64_t size = shape.total_size();
@@ -74,12 +76,14 @@ Array borrow(void* data, const Shape& shape, Dtype dtype, BorrowOptions options)
   for (int axis = 0; size > 0 && axis < shape.size(); ++axis) {
     (strides[axis] < 0 ? before : after) += std::abs(strides[axis]) * (shape[axis] - 1);
   }
-  Ref<Storage> storage = Storage::borrow(static_cast<std::byte*>(data) - before * itemsize(dtype),
-                                         (before + after) * itemsize(dtype), std::move(options.owner), options.read_only);
+  Ref<Storage> storage =
+      Storage::borrow(static_cast<std::byte*>(data) - before * itemsize(dtype), (before + after) * itemsize(dtype),
+                      std::move(options.owner), options.read_only);
   return make_view(std::move(storage), dtype, Device(), shape, strides, before);
 }
 
-Array detail::copy_values(const void* values, std::size_t count, Dtype dtype, const Shape& shape, const Device& device) {
+Array detail::copy_values(const void* values, std::size_t count, Dtype dtype, const Shape& shape,
+                          const Device& device) {
   if (static_cast<std::size_t>(shape.total_size()) != count) {
     fail<ShapeError>("make_array: shape {} needs {} values but got {}", shape, shape.total_size(), count);
   }

@@ -6,14 +6,14 @@
 namespace catena::detail {
 namespace {
 
-constexpr std::size_t size_classes = 20;
+constexpr std::size_t granule = 32;
+constexpr std::size_t size_classes = 40;
 // AddressSanitizer can only watch blocks that really go back to the system.
 #ifdef __SANITIZE_ADDRESS__
 constexpr std::int64_t cache_limit = 0;
 #else
 constexpr std::int64_t cache_limit = std::int64_t{16} << 20;
 #endif
-constexpr std::align_val_t alignment{pool_alignment};
 
 struct FreeBlock {
   FreeBlock* next;
@@ -33,15 +33,15 @@ struct Drain {
     for (FreeBlock*& head : lists.heads) {
       while (FreeBlock* block = head) {
         head = block->next;
-        ::operator delete(block, alignment);
+        ::operator delete(block);
       }
     }
     lists.room = 0;
   }
 };
 
-constexpr std::size_t size_class(std::size_t bytes) { return (bytes - 1) / pool_alignment; }
-constexpr std::int64_t class_bytes(std::size_t index) { return static_cast<std::int64_t>((index + 1) * pool_alignment); }
+constexpr std::size_t size_class(std::size_t bytes) { return (bytes - 1) / granule; }
+constexpr std::int64_t class_bytes(std::size_t index) { return static_cast<std::int64_t>((index + 1) * granule); }
 
 [[gnu::noinline]] void* allocate_new(std::size_t index) {
   if (!lists.opened) {
@@ -49,7 +49,7 @@ constexpr std::int64_t class_bytes(std::size_t index) { return static_cast<std::
     lists.opened = true;
     lists.room = cache_limit;
   }
-  return ::operator new(static_cast<std::size_t>(class_bytes(index)), alignment);
+  return ::operator new(static_cast<std::size_t>(class_bytes(index)));
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ void* pool_allocate(std::size_t bytes) {
 void pool_free(void* block, std::size_t bytes) noexcept {
   const std::size_t index = size_class(bytes);
   if (index >= size_classes || lists.room < class_bytes(index)) {
-    ::operator delete(block, alignment);
+    ::operator delete(block);
     return;
   }
   lists.room -= class_bytes(index);

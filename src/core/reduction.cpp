@@ -76,7 +76,8 @@ Array softmax(const Array& x, int axis, bool logarithm) {
   if (config.fast_kernels) {
     if (Array fast = x.device().backend().softmax(x, axis, logarithm); fast.defined()) return fast;
   }
-  const Array shifted = map(Formula::subtract, {x, reduce(Reduction::max, x, axis, true)}, accumulator_dtype(x.dtype()));
+  const Array shifted =
+      map(Formula::subtract, {x, reduce(Reduction::max, x, axis, true)}, accumulator_dtype(x.dtype()));
   const Array powers = map(Formula::exp, {shifted});
   const Array total = reduce(Reduction::sum, powers, axis, true);
   return logarithm ? map(Formula::subtract, {shifted, map(Formula::log, {total})}, x.dtype())

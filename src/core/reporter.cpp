@@ -22,9 +22,10 @@ Array single_number(std::string_view key, const Array& value) {
 void warn_of_unknown_observer(std::string_view key) {
   thread_local std::set<std::string, std::less<>> warned;
   if (!warned.emplace(key).second) return;
-  warn(detail::format("report: '{}' is left out because its observer has no name; make the observer a member of the "
-                      "model, or call Reporter::add_observer",
-                      key));
+  warn(
+      detail::format("report: '{}' is left out because its observer has no name; make the observer a member of the "
+                     "model, or call Reporter::add_observer",
+                     key));
 }
 
 }  // namespace
@@ -54,7 +55,8 @@ void report(std::string_view key, const Array& value, const void* observer, cons
     }
     name = *prefix + '/' + name;
   }
-  innermost->observation()[name] = {single_number(name, value), weight.defined() ? single_number(name, weight) : weight};
+  innermost->observation()[name] = {single_number(name, value),
+                                    weight.defined() ? single_number(name, weight) : weight};
 }
 
 void report(std::string_view key, Scalar value, const void* observer, const Array& weight) {

@@ -13,9 +13,10 @@ class InlineStorage final : public Storage {
   static constexpr std::int64_t limit = 1024;
 
   static Storage* make(CachingAllocator& allocator, std::int64_t bytes) {
-    static_assert(sizeof(InlineStorage) <= pool_alignment);
     auto* block = static_cast<std::byte*>(pool_allocate(block_size(bytes)));
-    return ::new (block) InlineStorage(allocator, block + pool_alignment, bytes);
+    std::byte* behind = block + sizeof(InlineStorage);
+    return ::new (block)
+        InlineStorage(allocator, behind + -reinterpret_cast<std::uintptr_t>(behind) % host_alignment, bytes);
   }
 
  private:
@@ -24,7 +25,9 @@ class InlineStorage final : public Storage {
     allocator.count(bytes);
   }
 
-  static std::size_t block_size(std::int64_t bytes) { return pool_alignment + static_cast<std::size_t>(bytes); }
+  static std::size_t block_size(std::int64_t bytes) {
+    return sizeof(InlineStorage) + host_alignment + static_cast<std::size_t>(bytes);
+  }
 
   void dispose() noexcept override {
     const std::size_t size = block_size(bytes());

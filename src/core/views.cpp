@@ -69,7 +69,9 @@ std::optional<Ints> strides_for(const Array& array, const Shape& shape) {
 }  // namespace
 
 Array Array::view(std::span<const Index> indices) const {
-  const auto count = [&](Index::Kind kind) { return static_cast<int>(std::ranges::count(indices, kind, &Index::kind)); };
+  const auto count = [&](Index::Kind kind) {
+    return static_cast<int>(std::ranges::count(indices, kind, &Index::kind));
+  };
   const int spare = ndim() - count(Index::Kind::position) - count(Index::Kind::slice);
   if (spare < 0) fail<IndexError>("index: {} indices are too many for shape {}", ndim() - spare, shape());
   if (count(Index::Kind::ellipsis) > 1) fail<IndexError>("index: there may be only one Ellipsis");

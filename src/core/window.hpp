@@ -6,7 +6,9 @@
 namespace catena::detail {
 
 /// The extent of a dilated window along a spatial axis.
-inline std::int64_t reach(const Window& window, int axis) { return window.dilation[axis] * (window.size[axis] - 1) + 1; }
+inline std::int64_t reach(const Window& window, int axis) {
+  return window.dilation[axis] * (window.size[axis] - 1) + 1;
+}
 
 /// A view (batch, channels, window size..., output...) of x, or of a copy with zero padding.
 Array unfold(const Window& window, const Array& x);

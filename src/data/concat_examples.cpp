@@ -19,7 +19,8 @@ void check_structure(const std::vector<Example>& examples, const ConcatOptions& 
     }
   }
   if (!options.padding_by_position.empty() && std::ssize(options.padding_by_position) != first.size()) {
-    fail<ValueError>("concat_examples: there are {} paddings for {} fields", options.padding_by_position.size(), first.size());
+    fail<ValueError>("concat_examples: there are {} paddings for {} fields", options.padding_by_position.size(),
+                     first.size());
   }
   for (const auto& [name, padding] : options.padding_by_name) {
     if (std::ranges::find(first.names(), name) == first.names().end()) {
@@ -41,8 +42,8 @@ Array stack(const std::vector<const Array*>& items, const std::optional<Scalar>&
   Dtype dtype = first.dtype();
   for (std::size_t i = 0; const Array* item : items) {
     if (item->ndim() != first.ndim() || (!padding && item->shape() != shape)) {
-      fail<ShapeError>("concat_examples: field {} has shape {} in example {} but {} in the first{}", field, item->shape(), i,
-                       first.shape(), item->ndim() == first.ndim() ? "; give a padding" : "");
+      fail<ShapeError>("concat_examples: field {} has shape {} in example {} but {} in the first{}", field,
+                       item->shape(), i, first.shape(), item->ndim() == first.ndim() ? "; give a padding" : "");
     }
     for (int axis = 0; axis < shape.ndim(); ++axis) shape[axis] = std::max(shape[axis], item->shape()[axis]);
     dtype = promote_types(dtype, item->dtype());

@@ -13,7 +13,8 @@ std::int64_t common_length(const Arrays& arrays) {
   for (const Array& array : arrays) {
     check_min_ndim("TupleDataset", "an array", array, 1);
     if (array.shape()[0] != arrays[0].shape()[0]) {
-      fail<ShapeError>("TupleDataset: arrays of shapes {} and {} are not equally long", arrays[0].shape(), array.shape());
+      fail<ShapeError>("TupleDataset: arrays of shapes {} and {} are not equally long", arrays[0].shape(),
+                       array.shape());
     }
   }
   return arrays[0].shape()[0];

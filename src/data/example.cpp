@@ -24,7 +24,8 @@ void Example::add(std::string name, const Field& field) {
 }
 
 const Array& Example::operator[](int position) const {
-  if (position < -size() || position >= size()) fail<IndexError>("Example: there is no field {} among {}", position, size());
+  if (position < -size() || position >= size())
+    fail<IndexError>("Example: there is no field {} among {}", position, size());
   return arrays_[position < 0 ? position + size() : position];
 }
 

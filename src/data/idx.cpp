@@ -1,4 +1,5 @@
-// An IDX file is two zero bytes, a type code, the number of axes, a big-endian 32-bit size for each, and big-endian data.
+// An IDX file is two zero bytes, a type code, the number of axes, a big-endian 32-bit size for each, and big-endian
+// data.
 #include <zlib.h>
 
 #include <algorithm>
@@ -38,7 +39,8 @@ class IdxReader {
     if (bytes > 0x1p50) refuse();
 
     std::vector<std::byte> data = take(shape.total_size() * itemsize(dtype), format("data of shape {}", shape));
-    if (std::byte more{}; read_some(&more, 1) > 0) fail<FileError>("'{}' goes on after its data of shape {}", path_, shape);
+    if (std::byte more{}; read_some(&more, 1) > 0)
+      fail<FileError>("'{}' goes on after its data of shape {}", path_, shape);
     // Reading to the end is what checks a gzip file's checksum.
     if (status() == Z_BUF_ERROR) fail<FileError>("'{}' is cut short: it ends before its checksum", path_);
     to_native_order(data, itemsize(dtype), std::endian::big);

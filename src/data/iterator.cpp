@@ -34,7 +34,8 @@ std::vector<Example> SerialIterator::next() {
   examples.reserve(static_cast<std::size_t>(std::min(batch_size_, dataset_.size())));
   while (std::ssize(examples) < batch_size_ && (options_.repeat || !state.is_new_epoch)) {
     const std::int64_t at = state.position;
-    examples.push_back(dataset_[options_.shuffle ? state.order.span<std::int64_t>()[static_cast<std::size_t>(at)] : at]);
+    examples.push_back(
+        dataset_[options_.shuffle ? state.order.span<std::int64_t>()[static_cast<std::size_t>(at)] : at]);
     if (++state.position < dataset_.size()) continue;
     state.position = 0;
     ++state.epoch;

@@ -22,7 +22,8 @@ IdxFile read_bytes(const std::filesystem::path& directory, const std::string& st
     if (std::error_code ignored; !std::filesystem::exists(path, ignored)) continue;
     const Array array = read_idx(path);
     if (array.ndim() != ndim || array.dtype() != Dtype::uint8) {
-      fail<FileError>("'{}' holds {} of shape {}, but should hold uint8 with {} axes", path, array.dtype(), array.shape(), ndim);
+      fail<FileError>("'{}' holds {} of shape {}, but should hold uint8 with {} axes", path, array.dtype(),
+                      array.shape(), ndim);
     }
     return {path, array};
   }
@@ -34,7 +35,8 @@ Dataset load_part(const std::string& directory, const std::string& part) {
   const IdxFile labels = read_bytes(directory, part + "-labels", 1);
   const Shape& shape = images.array.shape();
   if (shape[0] != labels.array.size()) {
-    fail<FileError>("'{}' has {} images but '{}' has {} labels", images.path, shape[0], labels.path, labels.array.size());
+    fail<FileError>("'{}' has {} images but '{}' has {} labels", images.path, shape[0], labels.path,
+                    labels.array.size());
   }
   // The images stay bytes, at a quarter of the memory, until they are asked for.
   return {shape[0], [pixels = images.array.reshape({shape[0], 1, shape[1], shape[2]}),

@@ -38,8 +38,8 @@ int softmax_axis(std::string_view operation, const Variable& x, std::int64_t axi
 
 Variable masked(const Variable& mask, const Variable& x) {
   const Variable constant = requires_grad(mask) ? mask.detach() : mask;
-  return record("masked", {&x, &constant}, map(Formula::relu_grad, {mask.array(), x.array()}, x.dtype()), retain_input(1),
-                [](BackwardContext& c) { return masked(c.input(1), c.grad_output()); });
+  return record("masked", {&x, &constant}, map(Formula::relu_grad, {mask.array(), x.array()}, x.dtype()),
+                retain_input(1), [](BackwardContext& c) { return masked(c.input(1), c.grad_output()); });
 }
 
 Variable relu(const Variable& x) {
@@ -73,9 +73,10 @@ Variable softmax(const Variable& x, std::int64_t axis) {
 
 Variable log_softmax(const Variable& x, std::int64_t axis) {
   const int along = softmax_axis("log_softmax", x, axis);
-  return record("log_softmax", {&x}, detail::softmax(x.array(), along, true), retain_output, [along](BackwardContext& c) {
-    return c.grad_output() - exp(c.output()) * sum(c.grad_output(), {.axis = along, .keepdims = true});
-  });
+  return record("log_softmax", {&x}, detail::softmax(x.array(), along, true), retain_output,
+                [along](BackwardContext& c) {
+                  return c.grad_output() - exp(c.output()) * sum(c.grad_output(), {.axis = along, .keepdims = true});
+                });
 }
 
 }  // namespace catena::functions

@@ -48,7 +48,8 @@ Variable operator-(const Variable& a, Scalar b) {
 }
 
 Variable operator*(const Variable& a, Scalar b) {
-  return record("multiply", {&a}, a.array() * b, retain_nothing, [b](BackwardContext& c) { return c.grad_output() * b; });
+  return record("multiply", {&a}, a.array() * b, retain_nothing,
+                [b](BackwardContext& c) { return c.grad_output() * b; });
 }
 
 Variable operator/(const Variable& a, Scalar b) {

@@ -1,9 +1,10 @@
+#include "core/convolution.hpp"
+
 #include <catena/functions/convolution.hpp>
 
-#include "core/convolution.hpp"
 #include "core/window.hpp"
-#include "functions/window_options.hpp"
 #include "functions/common.hpp"
+#include "functions/window_options.hpp"
 
 namespace catena::functions {
 namespace {
@@ -13,7 +14,8 @@ Variable deconvolve(const char* label, const Window& window, const Variable& y, 
 
 Variable weight_grad(const Window& window, const Variable& x, const Variable& y) {
   return record(
-      "convolution_weight_grad", {&x, &y}, convolution_weight_grad(window, x.array(), y.array()), retain_crosswise(x, y),
+      "convolution_weight_grad", {&x, &y}, convolution_weight_grad(window, x.array(), y.array()),
+      retain_crosswise(x, y),
       [window](BackwardContext& c) { return deconvolve("deconvolution", window, c.input(1), c.grad_output(), {}); },
       [window](BackwardContext& c) { return convolve("convolution", window, c.input(0), c.grad_output(), {}); });
 }
@@ -53,13 +55,15 @@ Window checked_window(std::string_view operation, int ndim, const Variable& x, c
   const std::int64_t inputs = transposed ? W.shape()[0] : W.shape()[1] * groups;
   const std::int64_t outputs = transposed ? W.shape()[1] * groups : W.shape()[0];
   if (x.shape()[1] != inputs) {
-    fail<ShapeError>("{}: x has shape {} but W has shape {}; x must have {} channels", operation, x.shape(), W.shape(), inputs);
+    fail<ShapeError>("{}: x has shape {} but W has shape {}; x must have {} channels", operation, x.shape(), W.shape(),
+                     inputs);
   }
   if (b.handle()) {
     check_alike(operation, "x", x.array(), "b", b.array());
     check_shape(operation, "b", b.array(), {outputs});
   }
-  Window window = make_window(operation, ndim, part(W.shape(), 2, ndim + 2), options.stride, options.pad, options.dilate);
+  Window window =
+      make_window(operation, ndim, part(W.shape(), 2, ndim + 2), options.stride, options.pad, options.dilate);
   window.groups = groups;
   return window;
 }
@@ -73,7 +77,8 @@ Variable convolution_2d(const Variable& x, const Variable& W, const Variable& b,
   return convolve(name, window, x, W, b);
 }
 
-Variable deconvolution_2d(const Variable& x, const Variable& W, const Variable& b, const DeconvolutionOptions& options) {
+Variable deconvolution_2d(const Variable& x, const Variable& W, const Variable& b,
+                          const DeconvolutionOptions& options) {
   constexpr const char* name = "deconvolution_2d";
   Window window = checked_window(name, 2, x, W, b, options, true);
   window.output = part(x.shape(), 2, x.ndim());
@@ -83,10 +88,13 @@ Variable deconvolution_2d(const Variable& x, const Variable& W, const Variable& 
     if (options.outsize.empty()) {
       window.input.push_back((size - 1) * window.stride[axis] + reach(window, axis) - 2 * window.pad[axis]);
     }
-    const auto fits = [&](bool cover_all) { return count_positions(window, axis, window.input[axis], cover_all) == size; };
+    const auto fits = [&](bool cover_all) {
+      return count_positions(window, axis, window.input[axis], cover_all) == size;
+    };
     if (size == 0 || window.input[axis] < 1 || (!fits(false) && !fits(true))) {
-      fail<ShapeError>("{}: x has shape {}, which no convolution of size {}, stride {} and pad {} makes of an output size of {}",
-                       name, x.shape(), window.size, window.stride, window.pad, window.input[axis]);
+      fail<ShapeError>(
+          "{}: x has shape {}, which no convolution of size {}, stride {} and pad {} makes of an output size of {}",
+          name, x.shape(), window.size, window.stride, window.pad, window.input[axis]);
     }
   }
   return deconvolve(name, window, x, W, b);

@@ -1,7 +1,7 @@
 #include <catena/functions/evaluation.hpp>
 
-#include "functions/labels.hpp"
 #include "functions/common.hpp"
+#include "functions/labels.hpp"
 
 namespace catena::functions {
 

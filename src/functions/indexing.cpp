@@ -1,9 +1,10 @@
-#include <catena/functions/indexing.hpp>
-#include <catena/core/creation.hpp>
-
 #include "core/indexing.hpp"
-#include "functions/lookup.hpp"
+
+#include <catena/core/creation.hpp>
+#include <catena/functions/indexing.hpp>
+
 #include "functions/common.hpp"
+#include "functions/lookup.hpp"
 
 namespace catena::functions {
 

@@ -14,10 +14,11 @@ inline detail::Lookup label_lookup(std::string_view operation, const Array& scor
   detail::check_integer(operation, "t", t);
   detail::check_same_device(operation, "the scores", scores, "t", t);
   if (const Shape wanted = detail::reduced_shape(scores.shape(), 1, false); t.shape() != wanted) {
-    detail::fail<ShapeError>("{}: the scores have shape {} but t has shape {}; t must have {}", operation, scores.shape(),
-                             t.shape(), wanted);
+    detail::fail<ShapeError>("{}: the scores have shape {} but t has shape {}; t must have {}", operation,
+                             scores.shape(), t.shape(), wanted);
   }
-  if (scores.shape()[1] == 0) detail::fail<ShapeError>("{}: the scores have shape {}, with no class", operation, scores.shape());
+  if (scores.shape()[1] == 0)
+    detail::fail<ShapeError>("{}: the scores have shape {}, with no class", operation, scores.shape());
   detail::Lookup lookup = detail::element_lookup(operation, scores.shape(), 1);
   lookup.index_name = "the label";
   lookup.ignored = ignore_label;

@@ -1,10 +1,10 @@
-#include <catena/functions/loss.hpp>
 #include <catena/core/creation.hpp>
 #include <catena/functions/activation.hpp>
+#include <catena/functions/loss.hpp>
 
+#include "functions/common.hpp"
 #include "functions/labels.hpp"
 #include "functions/lookup.hpp"
-#include "functions/common.hpp"
 
 namespace catena::functions {
 namespace {
@@ -21,7 +21,8 @@ Variable counted_scores(const Variable& x, const Array& counts) {
 // The loss at each position, or their sum. Each is multiplied by its weight, which is 0 for an ignored label.
 Variable weighted_loss(const Lookup& lookup, const Variable& x, const Variable& t, const Array& weights, bool summed) {
   const Array log_probabilities = detail::softmax(x.array(), 1, true);
-  const Array losses = map(Formula::negated_product, {weights, gather(lookup, log_probabilities, t.array(), t.shape())});
+  const Array losses =
+      map(Formula::negated_product, {weights, gather(lookup, log_probabilities, t.array(), t.shape())});
   return record(cross_entropy, {&x, &t}, summed ? reduce_all(Reduction::sum, losses) : losses, retain_inputs,
                 [lookup, log_probabilities, weights](BackwardContext& c) -> Variable {
                   const Shape expanded = with_class_axis(weights.shape());

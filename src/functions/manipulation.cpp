@@ -1,5 +1,5 @@
-#include <catena/functions/manipulation.hpp>
 #include <catena/core/creation.hpp>
+#include <catena/functions/manipulation.hpp>
 
 #include "functions/common.hpp"
 
@@ -42,9 +42,8 @@ Variable reshape(const Variable& x, const Shape& shape) { return reshape_as("res
 
 Variable transpose(const Variable& x, const Ints& axes) {
   Array y = x.array().transpose(axes);
-  return record("transpose", {&x}, std::move(y), retain_nothing, [back = inverse_permutation(axes)](BackwardContext& c) {
-    return transpose(c.grad_output(), back);
-  });
+  return record("transpose", {&x}, std::move(y), retain_nothing,
+                [back = inverse_permutation(axes)](BackwardContext& c) { return transpose(c.grad_output(), back); });
 }
 
 Variable squeeze(const Variable& x, const Ints& axis) {
@@ -52,7 +51,8 @@ Variable squeeze(const Variable& x, const Ints& axis) {
   Shape shape;
   for (int i = 0; i < x.ndim(); ++i) {
     if (axes.contains(i) && x.shape()[i] == 1) continue;
-    if (axes.contains(i) && !axis.empty()) fail<ShapeError>("squeeze: axis {} of shape {} is not of size 1", i, x.shape());
+    if (axes.contains(i) && !axis.empty())
+      fail<ShapeError>("squeeze: axis {} of shape {} is not of size 1", i, x.shape());
     shape.push_back(x.shape()[i]);
   }
   return reshape_as("squeeze", x, shape);

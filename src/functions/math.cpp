@@ -1,5 +1,5 @@
-#include <catena/functions/math.hpp>
 #include <catena/core/creation.hpp>
+#include <catena/functions/math.hpp>
 #include <cmath>
 
 #include "functions/common.hpp"

@@ -1,6 +1,7 @@
+#include "core/matmul.hpp"
+
 #include <catena/functions/matmul.hpp>
 
-#include "core/matmul.hpp"
 #include "functions/common.hpp"
 
 namespace catena::functions {

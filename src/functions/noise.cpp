@@ -1,5 +1,5 @@
-#include <catena/functions/noise.hpp>
 #include <catena/core/random.hpp>
+#include <catena/functions/noise.hpp>
 
 #include "functions/common.hpp"
 

@@ -1,5 +1,5 @@
-#include <catena/functions/normalization.hpp>
 #include <catena/functions/math.hpp>
+#include <catena/functions/normalization.hpp>
 
 #include "core/reduction.hpp"
 #include "functions/common.hpp"
@@ -39,7 +39,8 @@ struct Channels {
                   const Variable& beta) const {
     const NoBackprop no_graph;
     const Array shift = beta.defined() ? expand(beta).array() : Array();
-    return map(Formula::normalize, {x, mean, scaled(inverse, gamma).array(), shift.defined() ? Operand(shift) : Operand(0.0)});
+    return map(Formula::normalize,
+               {x, mean, scaled(inverse, gamma).array(), shift.defined() ? Operand(shift) : Operand(0.0)});
   }
 
   // Sets a gradient that has the accumulator dtype, and perhaps the expanded shape.
@@ -79,7 +80,8 @@ void composite_backward(BackwardContext& c, const Channels& channels, double eps
   const Variable normalized = centered * inverse;
   const Variable gbeta = channels.total(gy);
   const Variable ggamma = channels.total(gy * normalized);
-  Channels::set_grad(c, 0, channels.scaled(inverse, c.input(1)) * (gy - (gbeta + normalized * ggamma) / channels.samples));
+  Channels::set_grad(c, 0,
+                     channels.scaled(inverse, c.input(1)) * (gy - (gbeta + normalized * ggamma) / channels.samples));
   Channels::set_grad(c, 1, ggamma);
   Channels::set_grad(c, 2, gbeta);
 }
@@ -105,9 +107,10 @@ Variable batch_normalization(const Variable& x, const Variable& gamma, const Var
     fail<ValueError>("{}: decay is {} but must be from 0 to 1", name, options.decay);
   }
   if (channels.samples < 2) {
-    fail<ShapeError>("{}: x has shape {}, with {} for each channel, but training needs two or more; use a larger batch, "
-                     "or EvalMode",
-                     name, x.shape(), channels.samples == 0 ? "no value" : "one value");
+    fail<ShapeError>(
+        "{}: x has shape {}, with {} for each channel, but training needs two or more; use a larger batch, "
+        "or EvalMode",
+        name, x.shape(), channels.samples == 0 ? "no value" : "one value");
   }
 
   const ChannelSums statistics = moments(x.array(), channels.axes);
@@ -119,7 +122,8 @@ Variable batch_normalization(const Variable& x, const Variable& gamma, const Var
   blend(options.running_var, statistics.second, options.decay, samples / (samples - 1));
   return record(name, {&x, &gamma, &beta}, std::move(y), retain_input(0) | retain_input(1),
                 [channels, mean, inverse, eps = options.eps](BackwardContext& c) {
-                  is_backprop_enabled() ? composite_backward(c, channels, eps) : fused_backward(c, channels, mean, inverse);
+                  is_backprop_enabled() ? composite_backward(c, channels, eps)
+                                        : fused_backward(c, channels, mean, inverse);
                 });
 }
 
@@ -132,7 +136,8 @@ Variable fixed_batch_normalization(const Variable& x, const Variable& gamma, con
   channels.check("mean", mean.array(), x.array());
   channels.check("var", var.array(), x.array());
 
-  const Array inverse = map(Formula::inverse_stddev, {var.array().reshape(channels.expanded), options.eps}, channels.dtype);
+  const Array inverse =
+      map(Formula::inverse_stddev, {var.array().reshape(channels.expanded), options.eps}, channels.dtype);
   Array y = channels.normalize(x.array(), mean.array().reshape(channels.expanded), inverse, gamma, beta);
   const bool needs_x = requires_grad(gamma) || requires_grad(var);
   return record(name, {&x, &gamma, &beta, &mean, &var}, std::move(y),

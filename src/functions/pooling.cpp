@@ -1,8 +1,9 @@
+#include "core/pooling.hpp"
+
 #include <catena/functions/pooling.hpp>
 
-#include "core/pooling.hpp"
-#include "functions/window_options.hpp"
 #include "functions/common.hpp"
+#include "functions/window_options.hpp"
 
 namespace catena::functions {
 namespace {
@@ -11,8 +12,8 @@ template <class Options>
 Window checked_window(std::string_view operation, int ndim, const Variable& x, const Options& options, bool cover_all) {
   check_floating(operation, "x", x.array());
   check_ndim(operation, "x", x.array(), ndim + 2);
-  Window window =
-      make_window(operation, ndim, options.ksize, options.stride.empty() ? options.ksize : options.stride, options.pad, 1);
+  Window window = make_window(operation, ndim, options.ksize, options.stride.empty() ? options.ksize : options.stride,
+                              options.pad, 1);
   slide_over(operation, window, x.shape(), cover_all);
   return window;
 }

@@ -1,6 +1,7 @@
+#include "core/reduction.hpp"
+
 #include <catena/functions/reduction.hpp>
 
-#include "core/reduction.hpp"
 #include "functions/common.hpp"
 
 namespace catena::functions {
@@ -15,8 +16,9 @@ Variable unreduced(const Variable& y, const BackwardContext& context, const Ints
 
 Variable sum(const Variable& x, const ReduceOptions& options) {
   const Ints axes = normalize_axes("sum", options.axis, x.shape());
-  return record("sum", {&x}, reduce(Reduction::sum, x.array(), axes, options.keepdims), retain_nothing,
-                [axes](BackwardContext& c) { return broadcast_to(unreduced(c.grad_output(), c, axes), c.input_shape(0)); });
+  return record(
+      "sum", {&x}, reduce(Reduction::sum, x.array(), axes, options.keepdims), retain_nothing,
+      [axes](BackwardContext& c) { return broadcast_to(unreduced(c.grad_output(), c, axes), c.input_shape(0)); });
 }
 
 Variable mean(const Variable& x, const ReduceOptions& options) {
@@ -32,10 +34,12 @@ Variable mean(const Variable& x, const ReduceOptions& options) {
 
 Variable max(const Variable& x, const ReduceOptions& options) {
   const Ints axes = normalize_axes("max", options.axis, x.shape());
-  if (reduced_count(x.shape(), axes) == 0) fail<ShapeError>("max: axes {} of shape {} hold no element", axes, x.shape());
+  if (reduced_count(x.shape(), axes) == 0)
+    fail<ShapeError>("max: axes {} of shape {} hold no element", axes, x.shape());
   return record("max", {&x}, reduce(Reduction::max, x.array(), axes, options.keepdims), retain_inputs | retain_output,
                 [axes](BackwardContext& c) {
-                  const Array is_largest = map(Formula::equal, {c.input(0).array(), unreduced(c.output(), c, axes).array()});
+                  const Array is_largest =
+                      map(Formula::equal, {c.input(0).array(), unreduced(c.output(), c, axes).array()});
                   return masked(is_largest, broadcast_to(unreduced(c.grad_output(), c, axes), c.input_shape(0)));
                 });
 }
@@ -44,7 +48,8 @@ Variable sum_to(const Variable& x, const Shape& shape) {
   if (!broadcasts_to(shape, x.shape())) {
     fail<ShapeError>("sum_to: x has shape {}, which is no broadcast of {}", x.shape(), shape);
   }
-  return record("sum_to", {&x}, reduce(Reduction::sum, x.array(), broadcast_axes(shape, x.shape()), true).reshape(shape),
+  return record("sum_to", {&x},
+                reduce(Reduction::sum, x.array(), broadcast_axes(shape, x.shape()), true).reshape(shape),
                 retain_nothing, [](BackwardContext& c) { return broadcast_to(c.grad_output(), c.input_shape(0)); });
 }
 

@@ -12,9 +12,11 @@ using namespace detail;
 
 Ints per_axis(std::string_view operation, std::string_view name, const Ints& given, int ndim, std::int64_t lowest) {
   constexpr std::int64_t highest = std::int64_t{1} << 30;  // keeps the arithmetic on sizes from overflowing
-  const bool in_range = std::ranges::all_of(given, [&](std::int64_t value) { return value >= lowest && value <= highest; });
+  const bool in_range =
+      std::ranges::all_of(given, [&](std::int64_t value) { return value >= lowest && value <= highest; });
   if ((given.size() != 1 && given.size() != ndim) || !in_range) {
-    fail<ValueError>("{}: {} is {} but must be one number or {}, from {} to {}", operation, name, given, ndim, lowest, highest);
+    fail<ValueError>("{}: {} is {} but must be one number or {}, from {} to {}", operation, name, given, ndim, lowest,
+                     highest);
   }
   Ints values = given;
   values.resize(ndim, given[0]);
@@ -32,7 +34,8 @@ Window make_window(std::string_view operation, int ndim, const Ints& size, const
 }
 
 std::int64_t count_positions(const Window& window, int axis, std::int64_t size, bool cover_all) {
-  const std::int64_t room = size + 2 * window.pad[axis] - reach(window, axis) + (cover_all ? window.stride[axis] - 1 : 0);
+  const std::int64_t room =
+      size + 2 * window.pad[axis] - reach(window, axis) + (cover_all ? window.stride[axis] - 1 : 0);
   return room < 0 || size == 0 ? 0 : room / window.stride[axis] + 1;
 }
 

@@ -25,9 +25,10 @@ void check_listed(const Variable& used) {
   body.checked_for = outermost;
   const bool has_optimizer = std::ranges::any_of(body.followers, [](const auto& state) { return !state.expired(); });
   if (is_listed || has_optimizer || body.warned.exchange(true)) return;
-  warn(format("{} uses a parameter{} of shape {} that it does not list, so it would never be trained, moved or saved; "
-              "add it, or the link that holds it, to CATENA_MEMBERS, or freeze it",
-              class_name(typeid(*outermost)), used.name().empty() ? "" : " '" + used.name() + "'", used.shape()));
+  warn(
+      format("{} uses a parameter{} of shape {} that it does not list, so it would never be trained, moved or saved; "
+             "add it, or the link that holds it, to CATENA_MEMBERS, or freeze it",
+             class_name(typeid(*outermost)), used.name().empty() ? "" : " '" + used.name() + "'", used.shape()));
 }
 
 // A child that joined after its parent was moved catches up at its first call.

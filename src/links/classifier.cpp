@@ -31,7 +31,8 @@ Variable ClassifierBase::take_label(Variables& args) {
   y = loss = accuracy = Variable();
   const int* key = std::get_if<int>(&options.label_key);
   if (key == nullptr) {
-    fail<ValueError>("Classifier: label_key is '{}' but the inputs have no names", std::get<std::string>(options.label_key));
+    fail<ValueError>("Classifier: label_key is '{}' but the inputs have no names",
+                     std::get<std::string>(options.label_key));
   }
   if (*key < -args.size() || *key >= args.size()) {
     fail<IndexError>("Classifier: label_key is {} but there are {} inputs", *key, args.size());

@@ -36,7 +36,8 @@ class Separation final : public Walk {
   void on_variable(Variable& variable) override {
     if (!variable.defined()) return;
     replace(variable, [&] {
-      return Variable(copied(variable.array()), {variable.name(), variable.requires_grad() && !variable.creator_node()});
+      return Variable(copied(variable.array()),
+                      {variable.name(), variable.requires_grad() && !variable.creator_node()});
     });
   }
 
@@ -90,8 +91,9 @@ void CloneScope::separate(DeviceResident& copy, const DeviceResident& original, 
 
 Link::Link(const Link& other) : DeviceResident(other) {
   if (detail::clones_under_way == 0) {
-    detail::fail<ValueError>("{}: copying a link would silently share its parameters; use clone(), std::move() or a reference",
-                             detail::class_name(typeid(other)));
+    detail::fail<ValueError>(
+        "{}: copying a link would silently share its parameters; use clone(), std::move() or a reference",
+        detail::class_name(typeid(other)));
   }
 }
 

@@ -33,7 +33,8 @@ class Slots final : public Visitor {
     owner_ = outer;
   }
   void on_parameter(Parameter& parameter) override {
-    if (seen_.insert(parameter.handle().get())) by_path[path()] = {parameter, nullptr, parameter.device(), parameter.dtype()};
+    if (seen_.insert(parameter.handle().get()))
+      by_path[path()] = {parameter, nullptr, parameter.device(), parameter.dtype()};
   }
   void on_array(Array& array) override {
     if (!is_transient()) by_path[path()] = {Parameter::none(), &array, owner_->device(), owner_->dtype()};

@@ -28,7 +28,9 @@ auto copy_of(const Array& values) {
 using Spread = double (*)(const Shape&);
 
 double unit(const Shape& /*shape*/) { return 1; }
-double by_fan(double gain, std::int64_t fan) { return std::sqrt(gain / static_cast<double>(std::max<std::int64_t>(fan, 1))); }
+double by_fan(double gain, std::int64_t fan) {
+  return std::sqrt(gain / static_cast<double>(std::max<std::int64_t>(fan, 1)));
+}
 double lecun(const Shape& shape) { return by_fan(1, initializers::get_fans(shape).fan_in); }
 double he(const Shape& shape) { return by_fan(2, initializers::get_fans(shape).fan_in); }
 double he_by_fan_out(const Shape& shape) { return by_fan(2, initializers::get_fans(shape).fan_out); }
@@ -47,8 +49,8 @@ auto normal(double scale, Spread spread) {
 auto uniform(double scale, Spread spread) {
   return [=](const Array& array) {
     const double bound = scale * spread(array.shape());
-    array.copy_from(
-        random::uniform(array.shape(), {.low = -bound, .high = bound, .dtype = array.dtype(), .device = array.device()}));
+    array.copy_from(random::uniform(array.shape(),
+                                    {.low = -bound, .high = bound, .dtype = array.dtype(), .device = array.device()}));
   };
 }
 
@@ -102,7 +104,8 @@ void Initializer::operator()(const Array& array) const {
 
 namespace initializers {
 
-Array generate_array(const Initializer& initializer, const Shape& shape, std::optional<Dtype> dtype, const Device& device) {
+Array generate_array(const Initializer& initializer, const Shape& shape, std::optional<Dtype> dtype,
+                     const Device& device) {
   Array array = zeros(shape, dtype.value_or(initializer.dtype().value_or(Dtype::float32)), device);
   initializer(array);
   return array;
@@ -116,7 +119,8 @@ Fans get_fans(const Shape& shape) {
 
 using OptionalDtype = std::optional<Dtype>;
 
-Constant::Constant(Scalar value, OptionalDtype dtype) : Initializer([value](const Array& a) { a.fill(value); }, dtype) {}
+Constant::Constant(Scalar value, OptionalDtype dtype)
+    : Initializer([value](const Array& a) { a.fill(value); }, dtype) {}
 Constant::Constant(const Array& values, OptionalDtype dtype) : Initializer(copy_of(values), dtype) {}
 NaN::NaN(OptionalDtype dtype) : Constant(std::numeric_limits<double>::quiet_NaN(), dtype) {}
 
@@ -132,7 +136,8 @@ HeNormal::HeNormal(double scale, OptionalDtype dtype, Fan fan)
     : Initializer(normal(scale, fan == Fan::in ? he : he_by_fan_out), dtype) {}
 
 Uniform::Uniform(double scale, OptionalDtype dtype) : Initializer(uniform(scale, unit), dtype) {}
-LeCunUniform::LeCunUniform(double scale, OptionalDtype dtype) : Initializer(uniform(scale * uniform_reach, lecun), dtype) {}
+LeCunUniform::LeCunUniform(double scale, OptionalDtype dtype)
+    : Initializer(uniform(scale * uniform_reach, lecun), dtype) {}
 GlorotUniform::GlorotUniform(double scale, OptionalDtype dtype)
     : Initializer(uniform(scale * uniform_reach, glorot), dtype) {}
 HeUniform::HeUniform(double scale, OptionalDtype dtype) : Initializer(uniform(scale * uniform_reach, he), dtype) {}

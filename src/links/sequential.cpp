@@ -28,7 +28,8 @@ void ChainList::throw_wrong_type(std::int64_t index, const std::type_info& wante
 
 Variable ChainList::call(std::int64_t index, const Variable& x) const {
   const std::size_t position = checked(index);
-  if (callers_[position] == nullptr) fail<ValueError>("link {} has no forward from one variable to one variable", index);
+  if (callers_[position] == nullptr)
+    fail<ValueError>("link {} has no forward from one variable to one variable", index);
   return callers_[position](*links_[position], x);
 }
 

@@ -21,8 +21,8 @@ void Visitor::dispatch_variable(Variable& variable) {
 }
 
 void Visitor::throw_not_copyable() const {
-  detail::fail<ValueError>("clone: {} cannot be copied; its class must be copyable and use CATENA_MEMBERS or CATENA_LINK",
-                           path());
+  detail::fail<ValueError>(
+      "clone: {} cannot be copied; its class must be copyable and use CATENA_MEMBERS or CATENA_LINK", path());
 }
 
 std::string_view detail::next_member_name(std::string_view& names) noexcept {

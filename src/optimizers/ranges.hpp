@@ -15,7 +15,8 @@ inline double not_negative(std::string_view owner, std::string_view name, double
 }
 
 inline double below_one(std::string_view owner, std::string_view name, double value) {
-  if (not_negative(owner, name, value) >= 1) detail::fail<ValueError>("{}: {} is {} but must be below 1", owner, name, value);
+  if (not_negative(owner, name, value) >= 1)
+    detail::fail<ValueError>("{}: {} is {} but must be below 1", owner, name, value);
   return value;
 }
 

@@ -62,11 +62,13 @@ void UpdateRule::prepare_state() {
       const auto stored = loaded.extract(name);
       if (stored.empty()) fail<FileError>("the stored optimizer has no state '{}'", name);
       if (stored.mapped().shape() != array.shape()) {
-        fail<ShapeError>("the stored state '{}' has shape {} but must have {}", name, stored.mapped().shape(), array.shape());
+        fail<ShapeError>("the stored state '{}' has shape {} but must have {}", name, stored.mapped().shape(),
+                         array.shape());
       }
       array.copy_from(stored.mapped());
     }
-    if (!loaded.empty()) fail<FileError>("the stored state '{}' is of another kind of optimizer", loaded.begin()->first);
+    if (!loaded.empty())
+      fail<FileError>("the stored state '{}' is of another kind of optimizer", loaded.begin()->first);
   }
   state_->arrays = std::move(fresh);
   prepared_for_ = param_.shape();

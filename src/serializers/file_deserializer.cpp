@@ -107,7 +107,8 @@ LoadReport FileDeserializer::finish() {
 }
 
 void FileDeserializer::undo() {
-  for (; !overwritten_.empty(); overwritten_.pop_back()) overwritten_.back().first.copy_from(overwritten_.back().second);
+  for (; !overwritten_.empty(); overwritten_.pop_back())
+    overwritten_.back().first.copy_from(overwritten_.back().second);
 }
 
 }  // namespace catena::detail

@@ -15,8 +15,10 @@ namespace {
 
 void write_entries(const std::string& path, const Entries& entries, bool versioned, const SaveOptions& options) {
   std::string lower = path;
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
-  if (!lower.ends_with(".npz")) fail<FileError>("cannot write '{}': the name must end in .npz, which picks the format", path);
+  std::ranges::transform(lower, lower.begin(),
+                         [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
+  if (!lower.ends_with(".npz"))
+    fail<FileError>("cannot write '{}': the name must end in .npz, which picks the format", path);
   write_npz(path, entries, versioned, options.compress);
 }
 

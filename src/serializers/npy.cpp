@@ -24,7 +24,8 @@ std::string make_header(char order, std::string_view code, const Shape& shape) {
   std::string text = format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}", order, code, shape);
   const std::size_t lead = magic.size() + 4;
   text.append(63 - (lead + text.size()) % 64, ' ').push_back('\n');
-  return std::string(magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) + static_cast<char>(text.size() / 256) + text;
+  return std::string(magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
+         static_cast<char>(text.size() / 256) + text;
 }
 
 NpyEncoding encode_string(const std::string& text) {
@@ -155,7 +156,8 @@ Header read_header(std::int64_t& left, const Read& read) {
   for (int shift = 0; const char digit : read_text(version == 1 ? 2 : 4, left, read)) {
     length |= std::int64_t{static_cast<unsigned char>(digit)} << std::exchange(shift, shift + 8);
   }
-  if (length > longest_header) fail<FileError>("its NPY header has {} bytes, above the limit of {}", length, longest_header);
+  if (length > longest_header)
+    fail<FileError>("its NPY header has {} bytes, above the limit of {}", length, longest_header);
   return HeaderParser(read_text(length, left, read)).parse();
 }
 

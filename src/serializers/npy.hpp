@@ -20,6 +20,7 @@ NpyEncoding encode_npy(const Entry& entry);
 
 /// Reads exactly `size` bytes through `read`, which fills the span or throws. A pickle is never read: one without axes
 /// is how Chainer stores None, and is taken as absent. Errors do not name the file.
-Entry decode_npy(std::int64_t size, const std::function<void(std::span<std::byte>)>& read, std::optional<Dtype> void_dtype);
+Entry decode_npy(std::int64_t size, const std::function<void(std::span<std::byte>)>& read,
+                 std::optional<Dtype> void_dtype);
 
 }  // namespace catena::detail

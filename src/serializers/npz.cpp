@@ -44,7 +44,8 @@ Entries with_metadata(const Entries& entries, bool versioned) {
   std::string absent;
   std::string bfloat16;
   for (const auto& [key, entry] : entries) {
-    if (key.empty() || key.starts_with(reserved_prefix) || key.find_first_of(std::string_view("\0\n", 2)) != std::string::npos) {
+    if (key.empty() || key.starts_with(reserved_prefix) ||
+        key.find_first_of(std::string_view("\0\n", 2)) != std::string::npos) {
       fail<ValueError>("save: '{}' cannot be a key", key);
     }
     const auto* array = std::get_if<Array>(&entry);
@@ -64,7 +65,8 @@ Entries with_metadata(const Entries& entries, bool versioned) {
 void add_member(zip* archive, const std::string& key, NpyEncoding& npy, bool compress) {
   std::vector<zip_buffer_fragment_t> pieces{{reinterpret_cast<zip_uint8_t*>(npy.head.data()), npy.head.size()}};
   if (npy.data.defined() && npy.data.size() > 0) {
-    pieces.push_back({reinterpret_cast<zip_uint8_t*>(host_bytes(npy.data)), static_cast<zip_uint64_t>(npy.data.nbytes())});
+    pieces.push_back(
+        {reinterpret_cast<zip_uint8_t*>(host_bytes(npy.data)), static_cast<zip_uint64_t>(npy.data.nbytes())});
   }
   zip_source_t* source = zip_source_buffer_fragment(archive, pieces.data(), pieces.size(), 0);
   const zip_int64_t index =
@@ -89,7 +91,8 @@ void write_npz(const std::string& path, const Entries& entries, bool versioned, 
   write_atomically(path, [&](const std::string& temporary) {
     std::deque<NpyEncoding> encodings;  // libzip reads them when it closes the archive
     ZipArchive archive = open_zip(temporary, ZIP_CREATE | ZIP_TRUNCATE);
-    for (const auto& [key, entry] : members) add_member(archive.get(), key, encodings.emplace_back(encode_npy(entry)), compress);
+    for (const auto& [key, entry] : members)
+      add_member(archive.get(), key, encodings.emplace_back(encode_npy(entry)), compress);
     if (zip_close(archive.get()) != 0) throw FileError(zip_strerror(archive.get()));
     std::ignore = archive.release();
   });
@@ -117,7 +120,8 @@ void NpzReader::read_metadata() {
   if (contains(version_key)) {
     const Entry entry = read(version_key);
     const auto* version = std::get_if<Array>(&entry);
-    if (version == nullptr || !version->defined() || version->size() != 1) fail<FileError>("its format version is not a number");
+    if (version == nullptr || !version->defined() || version->size() != 1)
+      fail<FileError>("its format version is not a number");
     if (version->item<std::int64_t>() > format_version) {
       fail<FileError>("it has format version {}, but this Catena reads only up to {}; upgrade it",
                       version->item<std::int64_t>(), format_version);
@@ -154,7 +158,8 @@ Entry NpzReader::read(const std::string& key) const {
 Entry NpzReader::read_member(std::uint64_t index, std::optional<Dtype> void_dtype) const {
   zip_stat_t stat;
   if (zip_stat_index(archive_.get(), index, 0, &stat) != 0) throw FileError(zip_strerror(archive_.get()));
-  if (stat.comp_size > file_size_ || stat.size > stat.comp_size * (stat.comp_method == ZIP_CM_STORE ? 1 : highest_ratio)) {
+  if (stat.comp_size > file_size_ ||
+      stat.size > stat.comp_size * (stat.comp_method == ZIP_CM_STORE ? 1 : highest_ratio)) {
     fail<FileError>("it claims {} bytes, more than the file can hold", stat.size);
   }
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(zip_fopen_index(archive_.get(), index, 0), zip_fclose);

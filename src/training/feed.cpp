@@ -22,7 +22,8 @@ NamedVariables BatchFunction::by_name(const Batch& batch) {
 Variable detail::feed(const std::vector<Example>& examples, Link& model, const BatchFunction& function,
                       const BatchOptions& options) {
   const Device device = options.device ? *options.device : input_device(model);
-  const Batch batch = options.converter ? options.converter(examples, device) : concat_examples(examples, {.device = device});
+  const Batch batch =
+      options.converter ? options.converter(examples, device) : concat_examples(examples, {.device = device});
   const ReportScope* scope = ReportScope::current();
   // Each time, because links can be added and moved in memory.
   if (scope != nullptr) model.add_observers(scope->reporter(), "main");

@@ -54,7 +54,8 @@ void LogReport::initialize(Trainer& trainer) { write_rows(trainer, 0); }
 void LogReport::operator()(Trainer& trainer) {
   Observation kept = trainer.observation();
   if (!options_.keys.empty()) {
-    std::erase_if(kept, [&](const auto& entry) { return std::ranges::find(options_.keys, entry.first) == options_.keys.end(); });
+    std::erase_if(
+        kept, [&](const auto& entry) { return std::ranges::find(options_.keys, entry.first) == options_.keys.end(); });
   }
   summary_.add(kept);
   if (!options_.trigger(trainer)) return;

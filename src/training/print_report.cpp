@@ -20,14 +20,16 @@ std::string cell(const Metrics& row, const std::string& entry) {
   const auto found = row.find(entry);
   if (found == row.end()) return "";
   const double value = found->second;
-  return value == std::floor(value) && std::abs(value) < 1e12 ? fmt::format("{:.0f}", value) : fmt::format("{:.6g}", value);
+  return value == std::floor(value) && std::abs(value) < 1e12 ? fmt::format("{:.0f}", value)
+                                                              : fmt::format("{:.6g}", value);
 }
 
 template <class Cell>
 std::string line(const std::vector<std::string>& entries, const Cell& text_of) {
   constexpr std::size_t narrowest = 11;
   std::string text;
-  for (const std::string& entry : entries) text += fmt::format("{:<{}}  ", text_of(entry), std::max(entry.size(), narrowest));
+  for (const std::string& entry : entries)
+    text += fmt::format("{:<{}}  ", text_of(entry), std::max(entry.size(), narrowest));
   return text.erase(text.find_last_not_of(' ') + 1) + '\n';
 }
 

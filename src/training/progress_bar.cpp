@@ -43,8 +43,8 @@ void ProgressBar::operator()(Trainer& trainer) {
                                  static_cast<double>(now.iteration - then.iteration) / seconds);
   if (now.progress > then.progress) {
     const auto filled = static_cast<std::size_t>(now.progress * bar_length);
-    text = fmt::format("[{:.<{}}] {:5.1f}%  {}, {} left", std::string(filled, '#'), bar_length, 100 * now.progress, text,
-                       clock_time((1 - now.progress) * seconds / (now.progress - then.progress)));
+    text = fmt::format("[{:.<{}}] {:5.1f}%  {}, {} left", std::string(filled, '#'), bar_length, 100 * now.progress,
+                       text, clock_time((1 - now.progress) * seconds / (now.progress - then.progress)));
   }
   // A line that wraps could not be redrawn.
   if (options_.out == &std::cerr) text.resize(std::min(text.size(), terminal_width(STDERR_FILENO) - 1));

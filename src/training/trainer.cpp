@@ -58,7 +58,8 @@ Extension& Trainer::add(std::unique_ptr<Extension> extension, ExtendOptions opti
   const std::string wanted = options.name.empty() ? extension->default_name() : options.name;
   if (wanted == "training") fail<ValueError>("extend: the name 'training' is reserved");
   extension->name_ = wanted;
-  for (int ordinal = 1; find(extension->name_) != nullptr; ++ordinal) extension->name_ = fmt::format("{}_{}", wanted, ordinal);
+  for (int ordinal = 1; find(extension->name_) != nullptr; ++ordinal)
+    extension->name_ = fmt::format("{}_{}", wanted, ordinal);
 
   const int priority = options.priority.value_or(extension->default_priority());
   Trigger trigger = options.trigger ? *std::move(options.trigger) : extension->default_trigger();
@@ -67,7 +68,8 @@ Extension& Trainer::add(std::unique_ptr<Extension> extension, ExtendOptions opti
 }
 
 Extension* Trainer::find(std::string_view name) const {
-  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.extension->name() == name; });
+  const auto found =
+      std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.extension->name() == name; });
   return found != entries_.end() ? found->extension.get() : nullptr;
 }
 

@@ -21,7 +21,8 @@ IntervalTrigger::IntervalTrigger(double period, Unit unit) : period_(period), un
 }
 
 double IntervalTrigger::progress(Trainer& trainer) const {
-  return count_periods(unit_ == Unit::epoch ? trainer.epoch_detail() : static_cast<double>(trainer.iteration()), period_);
+  return count_periods(unit_ == Unit::epoch ? trainer.epoch_detail() : static_cast<double>(trainer.iteration()),
+                       period_);
 }
 
 bool IntervalTrigger::operator()(Trainer& trainer) {

@@ -24,7 +24,8 @@ Optimizer& StandardUpdater::optimizer(std::string_view name) {
 
 void StandardUpdater::update_core() {
   const std::vector<Example> examples = iterator_->next();
-  if (examples.empty()) detail::fail<ValueError>("StandardUpdater: the iterator has ended; let it repeat, or stop earlier");
+  if (examples.empty())
+    detail::fail<ValueError>("StandardUpdater: the iterator has ended; let it repeat, or stop earlier");
   optimizer_.update([&] { return detail::feed(examples, optimizer_.target(), loss_, options_); });
   if (iterator_->is_new_epoch()) optimizer_.new_epoch();
 }

@@ -130,7 +130,7 @@ Variables run_function(FunctionNode& function, VariableSpan inputs, bool record)
 /// Runs `function`, and records it if backprop is enabled and an input requires a gradient.
 template <std::derived_from<FunctionNode> Node>
 Variables apply_function(Node function, VariableSpan inputs) {
-  static_assert(alignof(Node) <= detail::pool_alignment);
+  static_assert(alignof(Node) <= alignof(std::max_align_t), "keep over-aligned members behind a pointer");
   if (!detail::needs_graph(inputs)) return detail::run_function(function, inputs, false);
   const auto recorded = Ref<FunctionNode>::adopt(new Node(std::move(function)));
   return detail::run_function(*recorded, inputs, true);

@@ -26,7 +26,9 @@ class CheckedFunction {
  public:
   template <std::invocable<const Variables&> Callable>
   CheckedFunction(Callable callable)
-      : call_([callable = std::move(callable)](const Variables& inputs) mutable { return Variables{callable(inputs)}; }) {}
+      : call_([callable = std::move(callable)](const Variables& inputs) mutable {
+          return Variables{callable(inputs)};
+        }) {}
 
   Variables operator()(const Variables& inputs) const { return call_(inputs); }
 

@@ -44,8 +44,7 @@ Array borrow(T* data, const Shape& shape, BorrowOptions options = {}) {
 }
 
 namespace detail {
-Array copy_values(const void* values, std::size_t count, Dtype dtype, const Shape& shape,
-                  const Device& device);
+Array copy_values(const void* values, std::size_t count, Dtype dtype, const Shape& shape, const Device& device);
 }
 
 /// A copy of `values`, in one dimension unless a shape is given.

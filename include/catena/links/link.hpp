@@ -148,34 +148,36 @@ T clone(const T& original, CloneMode mode = CloneMode::copy) {
 }  // namespace catena
 
 /// Supplies `operator()` and cloning to a link that writes its own `visit` or inherits one.
-#define CATENA_LINK()                                                                                                  \
-  std::shared_ptr<::catena::DeviceResident> catena_copy() const override {                                             \
-    return ::catena::detail::copy_exactly(*this);                                                                      \
-  }                                                                                                                    \
-  template <class... CatenaArgs>                                                                                       \
-  auto operator()(CatenaArgs&&... catena_args)                                                                         \
-      ->decltype(::catena::detail::when_called<CatenaArgs...>(this)->forward(std::forward<CatenaArgs>(catena_args)...)) { \
+#define CATENA_LINK()                                                             \
+  std::shared_ptr<::catena::DeviceResident> catena_copy() const override {        \
+    return ::catena::detail::copy_exactly(*this);                                 \
+  }                                                                               \
+  template <class... CatenaArgs>                                                  \
+  auto operator()(CatenaArgs&&... catena_args)                                    \
+      ->decltype(::catena::detail::when_called<CatenaArgs...>(this)->forward(     \
+          std::forward<CatenaArgs>(catena_args)...)) {                            \
     auto* const catena_self = ::catena::detail::when_called<CatenaArgs...>(this); \
-    const ::catena::detail::CallScope catena_scope(*catena_self); \
-    try { \
-      return catena_self->forward(std::forward<CatenaArgs>(catena_args)...); \
-    } catch (::catena::Error & catena_error) {                                                                         \
-      catena_scope.locate(catena_error);                                                                               \
-      throw;                                                                                                           \
-    }                                                                                                                  \
+    const ::catena::detail::CallScope catena_scope(*catena_self);                 \
+    try {                                                                         \
+      return catena_self->forward(std::forward<CatenaArgs>(catena_args)...);      \
+    } catch (::catena::Error & catena_error) {                                    \
+      catena_scope.locate(catena_error);                                          \
+      throw;                                                                      \
+    }                                                                             \
   }
 
-/// Lists a link's members, under their own names. It supplies `visit`, `operator()` and cloning.
-#define CATENA_MEMBERS(...)                                                               \
-  void visit(::catena::Visitor& catena_visitor) override {                                \
+/// Lists a link's members, under their own names. It supplies `visit`, `operator()` and cloning. As it declares a
+/// template, the class cannot be local to a function.
+#define CATENA_MEMBERS(...)                                                                   \
+  void visit(::catena::Visitor& catena_visitor) override {                                    \
     ::catena::detail::visit_members(catena_visitor, #__VA_ARGS__ __VA_OPT__(, ) __VA_ARGS__); \
-  }                                                                                       \
+  }                                                                                           \
   CATENA_LINK()
 
 /// The same for a link that adds members to those of `Base`.
-#define CATENA_MEMBERS_WITH_BASE(Base, ...)                                   \
-  void visit(::catena::Visitor& catena_visitor) override {                    \
-    Base::visit(catena_visitor);                                              \
+#define CATENA_MEMBERS_WITH_BASE(Base, ...)                                     \
+  void visit(::catena::Visitor& catena_visitor) override {                      \
+    Base::visit(catena_visitor);                                                \
     ::catena::detail::visit_members(catena_visitor, #__VA_ARGS__, __VA_ARGS__); \
-  }                                                                           \
+  }                                                                             \
   CATENA_LINK()

@@ -104,7 +104,8 @@ class Visitor {
     } else if constexpr (std::derived_from<T, DeviceResident>) {
       on_resident(member);
     } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string> || Serializable<T>) {
-      on_value({&member, [](const Serializer& s, std::string_view key, void* value) { s(key, *static_cast<T*>(value)); }});
+      on_value(
+          {&member, [](const Serializer& s, std::string_view key, void* value) { s(key, *static_cast<T*>(value)); }});
     } else if constexpr (detail::is_instance<T, std::optional>) {
       if (member) dispatch(*member);
     } else if constexpr (detail::is_instance<T, std::shared_ptr>) {
@@ -114,9 +115,10 @@ class Visitor {
     } else if constexpr (requires { *member.begin(); }) {
       for (std::size_t index = 0; auto& item : member) (*this)(std::to_string(index++), item);
     } else {
-      static_assert(std::is_void_v<T>,
-                    "a member must be a Parameter, Array, Variable, number, string, link, DeviceResident or serializable "
-                    "object, or an optional, shared_ptr, vector or map of those");
+      static_assert(
+          std::is_void_v<T>,
+          "a member must be a Parameter, Array, Variable, number, string, link, DeviceResident or serializable "
+          "object, or an optional, shared_ptr, vector or map of those");
     }
   }
 

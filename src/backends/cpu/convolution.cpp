@@ -1,4 +1,5 @@
 // Two-dimensional convolution and its input gradient, which is a convolution for each phase of the stride.
+#include <cmath>
 #include <vector>
 
 #include "backends/cpu/float_mode.hpp"
@@ -6,6 +7,7 @@
 #include "backends/cpu/scratch.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "core/layout.hpp"
+#include "core/reduction.hpp"
 
 namespace catena::cpu {
 namespace {
@@ -106,7 +108,8 @@ class Correlation {
     segment_depth_ = run * inputs_;
     for (const std::int64_t y : rows_.offsets) {
       for (int x = 0; x < columns_.offsets.size(); x += run) {
-        segments_.push_back(((y - rows_.offsets[0]) * band_width_ + columns_.offsets[x] - columns_.offsets[0]) * inputs_);
+        segments_.push_back(((y - rows_.offsets[0]) * band_width_ + columns_.offsets[x] - columns_.offsets[0]) *
+                            inputs_);
       }
     }
     for (std::int64_t y = 0; y < band_; ++y) {
@@ -193,6 +196,8 @@ Array CpuBackend::convolution(const Window& window, const Array& x, const Array&
 
 Array CpuBackend::convolution_input_grad(const Window& window, const Array& gy, const Array& w) {
   if (!has_fast_convolution(window, gy)) return {};
+  // The zeros around gy stand for no term at all, but an infinite weight would turn them into NaN.
+  if (!std::isfinite(reduce_all(Reduction::sum, w).item<double>())) return {};
   Array gx = allocate_channels_last(gy, w.shape()[1] * window.groups, window.input);
   const Array weights = by_group(window, w).transpose({0, 2, 1, 3, 4});
   for (std::int64_t y = 0; y < std::min(window.stride[0], window.input[0]); ++y) {

@@ -51,12 +51,13 @@ class WeightGradient {
     const std::int64_t blocks = divide_up(rows, height);
     const std::int64_t cost = bands / parts * band_ * gy_.width * outputs_ * (height / multiply_adds_per_operation);
 
-    const Array sums = allocate({parts, groups, window_.size[0], window_.size[1], inputs_, outputs_}, dtype_of<T>, device);
+    const Array sums =
+        allocate({parts, groups, window_.size[0], window_.size[1], inputs_, outputs_}, dtype_of<T>, device);
     parallel_each(parts * groups * blocks, cost, [&](std::int64_t task) {
       const std::int64_t part = task / blocks / groups;
       const std::int64_t row = task % blocks * height;
-      add_bands(bands * part / parts, bands * (part + 1) / parts, task / blocks % groups, row, std::min(height, rows - row),
-                host_pointer<T>(sums) + task / blocks * rows * outputs_);
+      add_bands(bands * part / parts, bands * (part + 1) / parts, task / blocks % groups, row,
+                std::min(height, rows - row), host_pointer<T>(sums) + task / blocks * rows * outputs_);
     });
     return reduce(Reduction::sum, sums, 0, false)
         .transpose({0, 4, 3, 1, 2})
@@ -84,7 +85,8 @@ class WeightGradient {
       x_.stage({image, group * inputs_, inputs_, top * window_.stride[0] - window_.pad[0], source_size(0, height),
                 -window_.pad[1], band_width_},
                inputs_, staged_x.data());
-      if (!gy_is_packed_) gy_.stage({image, group * outputs_, outputs_, top, height, 0, gy_.width}, pitch, staged_gy.data());
+      if (!gy_is_packed_)
+        gy_.stage({image, group * outputs_, outputs_, top, height, 0, gy_.width}, pitch, staged_gy.data());
       const T* gradient = gy_is_packed_ ? gy_.at(image, group * outputs_, top, 0) : staged_gy.data();
 
       for (std::int64_t y = 0; y < height; y += at_once) {
@@ -127,7 +129,8 @@ class WeightGradient {
 Array CpuBackend::convolution_weight_grad(const Window& window, const Array& x, const Array& gy) {
   if (!has_fast_convolution(window, x)) return {};
   const FloatMode mode(FloatMode::flushing_denormals());
-  return with_real_type(x.dtype(), [&]<class T>(T /*type*/) { return WeightGradient<T>(window, x, gy).run(x.device()); });
+  return with_real_type(x.dtype(),
+                        [&]<class T>(T /*type*/) { return WeightGradient<T>(window, x, gy).run(x.device()); });
 }
 
 }  // namespace catena::cpu

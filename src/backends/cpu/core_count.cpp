@@ -38,7 +38,8 @@ int default_thread_count() {
   int count = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
   if (end == text.data() + text.size() && count >= 1 && count <= max_threads) return count;
-  warn(detail::format("CATENA_NUM_THREADS is '{}' but must be a number from 1 to {}; it is ignored", text, max_threads));
+  warn(
+      detail::format("CATENA_NUM_THREADS is '{}' but must be a number from 1 to {}; it is ignored", text, max_threads));
   return usable_cores();
 }
 

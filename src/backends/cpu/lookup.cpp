@@ -23,7 +23,8 @@ class Indices {
         values_[i] = skipped;
       } else if (values_[i] < 0 || values_[i] >= lookup.size) {
         fail<IndexError>("{}: {} at position {} is {} but must be in [0, {}){}", lookup.operation, lookup.index_name, i,
-                         values_[i], lookup.size, lookup.ignored ? fmt::format(" or the ignored {}", *lookup.ignored) : "");
+                         values_[i], lookup.size,
+                         lookup.ignored ? fmt::format(" or the ignored {}", *lookup.ignored) : "");
       }
     }
   }
@@ -79,7 +80,8 @@ void CpuBackend::gather(const Lookup& lookup, const Array& table, const Array& i
   });
 }
 
-void CpuBackend::scatter(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries, bool add) {
+void CpuBackend::scatter(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries,
+                         bool add) {
   if (const Dtype wide = accumulator_dtype(table.dtype()); add && table.dtype() != wide) {
     const Array sums = table.astype(wide);
     scatter(lookup, sums, indices, entries.astype(wide), true);

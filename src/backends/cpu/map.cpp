@@ -103,7 +103,8 @@ class Map {
 
   static T only_value(const Array& array) {
     T value{};
-    converter(array.dtype(), dtype_of<T>)({host_bytes(array), 0, 1}, {reinterpret_cast<std::byte*>(&value), 0, 1}, 1, 1);
+    converter(array.dtype(), dtype_of<T>)({host_bytes(array), 0, 1}, {reinterpret_cast<std::byte*>(&value), 0, 1}, 1,
+                                          1);
     return value;
   }
 

@@ -39,7 +39,7 @@ void* allocate_host(std::int64_t bytes) {
   static const std::int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   if (installed > 0 && bytes > installed) return nullptr;
   const auto size = static_cast<std::size_t>(bytes);
-  return is_mapped(bytes) ? map_huge_pages(size) : std::aligned_alloc(pool_alignment, size);
+  return is_mapped(bytes) ? map_huge_pages(size) : std::aligned_alloc(host_alignment, size);
 }
 
 void free_host(void* block, std::int64_t bytes) {

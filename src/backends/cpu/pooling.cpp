@@ -52,7 +52,8 @@ Array CpuBackend::max_pooling_grad(const Window& window, const Array& gy, const 
     };
     for (std::int64_t row = 0; row < window.output[0]; ++row) {
       clear_to(std::min(window.input[0], row * window.stride[0] - window.pad[0] + window.size[0]));
-      max_unpool_row(window, channels, row, image_of<float>(gradient, image), image_of<std::int32_t>(chosen, image), sums);
+      max_unpool_row(window, channels, row, image_of<float>(gradient, image), image_of<std::int32_t>(chosen, image),
+                     sums);
     }
     clear_to(window.input[0]);
   });

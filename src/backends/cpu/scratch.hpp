@@ -22,7 +22,7 @@ class Scratch {
   T& operator[](std::int64_t i) noexcept { return data()[i]; }
 
  private:
-  alignas(detail::pool_alignment) T local_[2048 / sizeof(T)];
+  alignas(detail::host_alignment) T local_[2048 / sizeof(T)];
   detail::CachingAllocator::Block block_;
 };
 

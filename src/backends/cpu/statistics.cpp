@@ -54,8 +54,8 @@ class Parts {
       const std::int64_t part = task / strips;
       const std::int64_t channel = task % strips * strip;
       const std::int64_t width = std::min(strip, channels_ - channel);
-      const std::int64_t start = down() ? part * most_rows * channels_
-                                        : part / per_row * channels_ * inner_ + part % per_row * longest_row;
+      const std::int64_t start =
+          down() ? part * most_rows * channels_ : part / per_row * channels_ * inner_ + part % per_row * longest_row;
       const Rows rows = down() ? Rows{samples(part), width, channels_} : Rows{width, samples(part), inner_};
       body(Block{start + channel * inner_, channel, width, part * channels_ + channel, samples(part), rows});
     });
@@ -138,7 +138,8 @@ ChannelSums centered_sums_as(const Parts& parts, const Array& gy, const Array& x
     sums.plain(Reduction::sum, gradient, block.rows, sums.first.data() + block.result);
   });
   const auto add_up = [&](const T* partial) {
-    return total<T>(parts, x, axes, 1, [&](std::int64_t i, auto... /*unused*/) { return static_cast<double>(partial[i]); });
+    return total<T>(parts, x, axes, 1,
+                    [&](std::int64_t i, auto... /*unused*/) { return static_cast<double>(partial[i]); });
   };
   return {add_up(sums.first.data()), add_up(sums.second.data())};
 }

@@ -63,7 +63,7 @@ class ThreadPool {
     const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> release(
         &busy_, [](std::atomic<bool>* busy) { busy->store(false, std::memory_order_release); });
     if (threads != static_cast<int>(shares_.size())) resize(threads);
-    for (std::int64_t i = 0; Share& share : shares_) {
+    for (std::int64_t i = 0; Share & share : shares_) {
       share.next.store(count * i / threads, std::memory_order_relaxed);
       share.end = count * ++i / threads;
     }
@@ -99,7 +99,8 @@ class ThreadPool {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     try {
-      for (std::size_t i = 1; i < shares_.size(); ++i) workers_.emplace_back(&ThreadPool::serve, this, i, epoch_.load());
+      for (std::size_t i = 1; i < shares_.size(); ++i)
+        workers_.emplace_back(&ThreadPool::serve, this, i, epoch_.load());
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that did start take all shares
     }
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);

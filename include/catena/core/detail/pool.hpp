@@ -9,6 +9,4 @@ namespace catena::detail {
 void* pool_allocate(std::size_t bytes);
 void pool_free(void* block, std::size_t bytes) noexcept;
 
-inline constexpr std::size_t pool_alignment = 64;
-
 }  // namespace catena::detail

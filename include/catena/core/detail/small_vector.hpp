@@ -100,11 +100,12 @@ class SmallVector {
     }
   }
   void grow() {
-    T* larger = static_cast<T*>(::operator new(sizeof(T[2]) * static_cast<std::size_t>(capacity_)));
+    const std::int32_t capacity = capacity_ > Inline ? 2 * capacity_ : 2 * Inline;
+    T* larger = static_cast<T*>(::operator new(sizeof(T[1]) * static_cast<std::size_t>(capacity)));
     relocate(larger);
     if (capacity_ != Inline) ::operator delete(static_cast<void*>(data_));
     data_ = larger;
-    capacity_ *= 2;
+    capacity_ = capacity;
   }
   void reset() noexcept {
     clear();

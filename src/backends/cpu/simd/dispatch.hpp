@@ -8,15 +8,15 @@
   const auto* name##_of_double() { return &name##_table<double>; }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of templates
-#define CATENA_DISPATCH_TABLES(Table, name)          \
-  HWY_EXPORT(name##_of_float);                       \
-  HWY_EXPORT(name##_of_double);                      \
-  template <>                                        \
-  const Table<float>& name<float>() {                \
-    return *HWY_DYNAMIC_DISPATCH(name##_of_float)(); \
-  }                                                  \
-  template <>                                        \
-  const Table<double>& name<double>() {              \
+#define CATENA_DISPATCH_TABLES(Table, name)           \
+  HWY_EXPORT(name##_of_float);                        \
+  HWY_EXPORT(name##_of_double);                       \
+  template <>                                         \
+  const Table<float>& name<float>() {                 \
+    return *HWY_DYNAMIC_DISPATCH(name##_of_float)();  \
+  }                                                   \
+  template <>                                         \
+  const Table<double>& name<double>() {               \
     return *HWY_DYNAMIC_DISPATCH(name##_of_double)(); \
   }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -27,9 +27,9 @@ HWY_INLINE Results<T, Count> results(Results<T, Count> several) {
   return several;
 }
 
-#define CATENA_FORMULA(name, domain, parameters, ...) \
-  template <class T>                                  \
-  struct name##_formula {                             \
+#define CATENA_FORMULA(name, domain, parameters, ...)   \
+  template <class T>                                    \
+  struct name##_formula {                               \
     static HWY_INLINE auto apply parameters __VA_ARGS__ \
   };
 #include "core/formulas.inc"

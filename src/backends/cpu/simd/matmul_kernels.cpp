@@ -92,7 +92,8 @@ HWY_INLINE void dot_tile(const T* vector, const T* matrix, std::int64_t row_step
     for (int r = 0; r < Rows; ++r) sums[r] = hn::MulAdd(load(vector + k), load(matrix + r * row_step + k), sums[r]);
   }
   for (int r = 0; r < Rows; ++r) {
-    if (k < depth) sums[r] = hn::MulAdd(load(vector + k, depth - k), load(matrix + r * row_step + k, depth - k), sums[r]);
+    if (k < depth)
+      sums[r] = hn::MulAdd(load(vector + k, depth - k), load(matrix + r * row_step + k, depth - k), sums[r]);
     out[r * out_step] = sum_of_lanes(sums[r]) + (accumulate ? out[r * out_step] : T{0});
   }
 }
@@ -131,7 +132,8 @@ HWY_INLINE hn::Vec<D> load_quads(D d, const float* source, std::int64_t step) {
 }
 
 // Transposes a vector's worth of rows by four columns. The loads do the part that would cross 128-bit blocks.
-HWY_INLINE void transpose_quads(const float* source, std::int64_t source_step, float* target, std::int64_t target_step) {
+HWY_INLINE void transpose_quads(const float* source, std::int64_t source_step, float* target,
+                                std::int64_t target_step) {
   const Tag<float> d;
   Vector<float> rows[4];
   for (int i = 0; i < 4; ++i) rows[i] = load_quads(d, source + i * source_step, source_step);

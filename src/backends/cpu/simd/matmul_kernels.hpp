@@ -38,8 +38,8 @@ struct MatmulKernels {
   std::int64_t panel_depth;
   void (*multiply)(const Panel<T>& panel);
   /// out[i * out_step] is the dot product of `vector` and row i, plus its old value if `accumulate`.
-  void (*dot_rows)(const T* vector, const T* matrix, std::int64_t row_step, std::int64_t rows, std::int64_t depth, T* out,
-                   std::int64_t out_step, bool accumulate);
+  void (*dot_rows)(const T* vector, const T* matrix, std::int64_t row_step, std::int64_t rows, std::int64_t depth,
+                   T* out, std::int64_t out_step, bool accumulate);
   /// Copies rows, and fills them with zeros up to a whole number of vectors.
   void (*copy_padded)(const T* source, std::int64_t source_step, T* target, std::int64_t target_step, std::int64_t rows,
                       std::int64_t columns);

@@ -42,7 +42,8 @@ void pool_row(const Window& window, std::int64_t channels, std::int64_t row, con
     const std::int64_t pixel = (row * across.output + column) * channels;
     for (std::int64_t c = 0; c < channels; c += lanes<float>) {
       Lanes<float> best(-std::numeric_limits<double>::infinity());
-      Vector<std::int32_t> best_tap = splat(static_cast<std::int32_t>(down.first(row) * across.size + across.first(column)));
+      Vector<std::int32_t> best_tap =
+          splat(static_cast<std::int32_t>(down.first(row) * across.size + across.first(column)));
       for (std::int64_t i = down.first(row); i < down.last(row); ++i) {
         for (std::int64_t j = across.first(column); j < across.last(column); ++j) {
           const Lanes<float> value = load(x + (corner + (i * across.input + j) * channels + c), channels - c);
@@ -58,8 +59,8 @@ void pool_row(const Window& window, std::int64_t channels, std::int64_t row, con
   }
 }
 
-void unpool_row(const Window& window, std::int64_t channels, std::int64_t row, const float* gy, const std::int32_t* taps,
-                float* gx) {
+void unpool_row(const Window& window, std::int64_t channels, std::int64_t row, const float* gy,
+                const std::int32_t* taps, float* gx) {
   const Axis down(window, 0);
   const Axis across(window, 1);
   for (std::int64_t column = 0; column < across.output; ++column) {
@@ -71,7 +72,8 @@ void unpool_row(const Window& window, std::int64_t channels, std::int64_t row, c
       for (std::int64_t i = down.first(row); i < down.last(row); ++i) {
         for (std::int64_t j = across.first(column); j < across.last(column); ++j) {
           float* sum = gx + (corner + (i * across.input + j) * channels + c);
-          const auto chosen = hn::RebindMask(Tag<float>(), hn::Eq(tap, splat(static_cast<std::int32_t>(i * across.size + j))));
+          const auto chosen =
+              hn::RebindMask(Tag<float>(), hn::Eq(tap, splat(static_cast<std::int32_t>(i * across.size + j))));
           store(hn::Add(load(sum, channels - c), hn::IfThenElseZero(chosen, gradient)), sum, channels - c);
         }
       }

@@ -23,7 +23,9 @@ struct Sum {
 template <class T, bool Largest>
 struct Extreme {
   static constexpr T neutral = std::numeric_limits<T>::infinity() * (Largest ? -1 : 1);
-  static HWY_INLINE Lanes<T> combine(Lanes<T> a, Lanes<T> b) { return where((Largest ? a < b : b < a) | isnan(b), b, a); }
+  static HWY_INLINE Lanes<T> combine(Lanes<T> a, Lanes<T> b) {
+    return where((Largest ? a < b : b < a) | isnan(b), b, a);
+  }
   static HWY_INLINE T finish(Lanes<T> a) {
     if (!hn::AllFalse(Tag<T>(), hn::IsNaN(a.raw))) return std::numeric_limits<T>::quiet_NaN();
     return hn::GetLane(Largest ? hn::MaxOfLanes(Tag<T>(), a.raw) : hn::MinOfLanes(Tag<T>(), a.raw));
@@ -45,7 +47,8 @@ struct Product {
   HWY_INLINE Lanes<T> operator()(std::int64_t offset, std::int64_t count, std::int64_t result) const {
     const Lanes<T> a_center = Down ? load(factors.a_center + result, count) : splat(factors.a_center[result]);
     const Lanes<T> b_center = Down ? load(factors.b_center + result, count) : splat(factors.b_center[result]);
-    return (Lanes<T>(load(factors.a + offset, count)) - a_center) * (Lanes<T>(load(factors.b + offset, count)) - b_center);
+    return (Lanes<T>(load(factors.a + offset, count)) - a_center) *
+           (Lanes<T>(load(factors.b + offset, count)) - b_center);
   }
   Centered<T> factors;
 };
@@ -70,7 +73,14 @@ HWY_INLINE Lanes<T> chain(const Term& term, std::int64_t offset, std::int64_t st
 
 template <class Op, class T, class Term>
 HWY_INLINE T reduce_row(const Term& term, std::int64_t offset, std::int64_t width, std::int64_t result) {
-  Lanes<T> total = chain<Op, T>(term, offset, width / lanes<T>, lanes<T>, lanes<T>, result);
+  // Narrow vectors would make the chains long, and their sums inexact.
+  constexpr std::int64_t longest_chain = 128;
+  const std::int64_t vectors = width / lanes<T>;
+  Lanes<T> total = splat(Op::neutral);
+  for (std::int64_t done = 0; done < vectors; done += longest_chain) {
+    const std::int64_t steps = std::min(longest_chain, vectors - done);
+    total = Op::combine(total, chain<Op, T>(term, offset + done * lanes<T>, steps, lanes<T>, lanes<T>, result));
+  }
   if (const std::int64_t rest = width % lanes<T>; rest > 0) {
     total = Op::combine(total, first_lanes(term(offset + width - rest, rest, result).raw, rest, Op::neutral));
   }

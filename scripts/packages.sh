@@ -1,0 +1,33 @@
+# shellcheck shell=bash disable=SC2034
+# Sourced by the other scripts: Debian's packages that they need, and the function that installs them.
+
+build_packages=(g++ cmake ninja-build ccache libhwy-dev libfmt-dev zlib1g-dev libzip-dev nlohmann-json3-dev libcli11-dev)
+data_packages=(dataset-fashion-mnist)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
+lint_packages=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
+
+is_debian() { grep -qsx 'ID=debian' /etc/os-release; }
+
+# Installs those of the given packages that are missing. On another system it only lists them.
+need_packages() {
+  if ! is_debian; then
+    echo "This is not Debian, so nothing is installed. The build needs what Debian calls: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null | head -n 1) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  echo "Installing: ${missing[*]}"
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}

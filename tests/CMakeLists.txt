@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_package(hwy REQUIRED)
+find_package(ZLIB REQUIRED)
+include(GoogleTest)
+
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+add_executable(catena-tests ${sources})
+target_include_directories(catena-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(catena-tests PRIVATE catena::catena GTest::gtest GTest::gmock rapidcheck hwy::hwy ZLIB::ZLIB)
+target_compile_definitions(catena-tests PRIVATE CATENA_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+# The time goes into compiling the tests, not into running their own code.
+target_compile_options(catena-tests PRIVATE -O0)
+catena_enable_warnings(catena-tests)
+gtest_discover_tests(catena-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+
+if(CATENA_BUILD_PROGRAMS)
+  foreach(program train_mnist bench package)
+    add_test(NAME Programs.${program} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/${program}.sh ${PROJECT_BINARY_DIR})
+    set_tests_properties(Programs.${program} PROPERTIES LABELS programs TIMEOUT 600)
+  endforeach()
+endif()

@@ -1,0 +1,148 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cfenv>
+#include <thread>
+
+#include "backends/cpu/core_count.hpp"
+#include "backends/cpu/thread_pool.hpp"
+#include "support/support.hpp"
+
+namespace catena::tests {
+namespace {
+
+Sequential make_network() {
+  return Sequential(
+      L::Convolution2D(24, {.ksize = 3, .pad = 1}), L::BatchNormalization(), F::relu,
+      [](const Variable& x) { return F::dropout(F::max_pooling_2d(x, {.ksize = 2})); },
+      L::Convolution2D(40, {.ksize = 3, .stride = 2}), F::tanh, L::Linear(300), F::relu, L::Linear(10));
+}
+
+Values train() {
+  random::seed(1);
+  L::Classifier model(make_network());
+  optimizers::Adam optimizer(model);
+  optimizer.add_hook(optimizers::GradientClipping(0.5));
+  for (int i = 0; i < 3; ++i)
+    optimizer.update([&] { return model(random::normal({33, 3, 20, 20}), random::randint(0, 10, {33})); });
+  return state_of(model);
+}
+
+TEST(Threads, TheirNumberDoesNotChangeABit) {
+  const ThreadCount one(1);
+  const Values wanted = train();
+  for (const int count : {2, 3, 7}) {
+    const ThreadCount several(count);
+    EXPECT_TRUE(train() == wanted) << count << " threads";
+  }
+}
+
+TEST(Threads, SeparateModelsTrainAtOnce) {
+  const ThreadCount two(2);
+  const Values wanted = train();
+  std::array<Values, 3> results;
+  {
+    std::vector<std::jthread> users;
+    for (Values& result : results) users.emplace_back([&result] { result = train(); });
+  }
+  for (const Values& result : results) EXPECT_TRUE(result == wanted);
+}
+
+TEST(Threads, OneModelServesSeveral) {
+  Sequential model = make_network();
+  const Variable x = random::normal({4, 3, 20, 20});
+  const auto predict = [&] {
+    const EvalMode evaluating;
+    return values(model(x));
+  };
+  const Values wanted = predict();
+  std::atomic<int> agreeing = 0;
+  {
+    std::vector<std::jthread> users(4);
+    for (std::jthread& user : users) {
+      user = std::jthread([&] {
+        for (int i = 0; i < 10; ++i) agreeing += predict() == wanted ? 1 : 0;
+      });
+    }
+  }
+  EXPECT_EQ(agreeing, 40);
+}
+
+TEST(Threads, ModesBelongToTheirThread) {
+  const EvalMode evaluating;
+  const NoBackprop no_graph;
+  std::thread([] { EXPECT_TRUE(is_training() && is_backprop_enabled()); }).join();
+  {
+    const TrainMode training;
+    EXPECT_TRUE(is_training());
+    EXPECT_FALSE(is_backprop_enabled());
+  }
+  EXPECT_FALSE(is_training());
+}
+
+TEST(ThreadPool, RunsEachItemOnceAndSmallWorkOnTheCaller) {
+  const ThreadCount four(4);
+  std::vector<std::atomic<int>> runs(1000);
+  cpu::parallel_each(1000, cpu::parallel_grain, [&](std::int64_t item) { ++runs[static_cast<std::size_t>(item)]; });
+  EXPECT_EQ(std::count(runs.begin(), runs.end(), 1), 1000);
+  const std::thread::id caller = std::this_thread::get_id();
+  cpu::parallel_each(1000, 1, [&](std::int64_t /*item*/) { EXPECT_EQ(std::this_thread::get_id(), caller); });
+}
+
+// Two tasks that wait for each other can only finish on two threads.
+void on_caller_and_worker(const std::function<void()>& body) {
+  std::atomic<int> arrived = 0;
+  cpu::parallel_each(2, cpu::parallel_grain, [&](std::int64_t /*item*/) {
+    for (++arrived; arrived < 2;) std::this_thread::yield();
+    body();
+  });
+}
+
+TEST(ThreadPool, HandsAWorkersExceptionToTheCaller) {
+  const ThreadCount two(2);
+  const std::thread::id caller = std::this_thread::get_id();
+  const auto fail_on_worker = [&] {
+    if (std::this_thread::get_id() != caller) throw ValueError("from a worker");
+  };
+  EXPECT_ERROR(ValueError, on_caller_and_worker(fail_on_worker), "from a worker");
+  EXPECT_EQ(values(F::sum(ones({1'000'000}))), Values{1e6});
+}
+
+TEST(ThreadPool, LeavesTheFloatingPointModeAlone) {
+  const ThreadCount two(2);
+  train();
+  on_caller_and_worker([] {
+    const volatile float tiny = 1e-38F;
+    EXPECT_GT(tiny / 16, 0);
+    EXPECT_EQ(std::fegetround(), FE_TONEAREST);
+  });
+}
+
+TEST(ThreadPool, WorksInTheChildOfAFork) {
+  const ThreadCount two(2);
+  on_caller_and_worker([] {});
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    on_caller_and_worker([] {});
+    _exit(F::sum(ones({1'000'000})).array().item<float>() == 1e6F ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(ThreadPool, TakesItsSizeFromTheEnvironment) {
+  Warnings warnings;
+  setenv("CATENA_NUM_THREADS", "5", 1);
+  EXPECT_EQ(cpu::default_thread_count(), 5);
+  setenv("CATENA_NUM_THREADS", "many", 1);
+  EXPECT_GE(cpu::default_thread_count(), 1);
+  unsetenv("CATENA_NUM_THREADS");
+  EXPECT_EQ(warnings.messages.size(), 1U);
+  EXPECT_ERROR(ValueError, set_num_threads(0), "from 1");
+}
+
+}  // namespace
+}  // namespace catena::tests

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# The workloads have the parameter counts of the peers' networks.
+# shellcheck source=tests/programs/common.sh
+source "$(dirname "$0")/common.sh"
+
+"$build/bin/catena-bench" --window-ms 1 >lines
+for workload in chain:16 tree:34245 tiny_mlp:6532 mlp:1796010 cnn:421738; do
+  pattern='^\{"peer": "catena", "workload": "'${workload%:*}'", "parameters": '${workload#*:}', "ms_per_step": [0-9.]+\}$'
+  grep -qE "$pattern" lines || fail "no line for $workload in: $(cat lines)"
+done
+expect_refusal "tiny_mlp" "$build/bin/catena-bench" unknown

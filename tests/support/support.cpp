@@ -1,0 +1,66 @@
+#include "support/support.hpp"
+
+#include <hwy/targets.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+namespace catena::tests {
+
+testing::AssertionResult is_close(const Values& actual, const Values& expected, double tolerance) {
+  if (actual.size() != expected.size()) {
+    return testing::AssertionFailure() << actual.size() << " values instead of " << expected.size();
+  }
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    const double got = actual[i];
+    const double wanted = expected[i];
+    const bool matches = std::isfinite(wanted) ? std::abs(got - wanted) <= tolerance * std::max(1.0, std::abs(wanted))
+                                               : got == wanted || (std::isnan(got) && std::isnan(wanted));
+    if (!matches) return testing::AssertionFailure() << "element " << i << " is " << got << " instead of " << wanted;
+  }
+  return testing::AssertionSuccess();
+}
+
+void on_each_simd_target(const std::function<void()>& body) {
+  const std::unique_ptr<const void, void (*)(const void*)> restore(
+      &body, [](const void* /*unused*/) { hwy::SetSupportedTargetsForTest(0); });
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    body();
+  }
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::string pattern = (std::filesystem::temp_directory_path() / "catena-test-XXXXXX").string();
+  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot create " + pattern);
+  path_ = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string read_file(const std::string& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+void write_file(const std::string& path, const std::string& bytes) { std::ofstream(path, std::ios::binary) << bytes; }
+
+Values state_of(const Link& link) {
+  Values all;
+  const auto add = [&](const Array& array) {
+    const Values more = values(array);
+    all.insert(all.end(), more.begin(), more.end());
+  };
+  for (const Parameter& param : link.params({.include_uninit = false})) add(param.array());
+  for (const auto& [path, array] : link.namedpersistents()) add(array);
+  return all;
+}
+
+}  // namespace catena::tests

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <catena/catena.hpp>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace catena {
+
+// Spares the tests GoogleTest's dump of raw bytes.
+inline void PrintTo(const Shape& shape, std::ostream* out) { *out << to_string(shape); }  // NOLINT(*-identifier-naming)
+
+}  // namespace catena
+
+namespace catena::tests {
+
+using Values = std::vector<double>;
+
+inline Values values(const Array& array) { return array.to_vector<double>(); }
+inline Values values(const Variable& variable) { return values(variable.array()); }
+inline Array floats(std::initializer_list<float> list) { return make_array(list); }
+inline Array floats(std::initializer_list<float> list, const Shape& shape) { return make_array(list, shape); }
+inline Array labels(std::initializer_list<std::int32_t> list) { return make_array(list); }
+inline Variable leaf(const Array& array) { return {array, {.requires_grad = true}}; }
+
+/// Within `tolerance` times the larger of 1 and the expected magnitude. Infinities and NaN must match.
+testing::AssertionResult is_close(const Values& actual, const Values& expected, double tolerance = 1e-6);
+
+/// Whether `call` throws an E whose message has each of `parts`.
+template <class E>
+testing::AssertionResult throws(const std::function<void()>& call, std::initializer_list<std::string_view> parts) {
+  try {
+    call();
+  } catch (const E& error) {
+    for (const std::string_view part : parts) {
+      if (std::string_view(error.what()).find(part) == std::string_view::npos) {
+        return testing::AssertionFailure() << "'" << part << "' is not in: " << error.what();
+      }
+    }
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "nothing was thrown";
+}
+
+/// Runs `body` once with each SIMD target that this machine has.
+void on_each_simd_target(const std::function<void()>& body);
+
+class ThreadCount {
+ public:
+  explicit ThreadCount(int count) { set_num_threads(count); }
+  ThreadCount(const ThreadCount&) = delete;
+  ThreadCount& operator=(const ThreadCount&) = delete;
+  ~ThreadCount() { set_num_threads(previous_); }
+
+ private:
+  int previous_ = get_num_threads();
+};
+
+using FastKernels = detail::ConfigScope<&detail::Config::fast_kernels>;
+
+/// Collects the warnings of its scope.
+class Warnings {
+ public:
+  Warnings() : previous_(set_warning_handler([this](std::string_view message) { messages.emplace_back(message); })) {}
+  Warnings(const Warnings&) = delete;
+  Warnings& operator=(const Warnings&) = delete;
+  ~Warnings() { set_warning_handler(std::move(previous_)); }
+
+  std::vector<std::string> messages;
+
+ private:
+  WarningHandler previous_;
+};
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  std::string path() const { return path_.string(); }
+  std::string operator/(const std::string& name) const { return (path_ / name).string(); }
+
+ private:
+  std::filesystem::path path_;
+};
+
+std::string read_file(const std::string& path);
+void write_file(const std::string& path, const std::string& bytes);
+
+/// All parameters and persistent arrays of a link, in one list.
+Values state_of(const Link& link);
+
+}  // namespace catena::tests
+
+/// `statement` throws `E`, with each of the given strings in its message.
+#define EXPECT_ERROR(E, statement, ...) EXPECT_TRUE(::catena::tests::throws<E>([&] { statement; }, {__VA_ARGS__}))
