@@ -137,7 +137,7 @@ void BackwardPass::start_from(NodeBody& node, Variable seed) {
 
 void BackwardPass::run() {
   while (!queue_.empty()) {
-    std::pop_heap(queue_.begin(), queue_.end());
+    std::ranges::pop_heap(queue_, std::less<>());
     const std::int32_t slot = queue_.back().slot;
     queue_.pop_back();
     free_slots_.push_back(slot);
@@ -219,7 +219,7 @@ BackwardPass::Pending& BackwardPass::enqueue(const Ref<FunctionNode>& function) 
   pending.outer_slot = std::exchange(function->slot_, slot);
   pending.gradients.resize(function->outputs_.size());
   queue_.push_back({function->rank_, discovered_++, slot});
-  std::push_heap(queue_.begin(), queue_.end());
+  std::ranges::push_heap(queue_, std::less<>());
   return pending;
 }
 

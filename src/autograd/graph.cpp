@@ -36,6 +36,7 @@ Variable stand_in(Ref<NodeBody> node, Array array) {
   return Variable(std::move(body));
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a caller's handle has to count as an owner
 void store_gradient(VariableBody& body, Variable gradient) {
   VariableBody& source = *gradient.handle();
   NodeBody* node = requires_grad(gradient) ? existing_node(source) : nullptr;

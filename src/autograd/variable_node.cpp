@@ -11,7 +11,7 @@ using namespace detail;
 
 namespace {
 
-const NodeBody& described(const NodeBody& node) {
+NodeBody& described(NodeBody& node) {
   if (!node.described) fail<ValueError>("{} is not initialized, so it has no shape or dtype", describe_variable(&node));
   return node;
 }

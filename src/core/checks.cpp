@@ -11,8 +11,8 @@ Ints normalize_axes(std::string_view operation, const Ints& axes, const Shape& s
   if (axes.empty()) return iota(shape.ndim());
   Ints sorted;
   for (const std::int64_t axis : axes) sorted.push_back(normalize_axis(operation, axis, shape));
-  std::sort(sorted.begin(), sorted.end());
-  if (std::adjacent_find(sorted.begin(), sorted.end()) != sorted.end()) {
+  std::ranges::sort(sorted);
+  if (std::ranges::adjacent_find(sorted) != sorted.end()) {
     fail<ShapeError>("{}: axes {} name an axis of shape {} twice", operation, axes, shape);
   }
   return sorted;

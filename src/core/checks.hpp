@@ -49,6 +49,10 @@ inline void check_shape(std::string_view operation, std::string_view name, const
   if (x.shape() != shape) fail<ShapeError>("{}: {} has shape {} but must have {}", operation, name, x.shape(), shape);
 }
 
+inline void check_fraction(std::string_view operation, std::string_view name, double value) {
+  if (!(value >= 0 && value <= 1)) fail<ValueError>("{}: {} is {} but must be from 0 to 1", operation, name, value);
+}
+
 /// Counts a negative axis from the end.
 inline int normalize_axis(std::string_view operation, std::int64_t axis, const Shape& shape) {
   if (axis < -shape.ndim() || axis >= shape.ndim()) {

@@ -53,7 +53,7 @@ void check_arithmetic(Formula formula, const Operand& a, const Operand& b) {
 const Array& in_place(Formula formula, const Array& a, const Operand& b) {
   check_arithmetic(formula, a, b);
   map_into(formula, {&a}, {a, b});
-  return a;
+  return a;  // NOLINT(bugprone-return-const-ref-from-parameter): as any compound assignment does
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ Ints order_of(const ArrayBody& body) {
     if (body.shape[axis] > 1 && body.strides[axis] != 0) moving.push_back(axis);
   }
   Ints sorted = moving;
-  std::sort(sorted.begin(), sorted.end(), [&](std::int64_t a, std::int64_t b) {
+  std::ranges::sort(sorted, [&](std::int64_t a, std::int64_t b) {
     return std::pair(-std::abs(body.strides[a]), a) < std::pair(-std::abs(body.strides[b]), b);
   });
   for (int i = 0; i < moving.size(); ++i) order[moving[i]] = sorted[i];

@@ -63,7 +63,7 @@ void Generator::serialize(Serializer& serializer) {
 namespace random {
 
 Generator& default_generator() {
-  thread_local Generator generator;
+  static thread_local Generator generator;
   return generator;
 }
 

@@ -8,7 +8,7 @@ namespace catena {
 
 using detail::fail;
 
-bool Ints::contains(std::int64_t value) const noexcept { return std::find(begin(), end(), value) != end(); }
+bool Ints::contains(std::int64_t value) const noexcept { return std::ranges::find(*this, value) != end(); }
 
 void Ints::throw_out_of_range(std::int64_t position) const {
   fail<IndexError>("{} has no entry at position {}", *this, position);

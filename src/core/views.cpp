@@ -32,7 +32,7 @@ Range resolve(const Slice& slice, std::int64_t size) {
 
 Shape infer_size(const Shape& wanted, const Array& array) {
   Shape shape = wanted;
-  std::int64_t* unknown = std::find(shape.begin(), shape.end(), -1);
+  std::int64_t* unknown = std::ranges::find(shape, -1);
   if (unknown != shape.end()) *unknown = 1;
   if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 0; })) {
     fail<ShapeError>("reshape: shape {} may have one -1 and no other negative size", wanted);

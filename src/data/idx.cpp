@@ -29,7 +29,7 @@ class IdxReader {
     if (magic[0] != std::byte{0} || magic[1] != std::byte{0} || std::to_integer<int>(magic[3]) > max_ndim) refuse();
     const Dtype dtype = dtype_for(std::to_integer<int>(magic[2]));
     Shape shape;
-    double bytes = static_cast<double>(itemsize(dtype));
+    auto bytes = static_cast<double>(itemsize(dtype));
     for (int axis = 0; axis < std::to_integer<int>(magic[3]); ++axis) {
       std::int64_t size = 0;
       for (const std::byte digit : take(4, "its header")) size = size * 256 + std::to_integer<int>(digit);

@@ -55,9 +55,7 @@ Variable uniform_loss(const Variable& x, const Array& counts, const Array& class
 Variable softmax_cross_entropy(const Variable& x, const Variable& t, const SoftmaxCrossEntropyOptions& options) {
   const Lookup lookup = label_lookup(cross_entropy, x.array(), t.array(), options.ignore_label);
   const double smoothing = options.label_smoothing;
-  if (!(smoothing >= 0 && smoothing <= 1)) {
-    fail<ValueError>("{}: label_smoothing is {} but must be from 0 to 1", cross_entropy, smoothing);
-  }
+  check_fraction(cross_entropy, "label_smoothing", smoothing);
   if (options.class_weight.defined()) {
     check_shape(cross_entropy, "class_weight", options.class_weight, {lookup.size});
     check_floating(cross_entropy, "class_weight", options.class_weight);

@@ -103,9 +103,7 @@ Variable batch_normalization(const Variable& x, const Variable& gamma, const Var
   const auto* first = std::ranges::find_if(given, [](const auto& entry) { return entry.second.defined(); });
   const Channels channels(name, x, options.axis, first == std::end(given) ? 1 : first->second.ndim(), options.eps);
   for (const auto& [what, values] : given) channels.check(what, values, x.array());
-  if (!(options.decay >= 0 && options.decay <= 1)) {
-    fail<ValueError>("{}: decay is {} but must be from 0 to 1", name, options.decay);
-  }
+  check_fraction(name, "decay", options.decay);
   if (channels.samples < 2) {
     fail<ShapeError>(
         "{}: x has shape {}, with {} for each channel, but training needs two or more; use a larger batch, "

@@ -14,10 +14,7 @@ BatchNormalization::BatchNormalization(const BatchNormalizationOptions& options)
     : gamma(lazy_parameter("gamma", options.initial_gamma, options.use_gamma)),
       beta(lazy_parameter("beta", options.initial_beta, options.use_beta)),
       options_(options) {
-  if (!(options.decay >= 0 && options.decay <= 1 && options.eps >= 0)) {
-    fail<ValueError>("BatchNormalization: decay, {}, must be from 0 to 1, and eps, {}, not negative", options.decay,
-                     options.eps);
-  }
+  check_fraction("BatchNormalization", "decay", options.decay);
   if (options.dtype) to(*options.dtype);
 }
 

@@ -82,7 +82,7 @@ void approach(std::string_view operation, Link& link, const Link& source, double
 void Link::copyparams(const Link& source) { approach("copyparams", *this, source, 1); }
 
 void Link::soft_update(const Link& source, double tau) {
-  if (!(tau >= 0 && tau <= 1)) fail<ValueError>("soft_update: tau is {} but must be from 0 to 1", tau);
+  check_fraction("soft_update", "tau", tau);
   approach("soft_update", *this, source, tau);
 }
 

@@ -187,7 +187,7 @@ Dtype stored_dtype(const Header& header, std::optional<Dtype> void_dtype) {
 
 Array read_array(const Header& header, Dtype dtype, const Read& read) {
   Ints order = iota(header.shape.ndim());
-  if (header.fortran_order) std::reverse(order.begin(), order.end());
+  if (header.fortran_order) std::ranges::reverse(order);
   const Array array = allocate_in_order(header.shape, order, dtype == Dtype::bool_ ? Dtype::uint8 : dtype, Device());
   const std::span<std::byte> bytes(host_bytes(array), static_cast<std::size_t>(array.nbytes()));
   read(bytes);

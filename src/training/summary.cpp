@@ -35,6 +35,7 @@ Metrics Summary::compute_mean() {
 void Summary::serialize(Serializer& serializer) {
   read_pending();
   std::vector<std::string> names;
+  names.reserve(sums_.size());
   for (const auto& [key, sums] : sums_) names.push_back(key);
   std::string listed = nlohmann::json(names).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   if (serializer("_names", listed) && serializer.is_loading()) {

@@ -13,7 +13,7 @@ TEST(Backward, AddsUpOverPathsAndCalls) {
   const Variable y = h * h + h + x;
   y.backward();
   EXPECT_EQ(values(x.grad()), Values{108 + 6 + 1});
-  const Array held = x.grad();
+  const Array held = x.grad()[Ellipsis{}];
   y.backward();
   EXPECT_EQ(values(x.grad()), Values{230});
   EXPECT_EQ(values(held), Values{115});

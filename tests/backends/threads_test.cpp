@@ -44,6 +44,7 @@ TEST(Threads, SeparateModelsTrainAtOnce) {
   std::array<Values, 3> results;
   {
     std::vector<std::jthread> users;
+    users.reserve(results.size());
     for (Values& result : results) users.emplace_back([&result] { result = train(); });
   }
   for (const Values& result : results) EXPECT_TRUE(result == wanted);

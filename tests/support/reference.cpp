@@ -74,7 +74,10 @@ void for_each_position(const Position& shape, const std::function<void(const Pos
   Position place(shape.size(), 0);
   for (; count > 0; --count) {
     visit(place);
-    for (std::size_t axis = shape.size(); axis-- > 0 && ++place[axis] == shape[axis];) place[axis] = 0;
+    for (std::size_t axis = shape.size(); axis > 0; --axis) {
+      if (++place[axis - 1] < shape[axis - 1]) break;
+      place[axis - 1] = 0;
+    }
   }
 }
 

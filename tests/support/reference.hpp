@@ -14,8 +14,8 @@ struct Dense {
       : shape(array.shape().begin(), array.shape().end()), data(array.to_vector<double>()) {}
   Dense(Position sizes, const std::function<double(const Position&)>& element);
 
-  /// Broadcasts: leading entries of `at` are dropped, and an axis of size 1 takes any index.
-  double operator()(const Position& at) const;
+  /// Broadcasts: leading entries of `place` are dropped, and an axis of size 1 takes any index.
+  double operator()(const Position& place) const;
 
   Position shape;
   std::vector<double> data;

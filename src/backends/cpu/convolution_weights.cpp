@@ -14,7 +14,8 @@
 namespace catena::cpu {
 namespace {
 
-constexpr std::int64_t wanted_tasks = 16;
+constexpr std::int64_t most_parts = 16;
+constexpr std::int64_t fewest_tasks = 8;
 constexpr std::int64_t most_partial_elements = std::int64_t{1} << 19;
 
 template <class T>
@@ -46,8 +47,8 @@ class WeightGradient {
     const std::int64_t groups = window_.groups;
     const std::int64_t bands = gy_.batch * divide_up(gy_.height, band_);
     const std::int64_t parts =
-        std::clamp<std::int64_t>(most_partial_elements / (groups * rows * outputs_), 1, std::min(bands, wanted_tasks));
-    const std::int64_t height = round_up(divide_up(rows, divide_up(wanted_tasks / 2, parts * groups)), 48);
+        std::clamp<std::int64_t>(most_partial_elements / (groups * rows * outputs_), 1, std::min(bands, most_parts));
+    const std::int64_t height = round_up(divide_up(rows, divide_up(fewest_tasks, parts * groups)), 48);
     const std::int64_t blocks = divide_up(rows, height);
     const std::int64_t cost = bands / parts * band_ * gy_.width * outputs_ * (height / multiply_adds_per_operation);
 
