@@ -102,10 +102,10 @@ void UpdateRule::add_state(std::string name, const Parameter& param, Scalar valu
 }
 
 void UpdateRule::serialize(Serializer& serializer) {
-  const bool is_stored = serializer("t", t_);
+  if (!serializer("t", t_)) return;
   if (!serializer.is_loading()) {
     for (auto& [name, array] : state_->arrays) serializer(name, array);
-  } else if (is_stored) {
+  } else {
     state_->arrays.clear();
     prepared_for_.reset();
     for (const std::string& name : serializer.keys()) {

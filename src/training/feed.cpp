@@ -2,14 +2,38 @@
 
 #include <catena/core/reporter.hpp>
 
+#include "links/walk.hpp"
+
 namespace catena {
 namespace {
 
-// A model that is split over devices takes its input where its first parameter is.
-Device input_device(const Link& model) {
-  const std::vector<Parameter> params = model.params();
-  return params.empty() ? model.device() : params.front().device();
-}
+// A model that is split over devices takes its input where its first parameter is. If the link that holds it joined
+// after a move, that is where the link will go at its first call.
+class InputDevice final : public Visitor {
+ public:
+  static Device of(Link& model) {
+    InputDevice search;
+    search.on_resident(model);
+    return search.found_.value_or(model.device());
+  }
+
+ private:
+  void on_resident(DeviceResident& resident) override {
+    if (found_ || !seen_.insert(&resident)) return;
+    const std::optional<Device> outer = moved_to_;
+    if (const std::optional<Device>& own = detail::Residents::placement(resident).device) moved_to_ = own;
+    resident.visit(*this);
+    moved_to_ = outer;
+  }
+
+  void on_parameter(Parameter& parameter) override {
+    if (!found_) found_ = moved_to_.value_or(parameter.device());
+  }
+
+  detail::Seen seen_;
+  std::optional<Device> moved_to_;
+  std::optional<Device> found_;
+};
 
 }  // namespace
 
@@ -21,7 +45,7 @@ NamedVariables BatchFunction::by_name(const Batch& batch) {
 
 Variable detail::feed(const std::vector<Example>& examples, Link& model, const BatchFunction& function,
                       const BatchOptions& options) {
-  const Device device = options.device ? *options.device : input_device(model);
+  const Device device = options.device ? *options.device : InputDevice::of(model);
   const Batch batch =
       options.converter ? options.converter(examples, device) : concat_examples(examples, {.device = device});
   const ReportScope* scope = ReportScope::current();

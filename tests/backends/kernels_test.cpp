@@ -113,7 +113,8 @@ RC_GTEST_PROP(Kernels, Matmul, ()) {
   Values wanted = values(bias.broadcast_to({rows, columns}));
   for (std::int64_t i = 0; i < rows * columns; ++i) {
     const double* row = left.data() + i / columns * depth;
-    wanted[static_cast<std::size_t>(i)] += std::inner_product(row, row + depth, right.data() + i % columns * depth, 0.0);
+    wanted[static_cast<std::size_t>(i)] +=
+        std::inner_product(row, row + depth, right.data() + i % columns * depth, 0.0);
   }
   expect_on_each_target([&] { return values(F::linear(a, b.transpose(), bias)); }, wanted);
 }

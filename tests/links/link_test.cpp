@@ -102,6 +102,7 @@ TEST(Parameter, IsLazyUntilInit) {
   EXPECT_EQ(values(lazy), (Values{3, 3}));
   EXPECT_EQ(lazy.dtype(), Dtype::float64);
   EXPECT_FALSE(lazy.has_grad());
+  EXPECT_FALSE(Parameter(0).is_none());
   EXPECT_ERROR(DtypeError, Parameter(labels({1})).size(), "int32");
 }
 

@@ -134,6 +134,7 @@ TEST(StandardUpdater, SendsBatchesToWhereTheModelIsNow) {
   StandardUpdater updater(SerialIterator(TupleDataset(features(), classes()), 6, {.repeat = false}), optimizer, model);
   L::Classifier<SmallNet> moved = std::move(model);
   moved.to("native:1");
+  moved.predictor.l1 = L::Linear(5);
   updater.update();
   EXPECT_EQ(moved.loss.device(), get_device("native:1"));
   EXPECT_ERROR(ValueError, updater.update(), "iterator has ended");

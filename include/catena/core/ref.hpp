@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <catena/core/detail/pool.hpp>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -41,7 +42,9 @@ template <class T>
 class Ref {
  public:
   Ref() = default;
-  Ref(std::nullptr_t) noexcept {}
+  // A template, so that a literal 0 is not taken for a null handle.
+  template <std::same_as<std::nullptr_t> Null>
+  Ref(Null /*null*/) noexcept {}
   Ref(const Ref& other) noexcept : object_(other.object_) { add_owner(); }
   Ref(Ref&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
   Ref& operator=(Ref other) noexcept {

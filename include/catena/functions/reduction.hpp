@@ -2,12 +2,25 @@
 
 #include <catena/autograd/variable.hpp>
 
+namespace catena::detail {
+
+/// A bool that refuses integers, so that `sum(x, {0, 1})` is not silently axis 0 with keepdims.
+struct OnlyBool {
+  template <std::same_as<bool> Bool>
+  OnlyBool(Bool flag) noexcept : value(flag) {}
+  operator bool() const noexcept { return value; }
+
+  bool value;
+};
+
+}  // namespace catena::detail
+
 namespace catena::functions {
 
 struct ReduceOptions {
   /// One axis or several; all if empty.
   Ints axis = {};
-  bool keepdims = false;
+  detail::OnlyBool keepdims = false;
 };
 
 /// Integers and bools sum to int64.
