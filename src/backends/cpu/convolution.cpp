@@ -104,7 +104,7 @@ class Correlation {
   void make_tables() {
     // Neighbouring taps of a row are one stretch of memory.
     const bool adjacent = columns_.source_size(1) == columns_.taps.size();
-    const int run = adjacent && columns_.taps.size() * inputs_ <= kernels_.panel_depth ? columns_.taps.size() : 1;
+    const int run = adjacent && columns_.taps.size() * inputs_ <= panel_depth ? columns_.taps.size() : 1;
     segment_depth_ = run * inputs_;
     for (const std::int64_t y : rows_.offsets) {
       for (int x = 0; x < columns_.offsets.size(); x += run) {
@@ -130,7 +130,7 @@ class Correlation {
       const std::int64_t count = std::min(kernels_.panel_width, outputs_ - output);
       const std::int64_t width = round_up(count, kernels_.lanes);
       const std::int64_t at_once =
-          std::max<std::int64_t>(kernels_.panel_depth * kernels_.panel_width / (width * segment_depth_), 1);
+          std::max<std::int64_t>(panel_depth * kernels_.panel_width / (width * segment_depth_), 1);
       for (std::int64_t segment = 0; segment < segments; segment += at_once) {
         kernels_.multiply({.a = staged,
                            .a_rows = source_pixels_.data(),

@@ -75,7 +75,7 @@ class WeightGradient {
                  T* sums) const {
     const std::int64_t pitch = gy_is_packed_ ? gy_.column_step : round_up(outputs_, kernels_.lanes);
     const std::int64_t bands = divide_up(gy_.height, band_);
-    const std::int64_t at_once = std::max<std::int64_t>(kernels_.panel_depth / gy_.width, 1);
+    const std::int64_t at_once = std::max<std::int64_t>(panel_depth / gy_.width, 1);
     Scratch<T> staged_x(source_size(0, band_) * band_width_ * inputs_);
     Scratch<T> staged_gy(gy_is_packed_ ? 0 : band_ * gy_.width * pitch);
 

@@ -82,7 +82,7 @@ struct Product {
       a_rows[i] = i * a.row_step;
       c_rows[i] = i * b.columns;
     }
-    const std::int64_t depth = divide_up(a.columns, divide_up(a.columns, kernels.panel_depth));
+    const std::int64_t depth = divide_up(a.columns, divide_up(a.columns, panel_depth));
     const bool worth_packing = a.rows > few_rows && b.row_step > kernels.panel_width;
     const bool direct = b.column_step == 1 && block.columns % kernels.lanes == 0 && !worth_packing;
     Scratch<T> packed(direct ? 0 : depth * std::min(kernels.panel_width, round_up(block.columns, kernels.lanes)));

@@ -24,7 +24,10 @@ HWY_INLINE void multiply_tile(const Panel<T>& panel, std::int64_t first_row) {
   for (int r = 0; r < Rows; ++r) {
     a[r] = panel.a + panel.a_rows[first_row + r];
 #pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) sums[r][v] = splat(T{0});
+    for (int v = 0; v < Vectors; ++v) {
+      sums[r][v] = splat(T{0});
+      __builtin_prefetch(panel.c + panel.c_rows[first_row + r] + v * lanes<T>, 1);
+    }
   }
 
   const T* b = panel.b;
@@ -171,17 +174,13 @@ void transpose(const T* source, std::int64_t source_step, T* target, std::int64_
   }
 }
 
-constexpr std::int64_t panel_bytes = 32768;
-
 template <class T>
-constexpr MatmulKernels<T> matmul_kernels_table{
-    .lanes = lanes<T>,
-    .panel_width = most_vectors * lanes<T>,
-    .panel_depth = std::min<std::int64_t>(256, panel_bytes / (most_vectors * std::int64_t{sizeof(Vector<T>)})),
-    .multiply = multiply<T>,
-    .dot_rows = dot_rows<T>,
-    .copy_padded = copy_padded<T>,
-    .transpose = transpose<T>};
+constexpr MatmulKernels<T> matmul_kernels_table{.lanes = lanes<T>,
+                                                .panel_width = most_vectors * lanes<T>,
+                                                .multiply = multiply<T>,
+                                                .dot_rows = dot_rows<T>,
+                                                .copy_padded = copy_padded<T>,
+                                                .transpose = transpose<T>};
 CATENA_TARGET_TABLES(matmul_kernels)
 
 }  // namespace

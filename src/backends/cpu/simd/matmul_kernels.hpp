@@ -34,8 +34,6 @@ struct MatmulKernels {
   std::int64_t lanes;
   /// The most columns of a panel.
   std::int64_t panel_width;
-  /// The depth up to which a full panel of B stays in the first-level cache.
-  std::int64_t panel_depth;
   void (*multiply)(const Panel<T>& panel);
   /// out[i * out_step] is the dot product of `vector` and row i, plus its old value if `accumulate`.
   void (*dot_rows)(const T* vector, const T* matrix, std::int64_t row_step, std::int64_t rows, std::int64_t depth,
@@ -50,6 +48,9 @@ struct MatmulKernels {
 
 template <class T>
 const MatmulKernels<T>& matmul_kernels();
+
+/// The depth of a full panel: enough to hide the cost of updating C, while B stays in a near cache.
+inline constexpr std::int64_t panel_depth = 256;
 
 /// A multiply-add of a panel costs this many times less than one of the thread pool's simple operations.
 inline constexpr std::int64_t multiply_adds_per_operation = 16;
