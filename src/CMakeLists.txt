@@ -12,6 +12,19 @@ set_target_properties(catena PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${P
                                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 catena_enable_warnings(catena)
 
+# Each folder is compiled as one unit. That parses the standard headers once, and lets the many small functions behind
+# an operation be inlined. Highway includes a SIMD file once for each target, so those stay apart.
+set_target_properties(catena PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+# GCC's default budget for inlining runs out in units of this size.
+target_compile_options(catena PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  if(NOT group STREQUAL "simd")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endif()
+endforeach()
+
 target_compile_features(catena PUBLIC cxx_std_20)
 target_include_directories(catena
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
@@ -24,3 +37,7 @@ target_compile_options(catena PRIVATE -ffp-contract=off -fno-semantic-interposit
 # Kernels keep vectors in arrays and structs, which scalable vectors do not allow. SSSE3 is too rare to be worth its code.
 target_compile_definitions(catena PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")
+# The pools and modes are thread-local. This way to reach them saves no registers, and still works after dlopen.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-mtls-dialect=gnu2 CATENA_HAS_TLS_DESCRIPTORS)
+target_compile_options(catena PRIVATE $<$<BOOL:${CATENA_HAS_TLS_DESCRIPTORS}>:-mtls-dialect=gnu2>)

@@ -18,6 +18,13 @@ bool is_writable(const Variable& gradient) {
          is_exclusive(gradient.array());
 }
 
+// No one else can reach `sum`, and `term` was checked against the same node, so the usual checks can be left out.
+void add_in_place(const Array& sum, const Array& term) {
+  const Array* const output = &sum;
+  const Operand operands[] = {sum, term};
+  if (sum.size() > 0) sum.device().backend().map(Formula::add, {&output, 1}, operands);
+}
+
 void add_gradient(Variable& sum, Variable term) {
   if (!sum.defined()) {
     sum = std::move(term);
@@ -25,7 +32,7 @@ void add_gradient(Variable& sum, Variable term) {
   }
   if (!is_writable(sum)) std::swap(sum, term);
   if (is_writable(sum)) {
-    sum.array() += term.array();
+    add_in_place(sum.array(), term.array());
   } else {
     const auto pass_on = [](BackwardContext& context) { return context.grad_output(); };
     sum = record("add", {&sum, &term}, sum.array() + term.array(), retain_nothing, pass_on, pass_on);
@@ -38,7 +45,7 @@ bool has_writable_gradient(const VariableBody& leaf) {
 
 void add_to_leaf(VariableBody& leaf, Variable gradient) {
   if (has_writable_gradient(leaf)) {
-    leaf.grad += gradient.array();
+    add_in_place(leaf.grad, gradient.array());
     return;
   }
   if (leaf.grad.defined()) add_gradient(gradient, stand_in(leaf.grad_node, leaf.grad));

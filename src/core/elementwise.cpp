@@ -50,6 +50,12 @@ void check_arithmetic(Formula formula, const Operand& a, const Operand& b) {
   if (b.array == nullptr) check_fits(name, b.scalar, x.dtype());
 }
 
+Array launch(Formula formula, std::span<const Operand> inputs, Array out) {
+  const Array* const output = &out;
+  if (out.size() > 0) out.device().backend().map(formula, {&output, 1}, inputs);
+  return out;
+}
+
 const Array& in_place(Formula formula, const Array& a, const Operand& b) {
   check_arithmetic(formula, a, b);
   map_into(formula, {&a}, {a, b});
@@ -67,11 +73,9 @@ Array map(Formula formula, Operands inputs, std::optional<Dtype> dtype) {
     same_shape = same_shape && input.array->shape() == first.shape();
   }
   const Dtype result = dtype.value_or(first.dtype());
-  Array out = same_shape && first.body().dense ? allocate_like(first, result)
-                                               : allocate_broadcast(formula, inputs, result, first.device());
-  const Array* const output = &out;
-  if (out.size() > 0) out.device().backend().map(formula, {&output, 1}, inputs);
-  return out;
+  return launch(formula, inputs,
+                same_shape && first.body().dense ? allocate_like(first, result)
+                                                 : allocate_broadcast(formula, inputs, result, first.device()));
 }
 
 void map_into(Formula formula, std::initializer_list<const Array*> outputs, Operands inputs) {
@@ -81,8 +85,10 @@ void map_into(Formula formula, std::initializer_list<const Array*> outputs, Oper
     return input.array != nullptr &&
            std::ranges::any_of(outputs, [&](const Array* out) { return overlaps_partly(*input.array, *out); });
   };
+  bool any_overlaps = false;
   for (const Operand& input : inputs) {
-    if (input.array == nullptr || input.array == &first) continue;
+    if (input.array == nullptr || (input.array == &first && outputs.size() == 1)) continue;
+    any_overlaps = any_overlaps || overlaps(input);
     check_same_device(name, "the target", first, "an operand", *input.array);
     if (input.array->shape() != first.shape() && !broadcasts_to(input.array->shape(), first.shape())) {
       fail<ShapeError>("{}: shape {} does not broadcast to the target's shape {}", name, input.array->shape(),
@@ -90,11 +96,11 @@ void map_into(Formula formula, std::initializer_list<const Array*> outputs, Oper
     }
   }
   for (const Array* out : outputs) {
-    check_shape(name, "a target", *out, first.shape());
+    if (out != &first) check_shape(name, "a target", *out, first.shape());
     begin_write(name, *out);
   }
   if (first.size() == 0) return;
-  if (std::ranges::none_of(inputs, overlaps)) {
+  if (!any_overlaps) {
     first.device().backend().map(formula, outputs, inputs);
     return;
   }
@@ -109,6 +115,10 @@ void map_into(Formula formula, std::initializer_list<const Array*> outputs, Oper
 
 Array arithmetic(Formula formula, const Operand& a, const Operand& b) {
   check_arithmetic(formula, a, b);
+  const Operand operands[] = {a, b};
+  if (a.array != nullptr && a.array->body().dense && (b.array == nullptr || b.array->shape() == a.array->shape())) {
+    return launch(formula, operands, allocate_like(*a.array));
+  }
   return map(formula, {a, b});
 }
 

@@ -9,6 +9,16 @@ namespace {
 constexpr auto pass_on = [](BackwardContext& c) { return c.grad_output(); };
 constexpr auto negate = [](BackwardContext& c) { return -c.grad_output(); };
 
+// Where it can, one pass multiplies and adds to the input's gradient so far.
+Variable factor_grad(const BackwardContext& context, int input) {
+  const Variable& gy = context.grad_output();
+  const Variable other = context.input(1 - input);
+  const Array total = context.accumulator(input);
+  if (!total.defined() || total.shape() != gy.shape()) return unbroadcast(gy * other, context, input);
+  map_into(Formula::multiply_add, {&total}, {gy.array(), other.array(), total});
+  return {};
+}
+
 }  // namespace
 
 Variable operator-(const Variable& x) { return record("negative", {&x}, -x.array(), retain_nothing, negate); }
@@ -30,8 +40,7 @@ Variable operator-(const Variable& a, const Variable& b) {
 Variable operator*(const Variable& a, const Variable& b) {
   return record(
       "multiply", {&a, &b}, a.array() * b.array(), retain_crosswise(a, b),
-      [](BackwardContext& c) { return unbroadcast(c.grad_output() * c.input(1), c, 0); },
-      [](BackwardContext& c) { return unbroadcast(c.grad_output() * c.input(0), c, 1); });
+      [](BackwardContext& c) { return factor_grad(c, 0); }, [](BackwardContext& c) { return factor_grad(c, 1); });
 }
 
 Variable operator/(const Variable& a, const Variable& b) {

@@ -61,7 +61,7 @@ TEST(Backward, KernelsAddInPlaceToTheSameResult) {
     Variable h = F::embed_id(labels({1, 1}), v[0]);
     for (int i = 0; i < 3; ++i)
       h = F::linear(F::tanh(h), v[1]) + F::embed_id(labels({i, 1}), v[0]) + F::matmul(h, v[1]);
-    return F::sum(h);
+    return F::sum(h * v[1] * v[1] + h * F::sum(v[0]));
   };
   const Arrays inputs{random::normal({3, 2}, {.dtype = Dtype::float64}),
                       random::normal({2, 2}, {.dtype = Dtype::float64})};

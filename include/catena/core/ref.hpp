@@ -51,7 +51,7 @@ class Ref {
     std::swap(object_, other.object_);
     return *this;
   }
-  ~Ref() {
+  [[gnu::always_inline]] ~Ref() {
     // A sole owner cannot race with anyone, and so skips the costly locked instruction.
     if (object_ != nullptr && (unique() || object_->owners_.fetch_sub(1, std::memory_order_acq_rel) == 1)) {
       object_->dispose();
@@ -75,7 +75,7 @@ class Ref {
   T* operator->() const noexcept { return get(); }
   T& operator*() const noexcept { return *get(); }
   explicit operator bool() const noexcept { return object_ != nullptr; }
-  bool unique() const noexcept { return object_->owners_.load(std::memory_order_acquire) == 1; }
+  [[gnu::always_inline]] bool unique() const noexcept { return object_->owners_.load(std::memory_order_acquire) == 1; }
   /// Gives up ownership without lowering the count.
   T* release() noexcept { return static_cast<T*>(std::exchange(object_, nullptr)); }
 

@@ -21,6 +21,61 @@ constexpr bool may_flush_denormals[] = {
 };
 
 template <class T>
+constexpr std::int64_t vector_width = widest_vector / std::int64_t{sizeof(T)};
+
+// The last elements go through padded copies.
+template <class T>
+[[gnu::noinline]] void run_tail(MapKernel<T> kernel, const MapOperands<T>& operands, std::size_t outputs,
+                                std::size_t slots, std::int64_t first, std::int64_t count) {
+  alignas(widest_vector) T padded[max_operands][vector_width<T>];
+  MapOperands<T> tail{};
+  for (std::size_t slot = 0; slot < slots; ++slot) {
+    tail.masks[slot] = operands.masks[slot];
+    tail.data[slot] = operands.masks[slot] == 0 ? operands.data[slot] : padded[slot];
+    if (operands.masks[slot] == 0 || slot < outputs) continue;
+    std::fill_n(padded[slot], vector_width<T>, T{1});
+    std::copy_n(operands.data[slot] + first, count, padded[slot]);
+  }
+  kernel(tail, vector_width<T>);
+  for (std::size_t slot = 0; slot < outputs; ++slot) std::copy_n(padded[slot], count, operands.data[slot] + first);
+}
+
+template <class T>
+void run_kernel(MapKernel<T> kernel, const MapOperands<T>& operands, std::size_t outputs, std::size_t slots,
+                std::int64_t count) {
+  const std::int64_t whole = count & -vector_width<T>;
+  if (whole > 0) kernel(operands, whole);
+  if (whole < count) run_tail(kernel, operands, outputs, slots, whole, count - whole);
+}
+
+// On small arrays, working out a plan would take longer than the kernel. Most calls need none: they have one output,
+// and contiguous float32 arrays of one size.
+bool try_without_plan(Formula formula, const Array& output, std::span<const Operand> inputs) {
+  const std::int64_t size = output.size();
+  if (size > flat_chunk) return false;
+  alignas(widest_vector) float constants[max_operands][vector_width<float>];
+  MapOperands<float> operands;
+  std::size_t slot = 0;
+  const auto add_array = [&](const ArrayBody& body) {
+    operands.data[slot] = static_cast<float*>(body.storage->data()) + body.offset;
+    operands.masks[slot++] = -1;
+    return body.contiguous && body.size == size;
+  };
+  if (output.dtype() != Dtype::float32 || !add_array(output.body())) return false;
+  for (const Operand& input : inputs) {
+    if (input.array == nullptr) {
+      std::fill_n(constants[slot], vector_width<float>, static_cast<float>(input.scalar.to_double()));
+      operands.data[slot] = constants[slot];
+      operands.masks[slot++] = 0;
+    } else if (input.array->dtype() != Dtype::float32 || !add_array(input.array->body())) {
+      return false;
+    }
+  }
+  run_kernel(map_kernel<float>(formula), operands, 1, slot, size);
+  return true;
+}
+
+template <class T>
 class Map {
  public:
   Map(Formula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs)
@@ -49,7 +104,7 @@ class Map {
   }
 
  private:
-  static constexpr std::int64_t width = widest_vector / std::int64_t{sizeof(T)};
+  static constexpr std::int64_t width = vector_width<T>;
   static constexpr std::int64_t buffer_size = buffer_bytes / std::int64_t{sizeof(T)};
 
   class TileRunner {
@@ -140,22 +195,7 @@ class Map {
       operands.masks[slot] = masks_[slot];
       operands.data[slot] = masks_[slot] == 0 ? constants_[slot] : *data++;
     }
-    const std::int64_t rest = count % width;
-    const std::int64_t whole = count - rest;
-    if (whole > 0) kernel_(operands, whole);
-    if (rest == 0) return;
-
-    alignas(widest_vector) T padded[max_operands][width];
-    MapOperands<T> tail;
-    for (std::size_t slot = 0; slot < operands_; ++slot) {
-      tail.masks[slot] = masks_[slot];
-      tail.data[slot] = masks_[slot] == 0 ? constants_[slot] : padded[slot];
-      if (masks_[slot] == 0 || slot < outputs_) continue;
-      std::fill_n(padded[slot], width, T{1});
-      std::copy_n(operands.data[slot] + whole, rest, padded[slot]);
-    }
-    kernel_(tail, width);
-    for (std::size_t slot = 0; slot < outputs_; ++slot) std::copy_n(padded[slot], rest, operands.data[slot] + whole);
+    run_kernel(kernel_, operands, outputs_, operands_, count);
   }
 
   alignas(widest_vector) mutable T constants_[max_operands][width];
@@ -168,9 +208,8 @@ class Map {
   bool flat_ = true;  // all arrays are of type T, and lie in memory in the same way
 };
 
-}  // namespace
-
-void CpuBackend::map(Formula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) {
+[[gnu::noinline]] void map_with_plan(Formula formula, std::span<const Array* const> outputs,
+                                     std::span<const Operand> inputs) {
   Dtype widest = outputs[0]->dtype();
   for (const Operand& input : inputs) {
     if (input.array != nullptr) widest = std::max(widest, input.array->dtype());
@@ -185,6 +224,13 @@ void CpuBackend::map(Formula formula, std::span<const Array* const> outputs, std
   } else {
     Map<std::int64_t>(formula, outputs, inputs).run();
   }
+}
+
+}  // namespace
+
+void CpuBackend::map(Formula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) {
+  const bool is_plain = outputs.size() == 1 && !may_flush_denormals[static_cast<std::size_t>(formula)];
+  if (!is_plain || !try_without_plan(formula, *outputs[0], inputs)) map_with_plan(formula, outputs, inputs);
 }
 
 }  // namespace catena::cpu

@@ -19,7 +19,9 @@ class SmallVector {
   using const_iterator = const T*;
 
   SmallVector() noexcept {}  // NOLINT(modernize-use-equals-default): `= default` would let `{}` zero the buffer
-  SmallVector(std::initializer_list<T> items) { append(items.begin(), items.end()); }
+  SmallVector(std::initializer_list<T> items) {
+    for (const T& item : items) push_back(item);
+  }
   SmallVector(const T* first, const T* last) { append(first, last); }
   SmallVector(const SmallVector& other) { copy(other); }
   SmallVector(SmallVector&& other) noexcept { take(other); }
@@ -59,13 +61,14 @@ class SmallVector {
   }
   void pop_back() noexcept { data_[--size_].~T(); }
   void clear() noexcept {
-    while (size_ > 0) pop_back();
+    for (T& item : *this) item.~T();
+    size_ = 0;
   }
   void resize(int size, const T& item = T()) {
     while (size_ > size) pop_back();
     while (size_ < size) push_back(item);
   }
-  void append(const T* first, const T* last) {
+  [[gnu::noinline]] void append(const T* first, const T* last) {
     for (; first != last; ++first) push_back(*first);
   }
 
@@ -99,7 +102,7 @@ class SmallVector {
       data_[i].~T();
     }
   }
-  void grow() {
+  [[gnu::noinline]] void grow() {
     const std::int32_t capacity = capacity_ > Inline ? 2 * capacity_ : 2 * Inline;
     T* larger = static_cast<T*>(::operator new(sizeof(T[1]) * static_cast<std::size_t>(capacity)));
     relocate(larger);
