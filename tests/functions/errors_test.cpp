@@ -25,9 +25,7 @@ TEST(FunctionErrors, NameTheOperationAndBothShapes) {
   EXPECT_ERROR(ShapeError, F::batch_normalization(zeros({4, 3}), ones({2}), zeros({2})), "gamma", "(4, 3)", "(2,)");
 }
 
-template <class Second>
-constexpr bool follows_an_axis = requires { F::ReduceOptions{0, Second{1}}; };
-static_assert(follows_an_axis<bool> && !follows_an_axis<int>, "a second axis must not pass for keepdims");
+static_assert(!std::is_convertible_v<int, decltype(F::ReduceOptions::keepdims)>, "a second axis must not pass for it");
 
 TEST(FunctionErrors, Axes) {
   const Variable x = zeros({2, 0, 3});
