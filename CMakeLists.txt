@@ -22,6 +22,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
 include(CatenaWarnings)
+include(CatenaDevices)
 
 add_subdirectory(src)
 if(CATENA_INSTALL)

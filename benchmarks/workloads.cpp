@@ -24,7 +24,9 @@ struct Tree : Chain {
   L::EmbedID embed{1000, 32};
   L::Linear join{64, 32};
   L::Linear out{32, 5};
-  CATENA_MEMBERS(embed, join, out)
+  std::vector<Array> words = std::vector<Array>(32);
+  Array label = random::randint(0, 5, {1});
+  CATENA_MEMBERS(embed, join, out, words, label)
 
   Tree() {
     for (Array& word : words) word = random::randint(0, 1000, {1});
@@ -45,21 +47,21 @@ struct Tree : Chain {
     return F::tanh(join(F::concat({encode(first, middle), encode(middle, last)})));
   }
 
-  std::vector<Array> words = std::vector<Array>(32);
-  Array label = random::randint(0, 5, {1});
   std::uint64_t state = 1;
 };
 
 template <class Model>
-Workload with_sgd(double lr) {
+Workload with_sgd(const Device& device, double lr) {
   const auto model = std::make_shared<Model>();
+  model->to(device);
   return {model, optimizers::SGD(*model, {.lr = lr}), [model] { return (*model)(); }};
 }
 
-Workload classify(Sequential network, const Shape& batch, int classes) {
+Workload classify(const Device& device, Sequential network, const Shape& batch, int classes) {
   const auto model = std::make_shared<Sequential>(std::move(network));
+  model->to(device);
   return {model, optimizers::Adam(*model),
-          [model, x = random::normal(batch), t = random::randint(0, classes, {batch[0]})] {
+          [model, x = random::normal(batch).to(device), t = random::randint(0, classes, {batch[0]}).to(device)] {
             return F::softmax_cross_entropy((*model)(x), t);
           }};
 }
@@ -67,11 +69,11 @@ Workload classify(Sequential network, const Shape& batch, int classes) {
 }  // namespace
 
 std::vector<NamedWorkload> workloads() {
-  return {{"chain", [] { return with_sgd<Recurrence>(1e-6); }},
-          {"tree", [] { return with_sgd<Tree>(0.01); }},
-          {"tiny_mlp", [] { return classify(examples::make_mlp(64, 4), {32, 32}, 4); }},
-          {"mlp", [] { return classify(examples::make_mlp(), {100, 784}, 10); }},
-          {"cnn", [] { return classify(examples::make_cnn(), {64, 1, 28, 28}, 10); }}};
+  return {{"chain", [](const Device& device) { return with_sgd<Recurrence>(device, 1e-6); }},
+          {"tree", [](const Device& device) { return with_sgd<Tree>(device, 0.01); }},
+          {"tiny_mlp", [](const Device& device) { return classify(device, examples::make_mlp(64, 4), {32, 32}, 4); }},
+          {"mlp", [](const Device& device) { return classify(device, examples::make_mlp(), {100, 784}, 10); }},
+          {"cnn", [](const Device& device) { return classify(device, examples::make_cnn(), {64, 1, 28, 28}, 10); }}};
 }
 
 }  // namespace bench

@@ -17,7 +17,7 @@ struct Workload {
 
 struct NamedWorkload {
   std::string name;
-  Workload (*make)();
+  Workload (*make)(const catena::Device& device);
 };
 
 /// The networks that the programs in peers/ define, written with Catena's public API.

@@ -1,5 +1,7 @@
 find_package(CLI11 2 REQUIRED)
 
-add_executable(train_mnist train_mnist.cpp)
-target_link_libraries(train_mnist PRIVATE catena::catena CLI11::CLI11)
-catena_enable_warnings(train_mnist)
+foreach(example train_mnist custom_activation)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE catena::catena CLI11::CLI11)
+  catena_enable_warnings(${example})
+endforeach()

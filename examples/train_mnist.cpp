@@ -65,7 +65,7 @@ int main(int argc, char** argv) try {
   app.option_defaults()->always_capture_default();
   app.add_option("--model", settings.model, "The network")->check(CLI::IsMember({"mlp", "cnn"}));
   app.add_option("--epochs", settings.epochs, "Passes over the training data")->check(CLI::Range(1, 1'000'000));
-  app.add_option("--device", settings.device, "Where to train: cpu or native:N");
+  app.add_option("--device", settings.device, "Where to train: cpu, cuda:N, opencl:N, intel64 or auto");
   app.add_option("--seed", settings.seed, "Decides the initial weights and the order of the examples");
   app.add_option("--threads", settings.threads, "CPU threads; the result does not depend on it");
   app.add_option("--data", settings.data, "The folder with the four IDX files, gzipped or not");

@@ -6,6 +6,13 @@ find_package(LibZip REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+foreach(part CUDA:cuda/ CUDNN:cuda/cudnn OPENCL:opencl/ ONEDNN:intel64/)
+  string(REPLACE ":" ";" part ${part})
+  list(POP_FRONT part name)
+  if(NOT CATENA_WITH_${name})
+    list(FILTER sources EXCLUDE REGEX "/src/backends/${part}")
+  endif()
+endforeach()
 add_library(catena ${sources})
 add_library(catena::catena ALIAS catena)
 set_target_properties(catena PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION}
@@ -29,8 +36,10 @@ target_compile_features(catena PUBLIC cxx_std_20)
 target_include_directories(catena
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(catena PRIVATE Threads::Threads hwy::hwy fmt::fmt ZLIB::ZLIB LibZip::LibZip
+target_link_libraries(catena PRIVATE Threads::Threads hwy::hwy fmt::fmt ZLIB::ZLIB LibZip::LibZip ${CMAKE_DL_LIBS}
                                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_include_directories(catena SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES})
+target_compile_definitions(catena PRIVATE ${CATENA_DEVICE_DEFINITIONS})
 
 # Kernels say where they fuse a multiply and an add, so that every compiler gives the same bits.
 target_compile_options(catena PRIVATE -ffp-contract=off -fno-semantic-interposition -ffunction-sections -fdata-sections)

@@ -5,10 +5,11 @@ find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER sources EXCLUDE REGEX "/tests/cuda_emulator/")
 add_executable(catena-tests ${sources})
 target_include_directories(catena-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(catena-tests PRIVATE catena::catena GTest::gtest GTest::gmock rapidcheck hwy::hwy ZLIB::ZLIB)
-target_compile_definitions(catena-tests PRIVATE CATENA_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(catena-tests PRIVATE ${CATENA_DEVICE_DEFINITIONS} CATENA_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 # The time goes into compiling the tests, not into running their own code.
 target_compile_options(catena-tests PRIVATE -O0)
 catena_enable_warnings(catena-tests)

@@ -13,7 +13,10 @@
 #include <catena/core/creation.hpp>
 #include <catena/core/device.hpp>
 #include <catena/core/dtype.hpp>
+#include <catena/core/elementwise_kernel.hpp>
 #include <catena/core/error.hpp>
+#include <catena/core/expr.hpp>
+#include <catena/core/fallback.hpp>
 #include <catena/core/float16.hpp>
 #include <catena/core/index.hpp>
 #include <catena/core/random.hpp>
@@ -32,6 +35,7 @@
 #include <catena/functions/activation.hpp>
 #include <catena/functions/arithmetic.hpp>
 #include <catena/functions/convolution.hpp>
+#include <catena/functions/elementwise_function.hpp>
 #include <catena/functions/evaluation.hpp>
 #include <catena/functions/indexing.hpp>
 #include <catena/functions/loss.hpp>

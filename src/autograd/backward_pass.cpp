@@ -20,9 +20,8 @@ bool is_writable(const Variable& gradient) {
 
 // No one else can reach `sum`, and `term` was checked against the same node, so the usual checks can be left out.
 void add_in_place(const Array& sum, const Array& term) {
-  const Array* const output = &sum;
-  const Operand operands[] = {sum, term};
-  if (sum.size() > 0) sum.device().backend().map(Formula::add, {&output, 1}, operands);
+  storage_of(sum).raise_version();
+  map_unchecked(Formula::add, sum, {sum, term});
 }
 
 void add_gradient(Variable& sum, Variable term) {

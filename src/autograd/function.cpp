@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <catena/autograd/function.hpp>
+#include <catena/core/fallback.hpp>
 
 #include "autograd/graph.hpp"
 #include "autograd/old_style_gradient.hpp"
@@ -7,6 +9,17 @@
 namespace catena {
 
 using namespace detail;
+
+namespace {
+
+template <class Compute>
+Arrays run_where_supported(const Function& function, const Arrays& arrays, const Compute& compute) {
+  const auto is_supported = [&](const Array& x) { return !x.defined() || function.supports(x.device()); };
+  return std::ranges::all_of(arrays, is_supported) ? compute(arrays)
+                                                   : run_on_fallback(function.label(), arrays, compute);
+}
+
+}  // namespace
 
 std::string Function::label() const { return class_name(typeid(*this)); }
 
@@ -20,7 +33,7 @@ FunctionAdapter::FunctionAdapter(std::unique_ptr<Function> function) : function_
 
 Arrays FunctionAdapter::forward(const Arrays& inputs) {
   retain_inputs(iota(inputs.size()));
-  Arrays outputs = function_->forward(inputs);
+  Arrays outputs = run_where_supported(*function_, inputs, [&](const Arrays& x) { return function_->forward(x); });
   function_->node_ = this;
   return outputs;
 }
@@ -29,16 +42,20 @@ void FunctionAdapter::backward(BackwardContext& context) {
   Variables sources;
   for (int i = 0; i < context.input_count(); ++i) sources.push_back(context.input(i));
   for (int i = 0; i < context.output_count(); ++i) sources.push_back(context.grad_output(i));
-  Arrays inputs;
-  Arrays grad_outputs;
-  for (int i = 0; i < sources.size(); ++i) {
-    (i < context.input_count() ? inputs : grad_outputs).push_back(sources[i].defined() ? sources[i].array() : Array());
-  }
+  Arrays arrays;
+  for (const Variable& source : sources) arrays.push_back(source.defined() ? source.array() : Array());
 
-  const Arrays gradients = function_->backward(inputs, grad_outputs);
-  if (gradients.size() != inputs.size()) {
-    fail<GradientError>("{}: backward returned {} gradients for {} inputs", label(), gradients.size(), inputs.size());
-  }
+  const int inputs = context.input_count();
+  const Arrays gradients = run_where_supported(*function_, arrays, [&](const Arrays& all) {
+    Arrays results = function_->backward({all.begin(), all.begin() + inputs}, {all.begin() + inputs, all.end()});
+    if (results.size() != inputs) {
+      fail<GradientError>("{}: backward returned {} gradients for {} inputs", label(), results.size(), inputs);
+    }
+    for (int i = 0; i < inputs; ++i) {
+      if (!context.needs_grad(i)) results[i] = Array();  // not worth sending back
+    }
+    return results;
+  });
   for (int i = 0; i < gradients.size(); ++i) {
     const bool has_graph = gradients[i].defined() && needs_graph(sources);
     context.set_grad(i,

@@ -1,65 +1,170 @@
 // Finds the back end for a device's name.
 #include <pthread.h>
 
+#include <algorithm>
 #include <charconv>
 #include <map>
-#include <memory>
 #include <mutex>
 
 #include "backends/cpu/cpu_backend.hpp"
+#include "backends/families.hpp"
+#include "backends/gpu/driver.hpp"
 #include "core/fail.hpp"
 
 namespace catena {
+
+using namespace detail;
+
 namespace {
 
-class NativeDevices {
+class OpenDevices {
  public:
   // Never destroyed: a user's static arrays may outlive every other static.
-  static NativeDevices& instance() {
-    static auto* const devices = new NativeDevices;
+  static OpenDevices& instance() {
+    static auto* const devices = new OpenDevices;
     return *devices;
   }
 
-  detail::Backend& get(unsigned index) {
+  template <class Open>
+  Backend& get(const std::string& name, const Open& open) {
     const std::scoped_lock lock(mutex_);
-    std::unique_ptr<detail::Backend>& backend = backends_[index];
-    if (!backend) backend = std::make_unique<cpu::CpuBackend>(index == 0 ? "cpu" : fmt::format("native:{}", index));
-    return *backend;
+    auto found = backends_.find(name);
+    if (found == backends_.end()) found = backends_.emplace(name, open()).first;
+    return *found->second;
   }
 
  private:
   // The child of a fork must not inherit a lock that another thread held.
-  NativeDevices() { pthread_atfork(lock_all, unlock_all, unlock_all); }
+  OpenDevices() { pthread_atfork(lock_all, unlock_all, unlock_all); }
 
   static void lock_all() {
     instance().mutex_.lock();
-    for (const auto& [index, backend] : instance().backends_) backend->allocator().mutex().lock();
+    for (const auto& [name, backend] : instance().backends_) backend->allocator().mutex().lock();
   }
   static void unlock_all() {
-    for (const auto& [index, backend] : instance().backends_) backend->allocator().mutex().unlock();
+    for (const auto& [name, backend] : instance().backends_) backend->allocator().mutex().unlock();
     instance().mutex_.unlock();
   }
 
   std::mutex mutex_;
-  std::map<unsigned, std::unique_ptr<detail::Backend>> backends_;
+  std::map<std::string, std::unique_ptr<Backend>> backends_;
 };
+
+Backend& native_backend(std::size_t index) {
+  const std::string name = index == 0 ? "cpu" : format("native:{}", index);
+  return OpenDevices::instance().get(name, [&] { return std::make_unique<cpu::CpuBackend>(name); });
+}
+
+struct Family {
+  std::string_view name;
+  std::string_view headers;
+  // Both are null if the build lacks the back end.
+  std::vector<DeviceInfo> (*survey)() = nullptr;
+  std::unique_ptr<Backend> (*open)(const std::string& name, std::size_t index) = nullptr;
+
+  std::vector<DeviceInfo> devices() const {
+    if (survey == nullptr) fail<DeviceError>("Catena was built without the headers of {}", headers);
+    return survey();
+  }
+
+  std::vector<DeviceInfo> devices_or_none() const {
+    try {
+      return devices();
+    } catch (const DeviceError&) {
+      return {};
+    }
+  }
+
+  Device device(std::size_t index) const {
+    const std::vector<DeviceInfo> all = devices();
+    if (index >= all.size()) fail<DeviceError>("{} has {} device{}", name, all.size(), all.size() == 1 ? "" : "s");
+    return Device(OpenDevices::instance().get(all[index].name, [&] { return open(all[index].name, index); }));
+  }
+};
+
+template <auto Open>
+std::unique_ptr<Backend> open_gpu(const std::string& name, std::size_t index) {
+  return gpu::make_backend(name, Open(index));
+}
+
+constexpr Family cuda_family{"cuda", "CUDA, NVRTC and cuBLAS",
+#ifdef CATENA_WITH_CUDA
+                             cuda::survey, open_gpu<cuda::open>
+#endif
+};
+constexpr Family opencl_family{"opencl", "OpenCL and CLBlast",
+#ifdef CATENA_WITH_OPENCL
+                               opencl::survey, open_gpu<opencl::open>
+#endif
+};
+constexpr Family intel64_family{"intel64", "oneDNN",
+#ifdef CATENA_WITH_ONEDNN
+                                intel64::survey,
+                                [](const std::string& /*name*/, std::size_t /*index*/) { return intel64::open(); }
+#endif
+};
+
+// OpenCL lists its GPUs before its other devices.
+std::size_t count_gpus(const Family& family) {
+  return static_cast<std::size_t>(std::ranges::count_if(family.devices_or_none(), &DeviceInfo::is_gpu));
+}
+
+Device numbered(std::int64_t number) {
+  if (number < 0) return {};
+  const auto index = static_cast<std::size_t>(number);
+  return (count_gpus(cuda_family) == 0 && index < count_gpus(opencl_family) ? opencl_family : cuda_family)
+      .device(index);
+}
+
+template <class Integer>
+std::optional<Integer> number_after(std::string_view prefix, std::string_view text) {
+  if (!text.starts_with(prefix)) return std::nullopt;
+  Integer number = 0;
+  const auto [end, error] = std::from_chars(text.data() + prefix.size(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+Device named(std::string_view name) {
+  const auto index_in = [&](std::string_view family) {
+    return name == family ? 0 : number_after<std::size_t>(std::string(family) + ':', name);
+  };
+  if (name == "cpu" || name == "@numpy") return {};
+  if (name == "intel64" || name == "@intel64") return intel64_family.device(0);
+  if (name == "auto") return numbered(count_gpus(cuda_family) > 0 || count_gpus(opencl_family) > 0 ? 0 : -1);
+  if (const auto index = index_in("native")) return Device(native_backend(*index));
+  if (const auto index = index_in("cuda")) return cuda_family.device(*index);
+  if (const auto index = index_in("opencl")) return opencl_family.device(*index);
+  if (const auto index = number_after<std::size_t>("@cupy:", name)) return cuda_family.device(*index);
+  if (const auto number = number_after<std::int64_t>("", name)) return numbered(*number);
+  throw DeviceError("a name is cpu, native:N, cuda:N, opencl:N, intel64, auto or the number of a GPU");
+}
 
 }  // namespace
 
-detail::Backend& detail::cpu_backend() {
-  static Backend& backend = NativeDevices::instance().get(0);
+Backend& detail::cpu_backend() {
+  static Backend& backend = native_backend(0);
   return backend;
 }
 
 Device get_device(std::string_view name) {
-  if (name == "cpu" || name == "native") return {};
-  constexpr std::string_view native = "native:";
-  if (name.starts_with(native)) {
-    unsigned index = 0;
-    const auto [end, error] = std::from_chars(name.data() + native.size(), name.data() + name.size(), index);
-    if (error == std::errc() && end == name.data() + name.size()) return Device(NativeDevices::instance().get(index));
+  try {
+    return named(name);
+  } catch (const DeviceError& error) {
+    std::string present;
+    for (const DeviceInfo& info : available_devices()) present += format("{} ({}), ", info.name, info.description);
+    fail<DeviceError>("get_device: there is no device '{}': {}. This machine has {}and native:N", name, error.message(),
+                      present);
   }
-  detail::fail<DeviceError>("get_device: there is no device '{}'; there are cpu and native:N for N = 0, 1, ...", name);
+}
+
+Device get_device(int number) { return get_device(std::to_string(number)); }
+
+std::vector<DeviceInfo> available_devices() {
+  std::vector<DeviceInfo> all{{.name = "cpu", .description = "Catena's own kernels"}};
+  for (const Family& family : {cuda_family, opencl_family, intel64_family}) {
+    for (DeviceInfo& info : family.devices_or_none()) all.push_back(std::move(info));
+  }
+  return all;
 }
 
 }  // namespace catena

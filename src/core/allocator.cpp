@@ -13,7 +13,7 @@ namespace {
 constexpr std::int64_t allowance = std::int64_t{8} << 20;
 
 // Eight sizes per doubling: at most an eighth is wasted, and similar requests share blocks.
-std::int64_t round_up(std::int64_t bytes) {
+std::int64_t block_capacity(std::int64_t bytes) {
   const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
   const std::int64_t step = std::max<std::int64_t>(power / 8, 256);
   return std::max<std::int64_t>((bytes + step - 1) / step, 1) * step;
@@ -21,11 +21,11 @@ std::int64_t round_up(std::int64_t bytes) {
 
 }  // namespace
 
-CachingAllocator::CachingAllocator(std::string device_name, Source source)
+CachingAllocator::CachingAllocator(std::string device_name, MemorySource& source)
     : device_name_(std::move(device_name)), source_(source) {}
 
 CachingAllocator::Block CachingAllocator::allocate(std::int64_t bytes) {
-  Block block{.capacity = round_up(bytes)};
+  Block block{.capacity = block_capacity(bytes)};
   const std::scoped_lock lock(mutex_);
   const auto bin = cache_.find(block.capacity);
   if (bin != cache_.end() && !bin->second.empty()) {
@@ -39,6 +39,7 @@ CachingAllocator::Block CachingAllocator::allocate(std::int64_t bytes) {
   }
   if (block.data == nullptr) {
     shrink_cache_to(0);
+    source_.settle();
     block.data = source_.allocate(block.capacity);
   }
   if (block.data == nullptr) {
@@ -64,6 +65,7 @@ void CachingAllocator::free(Block block) noexcept {
 void CachingAllocator::free_cached() {
   const std::scoped_lock lock(mutex_);
   shrink_cache_to(0);
+  source_.settle();
   most_lent_ = lent_;
 }
 

@@ -13,22 +13,33 @@ namespace catena::detail {
 /// Of the elements of a new array in host memory: a cache line, and the widest vector.
 inline constexpr std::size_t host_alignment = 64;
 
+/// Where an allocator gets its blocks.
+class MemorySource {
+ public:
+  MemorySource() = default;
+  MemorySource(const MemorySource&) = delete;
+  MemorySource& operator=(const MemorySource&) = delete;
+  virtual ~MemorySource() = default;
+
+  /// Null if there is no memory.
+  virtual void* allocate(std::int64_t bytes) = 0;
+  /// Work that was sent earlier may still use the block.
+  virtual void free(void* block, std::int64_t bytes) noexcept = 0;
+  /// Makes sure that what was freed has gone back to the system.
+  virtual void settle() noexcept {}
+};
+
 /// Keeps freed blocks for reuse, since a training step asks for the same sizes as the one before it.
 /// Live and cached blocks together stay within 1.5 times the most that was ever live, plus a small allowance;
 /// the blocks that were freed longest ago go first.
 class CachingAllocator {
  public:
-  struct Source {
-    void* (*allocate)(std::int64_t bytes);  // null if there is no memory
-    void (*free)(void* block, std::int64_t bytes);
-  };
-
   struct Block {
     void* data = nullptr;
     std::int64_t capacity = 0;
   };
 
-  CachingAllocator(std::string device_name, Source source);
+  CachingAllocator(std::string device_name, MemorySource& source);
   CachingAllocator(const CachingAllocator&) = delete;
   CachingAllocator& operator=(const CachingAllocator&) = delete;
   ~CachingAllocator() { free_cached(); }
@@ -59,7 +70,7 @@ class CachingAllocator {
   void shrink_cache_to(std::int64_t bytes);
 
   std::string device_name_;
-  Source source_;
+  MemorySource& source_;
   std::atomic<std::int64_t> live_bytes_ = 0;
   std::atomic<std::int64_t> peak_bytes_ = 0;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <catena/core/array.hpp>
 #include <cstdint>
 #include <optional>
@@ -9,24 +10,9 @@
 #include <utility>
 
 #include "core/allocator.hpp"
+#include "core/formula.hpp"
 
 namespace catena::detail {
-
-enum class Formula : std::uint8_t {
-#define CATENA_FORMULA(name, ...) name,
-#include "core/formulas.inc"
-#undef CATENA_FORMULA
-};
-
-/// An argument of a formula: an array, which must outlive the call, or a scalar.
-struct Operand {
-  Operand(const Array& value) noexcept : array(&value) {}
-  Operand(Scalar value) noexcept : scalar(value) {}
-  Operand(double value) noexcept : scalar(value) {}
-
-  const Array* array = nullptr;
-  Scalar scalar;
-};
 
 enum class Reduction : std::uint8_t { sum, max, min, argmax };
 
@@ -47,8 +33,11 @@ struct Lookup {
   bool per_element = false;
   /// This index gathers zeros and scatters nothing. Any other outside [0, size) is an IndexError.
   std::optional<std::int64_t> ignored = {};
+  // Both are literals: a device may report a bad index after the call has returned.
   std::string_view operation = {};
   std::string_view index_name = "index";
+
+  std::string describe_bad_index(std::int64_t position, std::int64_t value) const;
 };
 
 /// Element i comes from word i % 4 of Philox block `position + i / 4`, on every back end.
@@ -60,6 +49,9 @@ struct Draw {
   Scalar second;  // the high bound or the standard deviation
   std::uint64_t seed = 0;
   std::uint64_t position = 0;
+
+  /// The largest value of a uniform draw: rounding must not reach the excluded upper bound.
+  double highest_uniform(Dtype dtype) const;
 };
 
 /// A window that slides over the spatial axes, which follow the batch and channel axes. Each list has an entry for
@@ -84,6 +76,21 @@ struct Pooled {
   Array taps;  // int32: the row-major position of each maximum within its window
 };
 
+/// What a device has done so far.
+struct Counters {
+  std::atomic<std::int64_t> fallbacks = 0;      // that copied
+  std::atomic<std::int64_t> library_calls = 0;  // products and convolutions that a vendor's library ran
+  std::atomic<std::int64_t> uploads = 0;
+  std::atomic<std::int64_t> waits = 0;  // of the host for the device
+};
+
+/// Throws one kind of error.
+using Raise = void (*)(const std::string& message);
+template <class E>
+[[noreturn]] void raise_as(const std::string& message) {
+  throw E(message);
+}
+
 /// The kernels of one device. The functions that call them have checked the arguments, and have ruled out empty
 /// outputs and outputs that partly overlap an input. A back end lives as long as the process.
 class Backend {
@@ -101,9 +108,8 @@ class Backend {
   /// Broadcasts and converts `source`. One of the two arrays may be in host memory instead of on this device.
   virtual void copy(const Array& source, const Array& target) = 0;
   virtual void fill(Scalar value, const Array& target) = 0;
-  /// Inputs broadcast to the outputs' shape. It computes in float64 if any array is, else in float32 if any is
-  /// floating, else in int64.
-  virtual void map(Formula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) = 0;
+  /// Inputs broadcast to the outputs' shape. It computes in their `compute_dtype`.
+  virtual void map(AnyFormula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) = 0;
   /// `axes` are sorted, and cover at least one element. `out` is contiguous, in the order of the other axes.
   virtual void reduce(Reduction reduction, const Array& x, const Ints& axes, const Array& out) = 0;
   /// Multiplies the last two axes of floating arrays whose other axes agree. `out` is contiguous.
@@ -112,6 +118,8 @@ class Backend {
   virtual void scatter(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries,
                        bool add) = 0;
   virtual void random(const Draw& draw, const Array& out) = 0;
+  /// Raises unless the single `number` is finite. As with a bad index, a device may do so at the next wait.
+  virtual void require_finite(const Array& number, Raise raise, const std::string& message);
 
   // Fast kernels, never given an empty array. One declines by returning undefined arrays, and its composite runs.
 
@@ -132,6 +140,8 @@ class Backend {
     return {};
   }
   virtual Array softmax(const Array& /*x*/, int /*axis*/, bool /*logarithm*/) { return {}; }
+
+  Counters counters;
 
  private:
   std::string name_;

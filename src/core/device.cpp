@@ -12,6 +12,10 @@ const std::string& Device::name() const noexcept { return backend_->name(); }
 bool Device::is_host() const noexcept { return backend_->is_host(); }
 void Device::synchronize() const { backend_->synchronize(); }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): a later device may have another
+Device Device::fallback_device() const { return {}; }
+std::int64_t Device::fallback_count() const noexcept { return backend_->counters.fallbacks; }
+
 MemoryStats Device::memory_stats() const { return backend_->allocator().stats(); }
 void Device::reset_peak_memory() const { backend_->allocator().reset_peak(); }
 void Device::free_cached_memory() const { backend_->allocator().free_cached(); }

@@ -1,7 +1,6 @@
 #include "core/elementwise.hpp"
 
 #include <algorithm>
-#include <array>
 #include <catena/core/arithmetic.hpp>
 #include <functional>
 
@@ -13,21 +12,13 @@ namespace catena {
 namespace detail {
 namespace {
 
-constexpr std::array formula_names{
-#define CATENA_FORMULA(name, ...) std::string_view(#name),
-#include "core/formulas.inc"
-#undef CATENA_FORMULA
-};
-
-std::string_view name_of(Formula formula) { return formula_names[static_cast<std::size_t>(formula)]; }
-
-Array allocate_broadcast(Formula formula, Operands inputs, Dtype dtype, const Device& device) {
+Array allocate_broadcast(AnyFormula formula, Operands inputs, Dtype dtype, const Device& device) {
   Shape shape;
   for (const Operand& input : inputs) {
     if (input.array == nullptr) continue;
     std::optional<Shape> both = broadcast_shapes(shape, input.array->shape());
     if (!both) {
-      fail<ShapeError>("{}: shapes {} and {} do not broadcast together", name_of(formula), shape, input.array->shape());
+      fail<ShapeError>("{}: shapes {} and {} do not broadcast together", formula.name(), shape, input.array->shape());
     }
     shape = std::move(*both);
   }
@@ -39,21 +30,15 @@ Array allocate_broadcast(Formula formula, Operands inputs, Dtype dtype, const De
   return allocate(shape, dtype, device);
 }
 
-void check_arithmetic(Formula formula, const Operand& a, const Operand& b) {
-  const std::string_view name = name_of(formula);
+void check_arithmetic(AnyFormula formula, const Operand& a, const Operand& b) {
+  const std::string_view name = formula.name();
   const Array& x = a.array != nullptr ? *a.array : *b.array;
   if (a.array != nullptr && b.array != nullptr) check_alike(name, "the left side", x, "the right side", *b.array);
   if (is_floating(x.dtype())) return;
-  if (formula == Formula::divide) check_floating(name, "the array", x);
+  if (formula.builtin() == Formula::divide) check_floating(name, "the array", x);
   if (x.dtype() == Dtype::bool_) fail<DtypeError>("{}: bool arrays have no arithmetic; cast them first", name);
   if (a.array == nullptr) check_fits(name, a.scalar, x.dtype());
   if (b.array == nullptr) check_fits(name, b.scalar, x.dtype());
-}
-
-Array launch(Formula formula, std::span<const Operand> inputs, Array out) {
-  const Array* const output = &out;
-  if (out.size() > 0) out.device().backend().map(formula, {&output, 1}, inputs);
-  return out;
 }
 
 const Array& in_place(Formula formula, const Array& a, const Operand& b) {
@@ -64,22 +49,35 @@ const Array& in_place(Formula formula, const Array& a, const Operand& b) {
 
 }  // namespace
 
-Array map(Formula formula, Operands inputs, std::optional<Dtype> dtype) {
+void map_unchecked(AnyFormula formula, const Array& out, Operands inputs) {
+  const Array* const output = &out;
+  if (out.size() > 0) out.device().backend().map(formula, {&output, 1}, inputs);
+}
+
+const Array& first_floating(std::string_view operation, Operands inputs) {
+  for (const Operand& input : inputs) {
+    if (input.array != nullptr && is_floating(input.array->dtype())) return *input.array;
+  }
+  fail<DtypeError>("{}: at least one argument must be a floating-point array", operation);
+}
+
+Array map(AnyFormula formula, Operands inputs, std::optional<Dtype> dtype) {
   const Array& first = *std::ranges::find_if(inputs, [](const Operand& x) { return x.array != nullptr; })->array;
   bool same_shape = true;
   for (const Operand& input : inputs) {
     if (input.array == nullptr || input.array == &first) continue;
-    check_same_device(name_of(formula), "one operand", first, "another", *input.array);
+    check_same_device(formula.name(), "one operand", first, "another", *input.array);
     same_shape = same_shape && input.array->shape() == first.shape();
   }
   const Dtype result = dtype.value_or(first.dtype());
-  return launch(formula, inputs,
-                same_shape && first.body().dense ? allocate_like(first, result)
-                                                 : allocate_broadcast(formula, inputs, result, first.device()));
+  Array out = same_shape && first.body().dense ? allocate_like(first, result)
+                                               : allocate_broadcast(formula, inputs, result, first.device());
+  map_unchecked(formula, out, inputs);
+  return out;
 }
 
-void map_into(Formula formula, std::initializer_list<const Array*> outputs, Operands inputs) {
-  const std::string_view name = name_of(formula);
+void map_into(AnyFormula formula, ListOf<const Array*> outputs, Operands inputs) {
+  const std::string_view name = formula.name();
   const Array& first = **outputs.begin();
   const auto overlaps = [&](const Operand& input) {
     return input.array != nullptr &&
@@ -96,7 +94,10 @@ void map_into(Formula formula, std::initializer_list<const Array*> outputs, Oper
     }
   }
   for (const Array* out : outputs) {
-    if (out != &first) check_shape(name, "a target", *out, first.shape());
+    if (out != &first) {
+      check_shape(name, "a target", *out, first.shape());
+      check_same_device(name, "one target", first, "another", *out);
+    }
     begin_write(name, *out);
   }
   if (first.size() == 0) return;
@@ -106,7 +107,7 @@ void map_into(Formula formula, std::initializer_list<const Array*> outputs, Oper
   }
   std::vector<Array> copies;
   copies.reserve(inputs.size());
-  std::vector<Operand> separate(inputs);
+  std::vector<Operand> separate(inputs.begin(), inputs.end());
   for (Operand& input : separate) {
     if (overlaps(input)) input.array = &copies.emplace_back(input.array->copy());
   }
@@ -115,11 +116,13 @@ void map_into(Formula formula, std::initializer_list<const Array*> outputs, Oper
 
 Array arithmetic(Formula formula, const Operand& a, const Operand& b) {
   check_arithmetic(formula, a, b);
-  const Operand operands[] = {a, b};
-  if (a.array != nullptr && a.array->body().dense && (b.array == nullptr || b.array->shape() == a.array->shape())) {
-    return launch(formula, operands, allocate_like(*a.array));
+  // The usual case needs none of map's checks again, which would cost as much as a small kernel.
+  if (a.array == nullptr || !a.array->body().dense || (b.array != nullptr && b.array->shape() != a.array->shape())) {
+    return map(formula, {a, b});
   }
-  return map(formula, {a, b});
+  Array out = allocate_like(*a.array);
+  map_unchecked(formula, out, {a, b});
+  return out;
 }
 
 Array copy_like(const Array& source, Dtype dtype) {

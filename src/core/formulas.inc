@@ -56,6 +56,19 @@ CATENA_FORMULA(max_pooling_step, floats, (T best, T best_tap, T x, T tap), {
   return results(where(wins, x, best), where(wins, tap, best_tap));
 })
 
+// An L2 norm that cannot overflow: each array is divided by its largest magnitude, and the norm is kept times `unit`.
+CATENA_FORMULA(relative_square, floats, (T x, T largest), {
+  const T share = where(largest == T(0), T(0), x / largest);
+  return share * share;
+})
+CATENA_FORMULA(add_to_norm, floats, (T norm, T largest, T relative_squares, T unit), {
+  const T more = largest * unit * sqrt(relative_squares);
+  const T high = where(norm < more, more, norm);
+  const T share = where(high == T(0), T(0), where(norm < more, norm, more) / high);
+  return high * sqrt(fma(share, share, T(1)));
+})
+CATENA_FORMULA(clip_by_norm, floats, (T x, T norm, T limit), { return where(limit < norm, x * (limit / norm), x); })
+
 CATENA_FORMULA(momentum_sgd, decaying, (T p, T v, T g, T lr, T momentum), {
   const T velocity = fma(momentum, v, -(lr * g));
   return results(p + velocity, velocity);

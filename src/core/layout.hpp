@@ -34,6 +34,9 @@ bool is_laid_out_in(const Array& array, const Ints& order);
 /// Batch, spatial axes, channels.
 Ints channels_last_order(int ndim);
 
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
+
 std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
 bool broadcasts_to(const Shape& from, const Shape& to);
 /// The product of the sizes of axes [first, last).

@@ -113,9 +113,10 @@ Array categorical(const Array& weights, const CategoricalOptions& options) {
   const Dtype dtype = accumulator_dtype(weights.dtype());
   const Array logits = options.logits ? weights : map(Formula::log, {weights}, dtype);
   const Array largest = reduce(Reduction::max, logits, last, true, dtype);
-  if (largest.size() > 0 &&
-      !std::isfinite(reduce_all(Reduction::max, map(Formula::absolute, {largest})).item<double>())) {
-    fail<ValueError>("categorical: each row needs a positive weight, and none that is negative, infinite or NaN");
+  if (largest.size() > 0) {
+    weights.device().backend().require_finite(
+        reduce_all(Reduction::max, map(Formula::absolute, {largest})), raise_as<ValueError>,
+        "categorical: each row needs a positive weight, and none that is negative, infinite or NaN");
   }
   // The largest of the logits plus Gumbel noise has the wanted distribution.
   const Array noise = uniform(weights.shape(), {.low = static_cast<double>(std::numeric_limits<float>::min()),

@@ -8,6 +8,14 @@
 
 namespace catena::detail {
 
+/// A view of a device's storage as it was copied to the host. It is good while neither side has been written.
+struct HostCopy {
+  Array array;
+  Ints view;  // offset, shape and strides
+  std::uint64_t source_version;
+  std::uint64_t own_version;
+};
+
 /// The memory behind an array and its views.
 class Storage : public Counted {
  public:
@@ -25,6 +33,9 @@ class Storage : public Counted {
   std::uint64_t version() const noexcept { return version_.load(std::memory_order_relaxed); }
   // Writers that race may lose a count, but the version still changes.
   void raise_version() noexcept { version_.store(version() + 1, std::memory_order_relaxed); }
+
+  /// The latest one that a fallback made.
+  std::unique_ptr<HostCopy> host_copy;
 
  protected:
   enum class Access : std::uint8_t { owned, borrowed, read_only };

@@ -40,6 +40,7 @@ Array stack(const std::vector<const Array*>& items, const std::optional<Scalar>&
   const Array& first = *items.front();
   Shape shape = first.shape();
   Dtype dtype = first.dtype();
+  Device device = first.device();
   for (std::size_t i = 0; const Array* item : items) {
     if (item->ndim() != first.ndim() || (!padding && item->shape() != shape)) {
       fail<ShapeError>("concat_examples: field {} has shape {} in example {} but {} in the first{}", field,
@@ -47,10 +48,11 @@ Array stack(const std::vector<const Array*>& items, const std::optional<Scalar>&
     }
     for (int axis = 0; axis < shape.ndim(); ++axis) shape[axis] = std::max(shape[axis], item->shape()[axis]);
     dtype = promote_types(dtype, item->dtype());
+    if (item->device() != first.device()) device = Device();
     ++i;
   }
 
-  Array batch = allocate(join(items.size(), shape), dtype, first.device());
+  Array batch = allocate(join(items.size(), shape), dtype, device);
   if (padding) batch.fill(*padding);
   const Ints strides = part(batch.strides(), 1, batch.ndim());
   for (std::int64_t i = 0; const Array* item : items) {
@@ -71,8 +73,8 @@ Batch concat_examples(const std::vector<Example>& examples, const ConcatOptions&
     const std::string name = first.is_named() ? first.names()[position] : std::to_string(field);
     std::ranges::transform(examples, items.begin(),
                            [&](const Example& example) { return first.is_named() ? &example[name] : &example[field]; });
-    Array stacked = stack(items, padding_for(position, first, options), name);
-    if (options.device) stacked = stacked.to(*options.device);
+    const Array stacked =
+        stack(items, padding_for(position, first, options), name).to(options.device.value_or(items.front()->device()));
     first.is_named() ? batch.add(name, stacked) : batch.add(stacked);
   }
   return batch;

@@ -38,6 +38,11 @@ Variable cast(const Variable& x, Dtype dtype) {
                 [](BackwardContext& c) { return as_dtype(c.grad_output(), c.input_dtype(0)); });
 }
 
+Variable copy(const Variable& x, const Device& device) {
+  return record("copy", {&x}, x.device() == device ? copy_like(x.array()) : x.array().to(device), retain_nothing,
+                [source = x.device()](BackwardContext& c) { return copy(c.grad_output(), source); });
+}
+
 Variable reshape(const Variable& x, const Shape& shape) { return reshape_as("reshape", x, shape); }
 
 Variable transpose(const Variable& x, const Ints& axes) {

@@ -32,10 +32,13 @@ class Walk : public Visitor {
  protected:
   /// Returns whether to descend.
   virtual bool enter(DeviceResident& /*resident*/) { return true; }
+  virtual void leave(DeviceResident& /*resident*/) {}
   bool is_new(const void* address) { return seen_.insert(address); }
 
   void on_resident(DeviceResident& resident) final {
-    if (is_new(&resident) && enter(resident)) resident.visit(*this);
+    if (!is_new(&resident) || !enter(resident)) return;
+    resident.visit(*this);
+    leave(resident);
   }
 
  private:
@@ -44,6 +47,7 @@ class Walk : public Visitor {
 
 struct Residents {
   static Placement& placement(DeviceResident& resident) noexcept { return resident.placement_; }
+  static void on_move(DeviceResident& resident) { resident.on_move(); }
   static void move(DeviceResident& root, const Placement& target);
 
   /// The parts of the parent's placement that the child has none of its own for.

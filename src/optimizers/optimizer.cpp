@@ -49,6 +49,7 @@ Optimizer::Optimizer(Link& target, Hyperparameters hyperparameters, RuleFactory 
 
 void Optimizer::update() {
   const NoBackprop no_graph;
+  const ConfigScope<&Config::updating> updating(true);
   std::vector<Parameter> params = target().params();
   for (const Parameter& param : params) rule_of_listed(param);
   if (body_->rules.size() > params.size()) body_->forget_all_but(params);

@@ -35,6 +35,7 @@ void UpdateRule::update(const Parameter& param) {
   bind(param);
   if (!enabled || !is_trainable(param)) return;
   const NoBackprop no_graph;
+  const ConfigScope<&Config::updating> updating(true);
   if (prepared_for_ && *prepared_for_ != param.shape()) {  // it was initialized anew
     state_->arrays.clear();
     prepared_for_.reset();

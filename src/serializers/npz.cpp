@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <sstream>
 
+#include "core/atomic_file.hpp"
 #include "core/fail.hpp"
 #include "core/storage.hpp"
-#include "serializers/atomic_file.hpp"
 #include "serializers/npy.hpp"
 
 namespace catena::detail {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "support/picks.hpp"
 #include "support/reference.hpp"
 #include "support/support.hpp"
 
@@ -14,43 +15,6 @@ namespace {
 
 namespace ref = reference;
 using ref::Dense;
-
-std::int64_t pick(std::int64_t low, std::int64_t high) {
-  return *rc::gen::resize(100, rc::gen::inRange(low, high + 1));
-}
-std::int64_t one_of(const std::vector<std::int64_t>& sizes) { return *rc::gen::elementOf(sizes); }
-
-ref::Position pick_order(int ndim) {
-  ref::Position order;
-  for (int axis = 0; axis < ndim; ++axis) order.insert(order.begin() + pick(0, axis), axis);
-  return order;
-}
-
-// Small integers, so that sums are exact in any order.
-Array pick_array(const Shape& shape, Dtype dtype) {
-  const ref::Position order = pick_order(shape.ndim());
-  Shape stored;
-  Ints back = shape;
-  std::vector<Index> steps;
-  for (const std::int64_t axis : order) {
-    const std::int64_t step = one_of({1, 1, 1, 1, 1, 2, -1});
-    back[axis] = stored.ndim();
-    stored.push_back(shape[axis] * std::abs(step));
-    steps.emplace_back(Slice{.step = step});
-  }
-  return random::randint(-4, 5, stored).astype(dtype).view(steps).transpose(back);
-}
-
-Dtype pick_real() { return pick(0, 2) == 0 ? Dtype::float64 : Dtype::float32; }
-
-Shape pick_shape() {
-  Shape shape;
-  for (std::int64_t axes = pick(1, 4); axes > 0; --axes) {
-    const std::int64_t size = one_of({1, 2, 3, 5, 16, 17, 70, 300, 2100});
-    shape.push_back(shape.total_size() * size <= 80'000 ? size : 1);
-  }
-  return shape;
-}
 
 void expect_on_each_target(const std::function<Values()>& compute, const Values& wanted, double tolerance = 0) {
   on_each_simd_target([&] { RC_ASSERT(static_cast<bool>(is_close(compute(), wanted, tolerance))); });
@@ -66,15 +30,17 @@ Dense read_plainly(const Array& x) {
 }
 
 RC_GTEST_PROP(Kernels, CopyAndReshape, ()) {
-  const Array x = pick_array(pick_shape(), Dtype::float32);
-  const Values wanted = read_plainly(x).data;
+  const Layout layout = pick_layout(pick_shape());
+  const Array stored = small_integers(layout.stored, Dtype::float32);
+  const Array x = layout.view(stored.to(tested_device()));
+  const Values wanted = read_plainly(layout.view(stored)).data;
   expect_on_each_target([&] { return values(x.copy()); }, wanted);
   Shape other;
   for (std::int64_t left = x.size(); left > 1; left /= other[-1]) {
     other.push_back(std::max<std::int64_t>(std::gcd(left, pick(2, 30)), pick(0, 3) == 0 ? left : 1));
     if (other.ndim() > 8) other[-1] = left;
   }
-  RC_ASSERT(read_plainly(x.reshape(other)).data == wanted);
+  RC_ASSERT(read_plainly(x.device().is_host() ? x.reshape(other) : x.reshape(other).to("cpu")).data == wanted);
 }
 
 RC_GTEST_PROP(Kernels, BroadcastArithmetic, ()) {
@@ -119,6 +85,52 @@ RC_GTEST_PROP(Kernels, Matmul, ()) {
   expect_on_each_target([&] { return values(F::linear(a, b.transpose(), bias)); }, wanted);
 }
 
+// The second product is added to the first one's gradient in place.
+RC_GTEST_PROP(Kernels, BatchedMatmul, ()) {
+  const std::vector<std::int64_t> sizes{1, 3, 16, 40, 130};
+  const std::int64_t batch = one_of({1, 2, 5});
+  const std::int64_t depth = one_of(sizes);
+  const Dtype dtype = pick_real();
+  const Variable a = leaf(pick_array({one_of({1, batch}), one_of(sizes), depth}, dtype));
+  const Array b = pick_array({batch, depth, one_of(sizes)}, dtype);
+  const FastKernels fast(pick(0, 1) == 0);
+  const Variable y = F::matmul(a, b);
+  RC_ASSERT(values(y) == ref::matmul(Dense(a.array()), Dense(b)).data);
+
+  const Array gy = pick_array(y.shape(), dtype);
+  const Variable ga = grad({y, F::matmul(a, b)}, {a}, {.grad_outputs = {gy, gy}})[0];
+  Dense wanted = ref::each(ref::matmul(Dense(gy), Dense(b.transpose({0, 2, 1}))), [](double x) { return 2 * x; });
+  if (a.shape()[0] == 1) wanted = ref::sum(wanted, {0});
+  RC_ASSERT(values(ga) == wanted.data);
+}
+
+// Many indices, of which many are equal.
+RC_GTEST_PROP(Kernels, GatherAndScatter, ()) {
+  const Dtype dtype = pick(0, 3) == 0 ? Dtype::float16 : pick_real();
+  const std::int64_t width = one_of({1, 3, 40});
+  const Variable table = leaf(pick_array({one_of({1, 7, 300}), width}, dtype));
+  const Array ids = random::randint(0, table.shape()[0], {one_of({1, 2, 50, 1024, 2500})}).to(tested_device());
+  const Array entries = pick_array({ids.size(), width}, dtype);
+
+  const Values rows = values(table);
+  const Values terms = values(entries);
+  Values taken;
+  Values sums(rows.size());
+  Values last = rows;
+  for (const std::int64_t id : ids.to_vector<std::int64_t>()) {
+    for (std::int64_t column = 0; column < width; ++column) {
+      const auto place = static_cast<std::size_t>(id * width + column);
+      sums[place] += last[place] = terms[taken.size()];
+      taken.push_back(rows[place]);
+    }
+  }
+  const Variable y = F::embed_id(ids, table);
+  RC_ASSERT(values(y) == taken);
+  RC_ASSERT(values(grad({y}, {table}, {.grad_outputs = {entries}})[0]) == sums);
+  table.array().put(ids, entries);
+  RC_ASSERT(values(table) == last);
+}
+
 // The result and the gradients of all inputs.
 Values forward_and_backward(const std::function<Variable(const Variables&)>& function, const Arrays& inputs) {
   Variables xs;
@@ -126,7 +138,7 @@ Values forward_and_backward(const std::function<Variable(const Variables&)>& fun
   const Variable y = function(xs);
   Generator generator(2);
   Array seed = y.array() * 0;  // in the layout of y
-  seed += random::randint(-2, 3, y.shape(), {.generator = &generator}).astype(y.dtype());
+  seed += random::randint(-2, 3, y.shape(), {.generator = &generator}).astype(y.dtype()).to(y.device());
   Values all = values(y);
   for (const Variable& gradient : grad({y}, xs, {.grad_outputs = {seed}})) {
     const Values more = values(gradient);
@@ -183,10 +195,10 @@ RC_GTEST_PROP(Kernels, BatchNormalizationAndSoftmax, ()) {
 TEST(Kernels, MathIsAccurateOverItsRange) {
   const auto expect_accurate = [](Variable (*function)(const Variable&), double (*exact)(double), const Array& points) {
     for (const Dtype dtype : {Dtype::float32, Dtype::float64}) {
-      const Array x = points.astype(dtype);
+      const Array x = points.astype(dtype).to(tested_device());
       const Array wanted = make_array(ref::each(Dense(x), exact).data);
       on_each_simd_target([&] {
-        const Values ratios = values(function(x).array().astype(Dtype::float64) / wanted);
+        const Values ratios = values(function(x).array().to("cpu").astype(Dtype::float64) / wanted);
         EXPECT_TRUE(is_close(ratios, Values(ratios.size(), 1), dtype == Dtype::float32 ? 5e-7 : 1e-15));
       });
     }
@@ -203,7 +215,7 @@ TEST(Kernels, MathIsAccurateOverItsRange) {
 TEST(Kernels, TailsGetTheSameBitsAsLanes) {
   on_each_simd_target([] {
     for (const float value : {0.3F, -7.7F, 1e-3F}) {
-      const Values y = values(F::tanh(F::exp(full({19}, value))));
+      const Values y = values(F::tanh(F::exp(full({19}, value, Dtype::float32, tested_device()))));
       EXPECT_EQ(y, Values(19, y[0]));
     }
   });

@@ -137,15 +137,6 @@ TEST(Array, Prints) {
   EXPECT_EQ(to_string(zeros({0, 3})), "array([], shape=(0, 3), dtype=float32, device=cpu)");
 }
 
-TEST(Device, Names) {
-  EXPECT_EQ(get_device("native:0"), get_device("cpu"));
-  EXPECT_NE(get_device("native:1"), get_device("native:2"));
-  EXPECT_EQ(get_device("native:12").name(), "native:12");
-  for (const char* name : {"gpu", "native:-1", "native:1x", "native:", ""}) {
-    EXPECT_ERROR(DeviceError, get_device(name), "there is no device", "native:N");
-  }
-}
-
 TEST(Device, AMoveReallyCopies) {
   const Array here = grid();
   const Array there = here.to("native:1");

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 namespace catena::tests {
 namespace {
@@ -69,6 +70,8 @@ void add_elementwise(Cases& cases) {
        unary("identity", F::identity, [](double x) { return x; }),
        unary(
            "cast", [](V x) { return F::cast(F::cast(x, Dtype::float64), x.dtype()); }, [](double x) { return x; }),
+       unary(
+           "copy", [](V x) { return F::copy(F::copy(x, "cpu"), x.device()); }, [](double x) { return x; }),
        unary("relu", F::relu, [](double x) { return std::max(x, 0.0); }),
        unary(
            "leaky_relu", [](V x) { return F::leaky_relu(x); }, [](double x) { return x < 0 ? 0.2 * x : x; }),
@@ -91,6 +94,24 @@ void add_elementwise(Cases& cases) {
        {{{n, 7}}},
        [=](X x) { return dropout(x[0]); },
        [=](R x) { return ref::each(x[0], Dense(dropout(ones(x[0].shape)).array()), std::multiplies<>()); }});
+}
+
+void add_users_formulas(Cases& cases) {
+  const ElementwiseFunction mish("mish", [](const Expr& x) { return x * tanh(where(x > 20, x, log(1 + exp(x)))); });
+  cases.push_back(
+      unary("formula_mish", mish, [](double x) { return x * std::tanh(x > 20 ? x : std::log(1 + std::exp(x))); }));
+
+  // It has every primitive that mish has not.
+  const ElementwiseFunction mixture("mixture", [](const Expr& a, const Expr& b, const Expr& c) {
+    return where((a >= b) & !isnan(b), fma(-a, c, sqrt(abs(b))), pow(minimum(a, 2), minimum(b, 2)) - a / b);
+  });
+  const auto expected = [](double a, double b) {
+    return a >= b ? std::sqrt(std::abs(b)) - a * 0.25 : std::pow(std::min(a, 2.0), std::min(b, 2.0)) - a / b;
+  };
+  cases.push_back({"formula_mixture",
+                   {{{n, 1, 5}, 0.5}, {{4, 1}, 0.5}},
+                   [=](X x) { return mixture(x[0], x[1], 0.25); },
+                   [=](R x) { return ref::each(x[0], x[1], expected); }});
 }
 
 void add_reductions(Cases& cases) {
@@ -337,7 +358,12 @@ void add_losses(Cases& cases) {
   const Input targets{{n, 4}, -1, 3, true};
   const std::vector<double> weights{0.5, 1, 2};
   const auto with = [](const F::SoftmaxCrossEntropyOptions& options) {
-    return [=](X x) { return F::softmax_cross_entropy(x[0], x[1], options); };
+    return [=](X x) {
+      F::SoftmaxCrossEntropyOptions there = options;
+      if (options.class_weight.defined())
+        there.class_weight = options.class_weight.astype(Dtype::float32).to(x[0].device());
+      return F::softmax_cross_entropy(x[0], x[1], there);
+    };
   };
   const auto hits = [](R x) {
     return Dense(x[1].shape, [&](const Position& at) {
@@ -388,11 +414,30 @@ void add_losses(Cases& cases) {
 
 }  // namespace
 
+// Shuffled points of a grid, so that no two are near a tie and none is near 0.
+Arrays Case::sample(Dtype dtype, const Device& device, std::int64_t size) const {
+  std::mt19937 engine(3);
+  Arrays arrays;
+  for (const Input& input : inputs) {
+    Position shape = input.shape;
+    std::ranges::replace(shape, n, size);
+    std::vector<double> points(static_cast<std::size_t>(Shape(shape).total_size()));
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      const double point =
+          input.low + (input.high - input.low) * (static_cast<double>(i) + 0.3) / static_cast<double>(points.size());
+      points[i] = input.is_index ? std::floor(point) : point;
+    }
+    std::ranges::shuffle(points, engine);
+    arrays.push_back(make_array(points, shape).astype(input.is_index ? Dtype::int32 : dtype).to(device));
+  }
+  return arrays;
+}
+
 const std::vector<Case>& all_cases() {
   static const Cases table = [] {
     Cases cases;
-    for (const auto add : {add_elementwise, add_reductions, add_manipulation, add_products, add_windows,
-                           add_normalization, add_losses}) {
+    for (const auto add : {add_elementwise, add_users_formulas, add_reductions, add_manipulation, add_products,
+                           add_windows, add_normalization, add_losses}) {
       add(cases);
     }
     return cases;

@@ -22,6 +22,9 @@ struct Input {
 
 /// One use of a function. cases_test.cpp says what is checked of each.
 struct Case {
+  /// The same inputs on every call, with `size` for n.
+  Arrays sample(Dtype dtype, const Device& device, std::int64_t size = 3) const;
+
   std::string name;
   std::vector<Input> inputs;
   std::function<Variable(const Variables&)> function;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <random>
 
 #include "support/support.hpp"
 
@@ -12,7 +11,6 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
-constexpr std::array floating_dtypes{Dtype::float64, Dtype::float32, Dtype::float16, Dtype::bfloat16};
 
 double tolerance(Dtype dtype) {
   switch (dtype) {
@@ -27,20 +25,6 @@ double tolerance(Dtype dtype) {
   }
 }
 
-// Shuffled points of a grid, so that no two are near a tie and none is near 0.
-Array sample(const Input& input, std::int64_t size, Dtype dtype, std::mt19937& engine) {
-  reference::Position shape = input.shape;
-  std::ranges::replace(shape, n, size);
-  Values points(static_cast<std::size_t>(Shape(shape).total_size()));
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    const double point =
-        input.low + (input.high - input.low) * (static_cast<double>(i) + 0.3) / static_cast<double>(points.size());
-    points[i] = input.is_index ? std::floor(point) : point;
-  }
-  std::ranges::shuffle(points, engine);
-  return make_array(points, shape).astype(input.is_index ? Dtype::int32 : dtype);
-}
-
 // The same values, laid out in other ways.
 Array column_major(const Array& x) { return x.transpose().copy().transpose(); }
 
@@ -51,8 +35,8 @@ Array channels_last(const Array& x) {
 Array backwards_with_gaps(const Array& x) {
   Shape larger = x.shape();
   for (std::int64_t& size : larger) size *= 2;
-  Array view =
-      full(larger, 99, x.dtype()).view(std::vector<Index>(static_cast<std::size_t>(x.ndim()), Slice{.step = -2}));
+  Array view = full(larger, 99, x.dtype(), x.device())
+                   .view(std::vector<Index>(static_cast<std::size_t>(x.ndim()), Slice{.step = -2}));
   view.copy_from(x);
   return view;
 }
@@ -63,12 +47,7 @@ class FunctionCase : public testing::TestWithParam<std::size_t> {
  protected:
   static const Case& row() { return all_cases()[GetParam()]; }
 
-  static Arrays inputs(Dtype dtype, std::int64_t size = 3) {
-    std::mt19937 engine(3);
-    Arrays arrays;
-    for (const Input& input : row().inputs) arrays.push_back(sample(input, size, dtype, engine));
-    return arrays;
-  }
+  static Arrays inputs(Dtype dtype, std::int64_t size = 3) { return row().sample(dtype, tested_device(), size); }
 
   static Arrays transformed(const Arrays& arrays, const std::function<Array(const Array&)>& change) {
     Arrays results;
@@ -88,6 +67,7 @@ class FunctionCase : public testing::TestWithParam<std::size_t> {
     const Variable y = row().function(variables(arrays));
     ASSERT_EQ(y.shape(), Shape(wanted.shape));
     ASSERT_EQ(y.dtype(), dtype);
+    ASSERT_EQ(y.device(), tested_device());
     EXPECT_TRUE(is_close(values(y), values(make_array(wanted.data).astype(dtype)), tolerance(dtype)));
   }
 
@@ -97,7 +77,8 @@ class FunctionCase : public testing::TestWithParam<std::size_t> {
     const Variable y = row().function(xs);
     if (!y.requires_grad()) return {};
     Generator generator(4);
-    const Array eighths = random::randint(-8, 9, y.shape(), {.generator = &generator}).astype(y.dtype()) / 8;
+    const Array eighths =
+        (random::randint(-8, 9, y.shape(), {.generator = &generator}).astype(y.dtype()) / 8).to(y.device());
     Variables targets;
     for (const Variable& x : xs) {
       if (x.requires_grad()) targets.push_back(x);
@@ -117,6 +98,7 @@ class FunctionCase : public testing::TestWithParam<std::size_t> {
     body();
   }
 
+  const StrictDevices no_fallback_;
   static constexpr double step = 1e-5;
   const GradientCheckOptions strict_{.eps = step, .atol = 1e-7, .rtol = 1e-6};
 };
@@ -205,7 +187,7 @@ TEST_P(ElementwiseCase, WholeRange) {
         dtype == Dtype::float32 ? Values{3e38, 1e-37, 1e-44, 88.7, 88.8} : Values{1e308, 1e-307, 1e-320, 709.7, 709.8};
     for (const double edge : edges) points.insert(points.end(), {edge, -edge});
     points.insert(points.end(), {-0.0, 1, -1, 0.5, -3});
-    const Array line = make_array(points).astype(dtype);
+    const Array line = make_array(points).astype(dtype).to(tested_device());
     const Shape square{line.size(), line.size()};
     Arrays arrays{line.broadcast_to(square).copy(), line.broadcast_to(square).transpose().copy()};
     arrays.resize(static_cast<int>(row().inputs.size()));

@@ -24,12 +24,29 @@ testing::AssertionResult is_close(const Values& actual, const Values& expected, 
 }
 
 void on_each_simd_target(const std::function<void()>& body) {
+  if (!tested_device().name().starts_with("native")) {
+    body();
+    return;
+  }
   const std::unique_ptr<const void, void (*)(const void*)> restore(
       &body, [](const void* /*unused*/) { hwy::SetSupportedTargetsForTest(0); });
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target);
     body();
+  }
+}
+
+EnvironmentVariable::EnvironmentVariable(const char* name, const std::string& value) : name_(name) {
+  if (const char* previous = std::getenv(name)) previous_ = previous;
+  setenv(name, value.c_str(), 1);
+}
+
+EnvironmentVariable::~EnvironmentVariable() {
+  if (previous_) {
+    setenv(name_, previous_->c_str(), 1);
+  } else {
+    unsetenv(name_);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <catena/catena.hpp>
 #include <filesystem>
 #include <functional>
@@ -18,6 +19,10 @@ inline void PrintTo(const Shape& shape, std::ostream* out) { *out << to_string(s
 namespace catena::tests {
 
 using Values = std::vector<double>;
+
+inline constexpr std::array floating_dtypes{Dtype::float64, Dtype::float32, Dtype::float16, Dtype::bfloat16};
+inline constexpr std::array all_dtypes{Dtype::bool_, Dtype::int8,    Dtype::int16,    Dtype::int32,   Dtype::int64,
+                                       Dtype::uint8, Dtype::float16, Dtype::bfloat16, Dtype::float32, Dtype::float64};
 
 inline Values values(const Array& array) { return array.to_vector<double>(); }
 inline Values values(const Variable& variable) { return values(variable.array()); }
@@ -45,7 +50,12 @@ testing::AssertionResult throws(const std::function<void()>& call, std::initiali
   return testing::AssertionFailure() << "nothing was thrown";
 }
 
-/// Runs `body` once with each SIMD target that this machine has.
+/// The device given with --device, and else native:1.
+Device tested_device();
+/// Whether CATENA_TEST_REQUIRE lists `part`, such as "nvrtc" or "opencl:0". Then its absence is a failure, not a skip.
+bool is_required(std::string_view part);
+
+/// Runs `body` once with each SIMD target that this machine has, or just once if the tested device has other kernels.
 void on_each_simd_target(const std::function<void()>& body);
 
 class ThreadCount {
@@ -75,6 +85,19 @@ class Warnings {
   WarningHandler previous_;
 };
 
+/// Sets it until the end of the scope.
+class EnvironmentVariable {
+ public:
+  EnvironmentVariable(const char* name, const std::string& value);
+  EnvironmentVariable(const EnvironmentVariable&) = delete;
+  EnvironmentVariable& operator=(const EnvironmentVariable&) = delete;
+  ~EnvironmentVariable();
+
+ private:
+  const char* name_;
+  std::optional<std::string> previous_;
+};
+
 class TemporaryFolder {
  public:
   TemporaryFolder();
@@ -96,6 +119,13 @@ void write_file(const std::string& path, const std::string& bytes);
 Values state_of(const Link& link);
 
 }  // namespace catena::tests
+
+/// Ends a test that cannot run here because `part` is absent.
+#define SKIP_WITHOUT(part, reason)                                \
+  do {                                                            \
+    ASSERT_FALSE(::catena::tests::is_required(part)) << (reason); \
+    GTEST_SKIP() << (reason);                                     \
+  } while (false)
 
 /// `statement` throws `E`, with each of the given strings in its message.
 #define EXPECT_ERROR(E, statement, ...) EXPECT_TRUE(::catena::tests::throws<E>([&] { statement; }, {__VA_ARGS__}))

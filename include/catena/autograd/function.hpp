@@ -6,6 +6,7 @@
 namespace catena {
 
 /// The simpler way to add a function: both directions work on arrays. It has no second derivative.
+/// It gets arrays on the CPU wherever its variables are, by `run_on_fallback`, unless it `supports` their device.
 class Function {
  public:
   Function() = default;
@@ -19,6 +20,8 @@ class Function {
   /// Returns a gradient for each input, or an undefined array where there is none. An output that no gradient has
   /// reached has an undefined one. By default it throws.
   virtual Arrays backward(const Arrays& inputs, const Arrays& grad_outputs);
+  /// Whether both directions can take that device's arrays as they are. By default only the CPU's.
+  virtual bool supports(const Device& device) const { return device == Device(); }
 
   /// The node that stands for this function in a graph, or null.
   Ref<FunctionNode> node() const { return Ref<FunctionNode>::share(node_); }

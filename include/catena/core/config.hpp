@@ -9,7 +9,10 @@ namespace detail {
 struct Config {
   bool train = true;
   bool enable_backprop = true;
-  bool fast_kernels = true;  // off, operations run their composite definitions
+  bool allow_tf32 = false;
+  bool strict_devices = false;
+  bool fast_kernels = true;  // off, operations run their composite definitions, and all products go to a library
+  bool updating = false;     // within an optimizer's step, which a device leaves out after a check has failed
 };
 
 inline constinit thread_local Config config;
@@ -51,6 +54,17 @@ struct EnableBackprop : detail::ConfigScope<&detail::Config::enable_backprop> {
 /// Records no graph until the end of the scope.
 struct NoBackprop : EnableBackprop {
   [[nodiscard]] NoBackprop() noexcept : EnableBackprop(false) {}
+};
+
+/// Until the end of the scope, CUDA may round the float32 inputs of products and convolutions to TF32, which has 10
+/// bits of fraction and runs on tensor cores.
+struct AllowTf32 : detail::ConfigScope<&detail::Config::allow_tf32> {
+  [[nodiscard]] explicit AllowTf32(bool allow = true) noexcept : ConfigScope(allow) {}
+};
+
+/// Until the end of the scope, a fallback that would copy arrays to the host is a DeviceError.
+struct StrictDevices : detail::ConfigScope<&detail::Config::strict_devices> {
+  [[nodiscard]] explicit StrictDevices(bool strict = true) noexcept : ConfigScope(strict) {}
 };
 
 }  // namespace catena

@@ -5,6 +5,7 @@
 #include <iosfwd>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace catena {
 
@@ -19,7 +20,7 @@ struct MemoryStats {
   std::int64_t cached_bytes = 0;  ///< freed, and kept for reuse
 };
 
-/// A place where arrays live and kernels run. A name converts to a device, so `x.to("native:1")` works.
+/// A place where arrays live and kernels run. A name converts to a device, so `x.to("cuda:0")` works.
 class Device {
  public:
   /// The CPU.
@@ -31,12 +32,17 @@ class Device {
   Device(const Char* name) : Device(std::string_view(name == nullptr ? "" : name)) {}
   explicit Device(detail::Backend& backend) noexcept : backend_(&backend) {}
 
-  /// The name that `get_device` takes: "cpu" or "native:1", say.
+  /// The name that `get_device` takes: "cpu" or "cuda:0", say.
   const std::string& name() const noexcept;
   /// Whether the program can address this device's memory.
   bool is_host() const noexcept;
-  /// Waits for the work that was sent to the device.
+  /// Waits for the work that was sent to the device, and throws any error that it found, such as a bad index.
   void synchronize() const;
+
+  /// Where an operation runs that this device cannot: the CPU.
+  Device fallback_device() const;
+  /// How often this device's arrays were copied there for an operation.
+  std::int64_t fallback_count() const noexcept;
 
   MemoryStats memory_stats() const;
   void reset_peak_memory() const;
@@ -50,8 +56,22 @@ class Device {
   detail::Backend* backend_;
 };
 
-/// The device of that name: "cpu", or "native:N" for the Nth device in host memory, of which "cpu" is number 0.
+/// The device of that name: "cpu", "native:N", "cuda:N", "opencl:N" (":0" may be left out), "intel64", or "auto" for
+/// the first GPU if there is one and else the CPU. It also takes Chainer's "@numpy", "@cupy:N", "@intel64" and numbers.
+/// If the device is absent, the DeviceError says what is missing and what is there.
 Device get_device(std::string_view name);
+/// The GPU of that number, or the CPU for a negative one. The GPUs are CUDA's if it has any, and else OpenCL's.
+Device get_device(int number);
+
+struct DeviceInfo {
+  std::string name = {};
+  /// The hardware or library, for people to read.
+  std::string description = {};
+  bool is_gpu = false;
+};
+
+/// The devices that this machine has, but for "native:N". It opens none of them.
+std::vector<DeviceInfo> available_devices();
 
 std::ostream& operator<<(std::ostream& out, const Device& device);
 

@@ -18,7 +18,8 @@ struct ConcatOptions {
   std::map<std::string, Scalar> padding_by_name = {};
 };
 
-/// Stacks each field of the examples. Mixed dtypes are promoted.
+/// Stacks each field of the examples. Mixed dtypes are promoted. A field is stacked on the host, unless all of it is on
+/// one device already, and then sent in one piece.
 Batch concat_examples(const std::vector<Example>& examples, const ConcatOptions& options = {});
 
 /// Turns examples into a batch on a device, in the place of `concat_examples`.

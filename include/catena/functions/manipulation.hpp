@@ -9,6 +9,8 @@ namespace catena::functions {
 Variable identity(const Variable& x);
 /// No gradient passes through a dtype that is not floating-point.
 Variable cast(const Variable& x, Dtype dtype);
+/// A copy on `device`, even if x is there already. The gradient goes back to where x is.
+Variable copy(const Variable& x, const Device& device);
 /// One size may be -1.
 Variable reshape(const Variable& x, const Shape& shape);
 /// Reverses the axes if none are given.

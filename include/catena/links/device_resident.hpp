@@ -7,6 +7,7 @@
 
 namespace catena {
 
+class Array;
 class Serializer;
 class Visitor;
 
@@ -16,6 +17,8 @@ namespace detail {
 struct Placement {
   std::optional<Device> device = {};
   std::optional<Dtype> dtype = {};
+
+  bool operator==(const Placement&) const = default;
 };
 
 struct Residents;
@@ -36,6 +39,11 @@ class DeviceResident {
   /// Casts the floating-point state in the same way.
   DeviceResident& to(Dtype dtype);
   DeviceResident& to(const Device& device, Dtype dtype);
+  /// To the device of `like`, and to its dtype if that is floating-point.
+  DeviceResident& to(const Array& like);
+  DeviceResident& to_cpu() { return to(Device()); }
+  /// To the GPU of that number, as `get_device` counts them.
+  DeviceResident& to_gpu(int number = 0);
 
   /// Where, and in which dtype, to make new state: the target of the last move, or else the CPU and float32.
   Device device() const { return placement_.device.value_or(Device()); }
@@ -51,6 +59,11 @@ class DeviceResident {
   DeviceResident() = default;
   DeviceResident(const DeviceResident&) = default;
   DeviceResident& operator=(const DeviceResident&) = default;
+
+  /// Runs once after each move that gives this object a new `device()` or `dtype()`, when all listed state is in place
+  /// and the hooks of its members have run. Rebuild here what `visit` does not list. If it throws, the move is undone,
+  /// and the hooks that had started run again for the old place.
+  virtual void on_move() {}
 
  private:
   friend struct detail::Residents;

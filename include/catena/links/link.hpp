@@ -47,6 +47,9 @@ class Link : public DeviceResident {
   Link& to(const Device& device) { return static_cast<Link&>(DeviceResident::to(device)); }
   Link& to(Dtype dtype) { return static_cast<Link&>(DeviceResident::to(dtype)); }
   Link& to(const Device& device, Dtype dtype) { return static_cast<Link&>(DeviceResident::to(device, dtype)); }
+  Link& to(const Array& like) { return static_cast<Link&>(DeviceResident::to(like)); }
+  Link& to_cpu() { return static_cast<Link&>(DeviceResident::to_cpu()); }
+  Link& to_gpu(int number = 0) { return static_cast<Link&>(DeviceResident::to_gpu(number)); }
 
   std::vector<Parameter> params(const ParamsOptions& options = {}) const;
   /// With paths such as "/l1/W".

@@ -17,7 +17,7 @@ class WeightDecay {
 };
 
 /// Shrinks all gradients by one factor, so that their joint L2 norm is at most `threshold`. A gradient that is not
-/// finite is a GradientError, before any weight changes.
+/// finite is a GradientError, before any weight changes. A GPU reports it at the next wait.
 class GradientClipping {
  public:
   static constexpr const char* name = "GradientClipping";

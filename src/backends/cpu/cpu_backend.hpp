@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/backend.hpp"
+#include "core/layout.hpp"
 
 namespace catena::cpu {
 
@@ -17,7 +18,7 @@ class CpuBackend : public Backend {
 
   void copy(const Array& source, const Array& target) override;
   void fill(Scalar value, const Array& target) override;
-  void map(Formula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) override;
+  void map(AnyFormula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) override;
   void reduce(Reduction reduction, const Array& x, const Ints& axes, const Array& out) override;
   void matmul(const Array& a, const Array& b, const Array& out, const MatmulOptions& options) override;
   void gather(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries) override;
@@ -42,8 +43,5 @@ template <class Body>
 decltype(auto) with_real_type(Dtype dtype, Body&& body) {
   return dtype == Dtype::float64 ? body(double{}) : body(float{});
 }
-
-constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
 
 }  // namespace catena::cpu

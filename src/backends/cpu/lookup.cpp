@@ -22,9 +22,7 @@ class Indices {
       if (values_[i] == lookup.ignored) {
         values_[i] = skipped;
       } else if (values_[i] < 0 || values_[i] >= lookup.size) {
-        fail<IndexError>("{}: {} at position {} is {} but must be in [0, {}){}", lookup.operation, lookup.index_name, i,
-                         values_[i], lookup.size,
-                         lookup.ignored ? fmt::format(" or the ignored {}", *lookup.ignored) : "");
+        throw IndexError(lookup.describe_bad_index(i, values_[i]));
       }
     }
   }

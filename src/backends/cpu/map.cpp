@@ -4,8 +4,8 @@
 
 #include "backends/cpu/convert.hpp"
 #include "backends/cpu/float_mode.hpp"
+#include "backends/cpu/interpreter.hpp"
 #include "backends/cpu/simd/map_kernels.hpp"
-#include "core/fail.hpp"
 #include "core/storage.hpp"
 
 namespace catena::cpu {
@@ -14,19 +14,13 @@ namespace {
 constexpr std::int64_t buffer_bytes = 32768;
 constexpr std::int64_t flat_chunk = 4096;
 
-constexpr bool may_flush_denormals[] = {
-#define CATENA_FORMULA(name, domain, ...) std::string_view(#domain) == "decaying",
-#include "core/formulas.inc"
-#undef CATENA_FORMULA
-};
-
 template <class T>
 constexpr std::int64_t vector_width = widest_vector / std::int64_t{sizeof(T)};
 
 // The last elements go through padded copies.
-template <class T>
-[[gnu::noinline]] void run_tail(MapKernel<T> kernel, const MapOperands<T>& operands, std::size_t outputs,
-                                std::size_t slots, std::int64_t first, std::int64_t count) {
+template <class T, class Kernel>
+[[gnu::noinline]] void run_tail(Kernel kernel, const MapOperands<T>& operands, std::size_t outputs, std::size_t slots,
+                                std::int64_t first, std::int64_t count) {
   alignas(widest_vector) T padded[max_operands][vector_width<T>];
   MapOperands<T> tail{};
   for (std::size_t slot = 0; slot < slots; ++slot) {
@@ -40,8 +34,8 @@ template <class T>
   for (std::size_t slot = 0; slot < outputs; ++slot) std::copy_n(padded[slot], count, operands.data[slot] + first);
 }
 
-template <class T>
-void run_kernel(MapKernel<T> kernel, const MapOperands<T>& operands, std::size_t outputs, std::size_t slots,
+template <class T, class Kernel>
+void run_kernel(Kernel kernel, const MapOperands<T>& operands, std::size_t outputs, std::size_t slots,
                 std::int64_t count) {
   const std::int64_t whole = count & -vector_width<T>;
   if (whole > 0) kernel(operands, whole);
@@ -78,9 +72,8 @@ bool try_without_plan(Formula formula, const Array& output, std::span<const Oper
 template <class T>
 class Map {
  public:
-  Map(Formula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs)
-      : kernel_(map_kernel<T>(formula)), outputs_(outputs.size()), operands_(outputs.size() + inputs.size()) {
-    if (kernel_ == nullptr) fail<DtypeError>("this operation needs floating-point arrays");
+  Map(AnyFormula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs)
+      : formula_(formula), outputs_(outputs.size()), operands_(outputs.size() + inputs.size()) {
     for (std::size_t slot = 0; slot < outputs_; ++slot) add_array(slot, *outputs[slot]);
     for (std::size_t slot = outputs_; const Operand& input : inputs) {
       if (input.array == nullptr) {
@@ -195,31 +188,35 @@ class Map {
       operands.masks[slot] = masks_[slot];
       operands.data[slot] = masks_[slot] == 0 ? constants_[slot] : *data++;
     }
-    run_kernel(kernel_, operands, outputs_, operands_, count);
+    if (formula_.is_builtin()) {
+      run_kernel(map_kernel<T>(formula_.builtin()), operands, outputs_, operands_, count);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      const auto kernel = [this](const MapOperands<T>& all, std::int64_t size) {
+        interpret(formula_.tape(), all, size);
+      };
+      run_kernel(kernel, operands, outputs_, operands_, count);
+    }
   }
 
   alignas(widest_vector) mutable T constants_[max_operands][width];
   std::array<std::int64_t, max_operands> masks_;
   std::array<const Array*, max_operands> arrays_;  // the operands that are not constant, outputs first
-  MapKernel<T> kernel_;
+  AnyFormula formula_;
   std::size_t outputs_;
   std::size_t operands_;
   std::size_t array_count_ = 0;
   bool flat_ = true;  // all arrays are of type T, and lie in memory in the same way
 };
 
-[[gnu::noinline]] void map_with_plan(Formula formula, std::span<const Array* const> outputs,
+[[gnu::noinline]] void map_with_plan(AnyFormula formula, std::span<const Array* const> outputs,
                                      std::span<const Operand> inputs) {
-  Dtype widest = outputs[0]->dtype();
-  for (const Operand& input : inputs) {
-    if (input.array != nullptr) widest = std::max(widest, input.array->dtype());
-  }
+  const Dtype dtype = compute_dtype(formula, outputs, inputs);
   std::optional<FloatMode> mode;
-  if (may_flush_denormals[static_cast<std::size_t>(formula)]) mode.emplace(FloatMode::flushing_denormals());
+  if (formula.domain() == Domain::decaying) mode.emplace(FloatMode::flushing_denormals());
 
-  if (widest == Dtype::float64) {
+  if (dtype == Dtype::float64) {
     Map<double>(formula, outputs, inputs).run();
-  } else if (is_floating(widest)) {
+  } else if (dtype == Dtype::float32) {
     Map<float>(formula, outputs, inputs).run();
   } else {
     Map<std::int64_t>(formula, outputs, inputs).run();
@@ -228,9 +225,9 @@ class Map {
 
 }  // namespace
 
-void CpuBackend::map(Formula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) {
-  const bool is_plain = outputs.size() == 1 && !may_flush_denormals[static_cast<std::size_t>(formula)];
-  if (!is_plain || !try_without_plan(formula, *outputs[0], inputs)) map_with_plan(formula, outputs, inputs);
+void CpuBackend::map(AnyFormula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) {
+  const bool is_plain = outputs.size() == 1 && formula.is_builtin() && formula.domain() != Domain::decaying;
+  if (!is_plain || !try_without_plan(formula.builtin(), *outputs[0], inputs)) map_with_plan(formula, outputs, inputs);
 }
 
 }  // namespace catena::cpu

@@ -34,24 +34,34 @@ void* map_huge_pages(std::size_t bytes) {
   return block;
 }
 
-void* allocate_host(std::int64_t bytes) {
-  // With overcommit the system would grant this, and kill the process on first use.
-  static const std::int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  if (installed > 0 && bytes > installed) return nullptr;
-  const auto size = static_cast<std::size_t>(bytes);
-  return is_mapped(bytes) ? map_huge_pages(size) : std::aligned_alloc(host_alignment, size);
-}
-
-void free_host(void* block, std::int64_t bytes) {
-  if (is_mapped(bytes)) {
-    munmap(block, static_cast<std::size_t>(bytes));
-  } else {
-    std::free(block);
+class HostMemory final : public MemorySource {
+ public:
+  static HostMemory& instance() {
+    static auto* const memory = new HostMemory;  // never destroyed, as the back ends are not
+    return *memory;
   }
-}
+
+  void* allocate(std::int64_t bytes) override {
+    // With overcommit the system would grant this, and kill the process on first use.
+    if (installed_ > 0 && bytes > installed_) return nullptr;
+    const auto size = static_cast<std::size_t>(bytes);
+    return is_mapped(bytes) ? map_huge_pages(size) : std::aligned_alloc(host_alignment, size);
+  }
+
+  void free(void* block, std::int64_t bytes) noexcept override {
+    if (is_mapped(bytes)) {
+      munmap(block, static_cast<std::size_t>(bytes));
+    } else {
+      std::free(block);
+    }
+  }
+
+ private:
+  std::int64_t installed_ = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+};
 
 }  // namespace
 
-CpuBackend::CpuBackend(const std::string& name) : Backend(name, true), allocator_(name, {allocate_host, free_host}) {}
+CpuBackend::CpuBackend(const std::string& name) : Backend(name, true), allocator_(name, HostMemory::instance()) {}
 
 }  // namespace catena::cpu

@@ -1,6 +1,5 @@
 // Each element takes its high 32 random bits from Philox stream 0. Only float64 and integers need the low ones, from
 // stream 1, so all floating dtypes get the same values to rounding.
-#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -25,35 +24,11 @@ void draw_bits(const Draw& draw, std::int64_t first, std::size_t count, bool wid
 
 double unit(std::uint64_t bits) { return static_cast<double>(static_cast<std::int64_t>(bits >> 11U)) * 0x1p-53; }
 
-template <class T, class Word>
-double previous_value(double bound) {
-  const auto rounded = static_cast<T>(bound);
-  if (static_cast<double>(rounded) < bound) return static_cast<double>(rounded);
-  const auto word = std::bit_cast<Word>(rounded);
-  const auto sign = static_cast<Word>(Word{1} << (8 * sizeof(Word) - 1));
-  const auto lower = static_cast<Word>(static_cast<double>(rounded) > 0 ? word - 1 : (word | sign) + 1);
-  return static_cast<double>(std::bit_cast<T>(lower));
-}
-
-// Rounding must not reach the excluded upper bound.
-double largest_below(double bound, Dtype dtype) {
-  switch (dtype) {
-    case Dtype::float16:
-      return previous_value<Float16, std::uint16_t>(bound);
-    case Dtype::bfloat16:
-      return previous_value<BFloat16, std::uint16_t>(bound);
-    case Dtype::float32:
-      return previous_value<float, std::uint32_t>(bound);
-    default:
-      return previous_value<double, std::uint64_t>(bound);
-  }
-}
-
 void draw_reals(const Draw& draw, Dtype dtype, const Bits& bits, std::size_t count, double* values) {
   const double first = draw.first.to_double();
   const double second = draw.second.to_double();
   if (draw.kind == Draw::Kind::uniform) {
-    const double highest = first < second ? largest_below(second, dtype) : second;
+    const double highest = draw.highest_uniform(dtype);
     for (std::size_t i = 0; i < count; ++i) values[i] = std::min(first + (second - first) * unit(bits[i]), highest);
     return;
   }

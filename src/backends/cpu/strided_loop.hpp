@@ -6,11 +6,9 @@
 
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/thread_pool.hpp"
-#include "core/layout.hpp"
+#include "backends/merged_axes.hpp"
 
 namespace catena::cpu {
-
-inline constexpr std::size_t max_operands = 16;
 
 /// A rectangle of elements of one array. Steps are in elements.
 struct Patch {
@@ -19,25 +17,24 @@ struct Patch {
   std::int64_t column_step;
 };
 
-/// Walks arrays that broadcast to the first one, in its order in memory, as rectangles of the two innermost axes.
-/// Axes that all arrays step through evenly are merged first.
+/// Walks arrays that broadcast to the first one, as rectangles of the two innermost of their merged axes.
 class StridedLoop {
  public:
   explicit StridedLoop(std::span<const Array* const> arrays);
 
-  std::int64_t columns() const noexcept { return sizes_[0]; }
-  std::int64_t rows() const noexcept { return sizes_[1]; }
+  std::int64_t columns() const noexcept { return axes_.sizes[0]; }
+  std::int64_t rows() const noexcept { return axes_.sizes[1]; }
   /// Makes the rows run along the axis where `array` is contiguous, if its columns are not, and says whether they do.
   bool take_rows_from(std::size_t array);
 
   /// Calls `make_body()` once for each task, and its result with (patches, rows, columns) for each rectangle.
   template <class MakeBody>
   void run(std::int64_t tile_rows, std::int64_t tile_columns, const MakeBody& make_body) const {
-    Position counts = sizes_;
+    Position counts = axes_.sizes;
     counts[0] = divide_up(columns(), tile_columns);
     counts[1] = divide_up(rows(), tile_rows);
     std::int64_t tiles = 1;
-    for (std::size_t axis = 0; axis < ndim_; ++axis) tiles *= counts[axis];
+    for (std::size_t axis = 0; axis < axes_.ndim; ++axis) tiles *= counts[axis];
 
     parallel_for(tiles, tile_rows * tile_columns, [&](std::int64_t first, std::int64_t last) {
       auto body = make_body();
@@ -50,12 +47,12 @@ class StridedLoop {
         const std::int64_t column = at[0] * tile_columns;
         const std::int64_t row = at[1] * tile_rows;
         for (std::size_t i = 0; i < count_; ++i) {
-          std::int64_t offset = column * steps_[0][i] + row * steps_[1][i];
-          for (std::size_t axis = 2; axis < ndim_; ++axis) offset += at[axis] * steps_[axis][i];
-          patches[i] = {origins_[i] + offset * itemsizes_[i], steps_[1][i], steps_[0][i]};
+          std::int64_t offset = column * axes_.steps[0][i] + row * axes_.steps[1][i];
+          for (std::size_t axis = 2; axis < axes_.ndim; ++axis) offset += at[axis] * axes_.steps[axis][i];
+          patches[i] = {origins_[i] + offset * itemsizes_[i], axes_.steps[1][i], axes_.steps[0][i]};
         }
         body(patches.data(), std::min(tile_rows, rows() - row), std::min(tile_columns, columns() - column));
-        for (std::size_t axis = 0; axis < ndim_ && ++at[axis] == counts[axis]; ++axis) at[axis] = 0;
+        for (std::size_t axis = 0; axis < axes_.ndim && ++at[axis] == counts[axis]; ++axis) at[axis] = 0;
       }
     });
   }
@@ -65,9 +62,7 @@ class StridedLoop {
   using Steps = std::array<std::int64_t, max_operands>;
 
   std::size_t count_;
-  std::size_t ndim_ = 0;  // at least 2; the innermost axis comes first
-  Position sizes_{};
-  std::array<Steps, max_ndim> steps_;
+  MergedAxes axes_;
   std::array<std::byte*, max_operands> origins_;
   Steps itemsizes_;
 };

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+
+namespace catena {
+
+namespace detail {
+struct ExprNode;
+}
+
+// A namespace of their own keeps these functions from hiding those of <cmath>. Calls find them by their arguments.
+namespace symbolic {
+
+/// One element in an elementwise formula. Arithmetic on it computes nothing: it records what each device will do.
+class Expr {
+ public:
+  Expr(double constant);
+  explicit Expr(std::shared_ptr<const detail::ExprNode> node) noexcept : node_(std::move(node)) {}
+
+  const std::shared_ptr<const detail::ExprNode>& node() const noexcept { return node_; }
+
+ private:
+  std::shared_ptr<const detail::ExprNode> node_;
+};
+
+/// The result of a comparison. It has no value while the formula is recorded, so branch with `where`, not `if`.
+struct Condition {
+  /// 1 where the condition holds, and 0 elsewhere.
+  Expr indicator;
+};
+
+Expr operator-(const Expr& x);
+Expr operator+(const Expr& a, const Expr& b);
+Expr operator-(const Expr& a, const Expr& b);
+Expr operator*(const Expr& a, const Expr& b);
+Expr operator/(const Expr& a, const Expr& b);
+/// a * b + c. Nothing else is fused, so results do not depend on a compiler's choice.
+Expr fma(const Expr& a, const Expr& b, const Expr& c);
+
+Expr abs(const Expr& x);
+Expr sqrt(const Expr& x);
+Expr exp(const Expr& x);
+Expr log(const Expr& x);
+Expr tanh(const Expr& x);
+Expr pow(const Expr& x, const Expr& y);
+/// These two give NaN if either side is NaN.
+Expr maximum(const Expr& a, const Expr& b);
+Expr minimum(const Expr& a, const Expr& b);
+
+Condition operator==(const Expr& a, const Expr& b);
+Condition operator!=(const Expr& a, const Expr& b);
+Condition operator<(const Expr& a, const Expr& b);
+Condition operator<=(const Expr& a, const Expr& b);
+Condition operator>(const Expr& a, const Expr& b);
+Condition operator>=(const Expr& a, const Expr& b);
+Condition isnan(const Expr& x);
+
+Condition operator!(const Condition& condition);
+Condition operator&(const Condition& a, const Condition& b);
+Condition operator|(const Condition& a, const Condition& b);
+/// The side that is not chosen may be infinite or NaN: it reaches neither the result nor a gradient.
+Expr where(const Condition& condition, const Expr& yes, const Expr& no);
+
+}  // namespace symbolic
+
+using symbolic::Condition;
+using symbolic::Expr;
+
+}  // namespace catena

@@ -1,0 +1,103 @@
+#include "backends/cuda/cublas.hpp"
+
+#include <algorithm>
+#include <catena/core/config.hpp>
+#include <climits>
+
+#include "backends/cuda/arguments.hpp"
+#include "core/fail.hpp"
+
+namespace catena::cuda {
+
+using namespace detail;
+
+namespace {
+
+// The header also has C++ overloads of these two. The casts pick the exported ones, and compile only if they match.
+using Gemm = decltype(static_cast<cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int,
+                                                     int, const void*, const void*, cudaDataType, int, const void*,
+                                                     cudaDataType, int, const void*, void*, cudaDataType, int,
+                                                     cublasComputeType_t, cublasGemmAlgo_t)>(&cublasGemmEx));
+using BatchedGemm =
+    decltype(static_cast<cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                                            const void*, const void*, cudaDataType, int, long long, const void*,
+                                            cudaDataType, int, long long, const void*, void*, cudaDataType, int,
+                                            long long, int, cublasComputeType_t, cublasGemmAlgo_t)>(
+        &cublasGemmStridedBatchedEx));
+
+struct CublasApi {
+  SharedLibrary library{"cuBLAS", toolkit_files("cublas")};
+  CATENA_IMPORT(cublasCreate);
+  CATENA_IMPORT(cublasSetStream);
+  CATENA_IMPORT(cublasSetMathMode);
+  CATENA_IMPORT(cublasGetStatusName);
+  Gemm gemm = library.find<Gemm>("cublasGemmEx");
+  BatchedGemm batched_gemm = library.find<BatchedGemm>("cublasGemmStridedBatchedEx");
+};
+
+const CublasApi& cublas() {
+  static const CublasApi* const loaded = new CublasApi;
+  return *loaded;
+}
+
+void check_cublas(cublasStatus_t status, std::string_view call) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  const std::string message = format("cuBLAS: {} failed with {}", call, cublas().cublasGetStatusName(status));
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) throw OutOfMemoryError(message);
+  throw DeviceError(message);
+}
+
+cudaDataType element_type(Dtype dtype) {
+  if (dtype == Dtype::float16) return CUDA_R_16F;
+  if (dtype == Dtype::bfloat16) return CUDA_R_16BF;
+  return dtype == Dtype::float32 ? CUDA_R_32F : CUDA_R_64F;
+}
+
+// 16-bit inputs go through the tensor cores, and are summed in float32.
+cublasComputeType_t compute_type(Dtype dtype) {
+  if (dtype == Dtype::float64) return CUBLAS_COMPUTE_64F;
+  return dtype == Dtype::float32 && config.allow_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
+}  // namespace
+
+void Cublas::load() { cublas(); }
+
+cublasHandle_t Cublas::handle() {
+  if (handle_ != nullptr) return handle_;
+  cublasHandle_t fresh = nullptr;
+  check_cublas(cublas().cublasCreate(&fresh), "cublasCreate");
+  check_cublas(cublas().cublasSetStream(fresh, stream_), "cublasSetStream");
+  check_cublas(cublas().cublasSetMathMode(fresh, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+               "cublasSetMathMode");
+  return handle_ = fresh;
+}
+
+// cuBLAS is column-major, where a row-major matrix is its own transpose. So it is asked for out' = b' a'.
+bool Cublas::multiply(const MatrixProduct& product) {
+  const auto& [a, b, out, rows, columns, depth, batch, accumulate] = product;
+  if (std::max({rows, columns, depth, batch, a.leading, b.leading}) > INT_MAX) return false;
+  const auto form = [](const Matrices& x) { return x.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
+  const auto narrow = [](std::int64_t size) { return static_cast<int>(size); };
+  const Dtype dtype = out.dtype();
+  const cudaDataType type = element_type(dtype);
+  const void* const alpha = factor(dtype, true);
+  const void* const beta = factor(dtype, accumulate);
+
+  const std::scoped_lock lock(mutex_);
+  if (batch == 1) {
+    check_cublas(cublas().gemm(handle(), form(b), form(a), narrow(columns), narrow(rows), narrow(depth), alpha,
+                               address(b.array), type, narrow(b.leading), address(a.array), type, narrow(a.leading),
+                               beta, address(out), type, narrow(columns), compute_type(dtype), CUBLAS_GEMM_DEFAULT),
+                 "cublasGemmEx");
+  } else {
+    check_cublas(cublas().batched_gemm(handle(), form(b), form(a), narrow(columns), narrow(rows), narrow(depth), alpha,
+                                       address(b.array), type, narrow(b.leading), b.batch_step, address(a.array), type,
+                                       narrow(a.leading), a.batch_step, beta, address(out), type, narrow(columns),
+                                       rows * columns, narrow(batch), compute_type(dtype), CUBLAS_GEMM_DEFAULT),
+                 "cublasGemmStridedBatchedEx");
+  }
+  return true;
+}
+
+}  // namespace catena::cuda

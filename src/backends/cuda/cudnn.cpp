@@ -1,0 +1,223 @@
+#include "backends/cuda/cudnn.hpp"
+
+#include <cudnn.h>
+
+#include <algorithm>
+#include <array>
+#include <catena/core/config.hpp>
+#include <climits>
+#include <map>
+#include <mutex>
+
+#include "backends/cuda/arguments.hpp"
+#include "core/fail.hpp"
+#include "core/layout.hpp"
+
+namespace catena::cuda {
+
+using namespace detail;
+
+namespace {
+
+using Result = gpu::Convolution::Result;
+
+struct CudnnApi {
+  SharedLibrary library{"cuDNN", toolkit_places(format("libcudnn.so.{}", CUDNN_MAJOR))};
+  CATENA_IMPORT(cudnnCreate);
+  CATENA_IMPORT(cudnnSetStream);
+  CATENA_IMPORT(cudnnGetErrorString);
+  CATENA_IMPORT(cudnnCreateTensorDescriptor);
+  CATENA_IMPORT(cudnnSetTensor4dDescriptor);
+  CATENA_IMPORT(cudnnCreateFilterDescriptor);
+  CATENA_IMPORT(cudnnSetFilter4dDescriptor);
+  CATENA_IMPORT(cudnnCreateConvolutionDescriptor);
+  CATENA_IMPORT(cudnnSetConvolution2dDescriptor);
+  CATENA_IMPORT(cudnnSetConvolutionGroupCount);
+  CATENA_IMPORT(cudnnSetConvolutionMathType);
+  CATENA_IMPORT(cudnnGetConvolutionForwardAlgorithm_v7);
+  CATENA_IMPORT(cudnnGetConvolutionBackwardDataAlgorithm_v7);
+  CATENA_IMPORT(cudnnGetConvolutionBackwardFilterAlgorithm_v7);
+  CATENA_IMPORT(cudnnGetConvolutionForwardWorkspaceSize);
+  CATENA_IMPORT(cudnnGetConvolutionBackwardDataWorkspaceSize);
+  CATENA_IMPORT(cudnnGetConvolutionBackwardFilterWorkspaceSize);
+  CATENA_IMPORT(cudnnConvolutionForward);
+  CATENA_IMPORT(cudnnConvolutionBackwardData);
+  CATENA_IMPORT(cudnnConvolutionBackwardFilter);
+};
+
+cudnnDataType_t data_type(Dtype dtype) {
+  if (dtype == Dtype::float16) return CUDNN_DATA_HALF;
+  if (dtype == Dtype::bfloat16) return CUDNN_DATA_BFLOAT16;
+  return dtype == Dtype::float32 ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE;
+}
+
+// The default would allow TF32.
+cudnnMathType_t math_type(Dtype dtype) {
+  if (dtype != accumulator_dtype(dtype)) return CUDNN_TENSOR_OP_MATH;
+  return dtype == Dtype::float32 && !config.allow_tf32 ? CUDNN_FMA_MATH : CUDNN_DEFAULT_MATH;
+}
+
+// Winograd's and Fourier's transforms lose digits, and spread a NaN to outputs that do not depend on it.
+bool is_direct(cudnnConvolutionFwdAlgo_t algorithm) { return algorithm <= CUDNN_CONVOLUTION_FWD_ALGO_DIRECT; }
+bool is_direct(cudnnConvolutionBwdDataAlgo_t algorithm) { return algorithm <= CUDNN_CONVOLUTION_BWD_DATA_ALGO_1; }
+bool is_direct(cudnnConvolutionBwdFilterAlgo_t algorithm) {
+  return algorithm <= CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1 || algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3;
+}
+
+// Sizes first, as all of them have to fit an int.
+std::vector<std::int64_t> signature_of(const gpu::Convolution& c) {
+  std::vector<std::int64_t> numbers{c.x.size(), c.w.size(), c.y.size(), c.window.groups};
+  for (const Ints* list : std::initializer_list<const Ints*>{&c.x.shape(), &c.w.shape(), &c.window.stride,
+                                                             &c.window.pad, &c.window.dilation}) {
+    for (const std::int64_t number : *list) numbers.push_back(number);
+  }
+  numbers.push_back(static_cast<std::int64_t>(c.result));
+  numbers.push_back(static_cast<std::int64_t>(c.x.dtype()));
+  numbers.push_back(math_type(c.x.dtype()));
+  return numbers;
+}
+
+// It has one set of descriptors, which each call fills in. They and the handle last as long as the process.
+class LoadedCudnn final : public Cudnn {
+ public:
+  explicit LoadedCudnn(CUstream stream) {
+    check(dnn_.cudnnCreate(&handle_), "cudnnCreate");
+    check(dnn_.cudnnSetStream(handle_, stream), "cudnnSetStream");
+    check(dnn_.cudnnCreateTensorDescriptor(&x_), "cudnnCreateTensorDescriptor");
+    check(dnn_.cudnnCreateTensorDescriptor(&y_), "cudnnCreateTensorDescriptor");
+    check(dnn_.cudnnCreateFilterDescriptor(&w_), "cudnnCreateFilterDescriptor");
+    check(dnn_.cudnnCreateConvolutionDescriptor(&window_), "cudnnCreateConvolutionDescriptor");
+  }
+
+  bool convolve(const gpu::Convolution& convolution) override {
+    const std::vector<std::int64_t> signature = signature_of(convolution);
+    if (std::ranges::max(signature) > INT_MAX) return false;
+    const std::scoped_lock lock(mutex_);
+    if (plans_.size() >= most_plans) plans_.clear();
+    const auto known = plans_.find(signature);
+    if ((known != plans_.end() && !known->second) || !describe(convolution)) return false;
+    std::optional<Plan>& plan = known != plans_.end() ? known->second : plans_[signature] = choose(convolution.result);
+    if (plan && !run(convolution, *plan)) plan.reset();
+    return plan.has_value();
+  }
+
+ private:
+  static constexpr std::size_t most_plans = 4096;
+  static constexpr std::size_t most_workspace = std::size_t{1} << 30;
+
+  struct Plan {
+    int algorithm;
+    std::size_t workspace;
+  };
+
+  // cuDNN 9 has a range of statuses for each kind of failure.
+  static bool is_refusal(cudnnStatus_t status) {
+    const int kind = CUDNN_MAJOR >= 9 ? status / 1000 * 1000 : status;
+    return kind == CUDNN_STATUS_NOT_SUPPORTED || status == CUDNN_STATUS_ARCH_MISMATCH;
+  }
+
+  void check(cudnnStatus_t status, std::string_view call) const {
+    if (status != CUDNN_STATUS_SUCCESS)
+      fail<DeviceError>("cuDNN: {} failed with {}", call, dnn_.cudnnGetErrorString(status));
+  }
+
+  bool accepts(cudnnStatus_t status, std::string_view call) const {
+    if (!is_refusal(status)) check(status, call);
+    return status == CUDNN_STATUS_SUCCESS;
+  }
+
+  // Sizes are given in the order (batch, channels, height, width) whatever the layout.
+  bool describe(const gpu::Convolution& c) {
+    const auto at = [](const Ints& list, int index) { return static_cast<int>(list[index]); };
+    const auto set = [&](auto function, auto descriptor, auto first, auto second, const Shape& shape) {
+      return accepts(function(descriptor, first, second, at(shape, 0), at(shape, 1), at(shape, 2), at(shape, 3)),
+                     "describing an array");
+    };
+    const Dtype dtype = c.x.dtype();
+    const Window& window = c.window;
+    return set(dnn_.cudnnSetTensor4dDescriptor, x_, CUDNN_TENSOR_NHWC, data_type(dtype), c.x.shape()) &&
+           set(dnn_.cudnnSetTensor4dDescriptor, y_, CUDNN_TENSOR_NHWC, data_type(dtype), c.y.shape()) &&
+           set(dnn_.cudnnSetFilter4dDescriptor, w_, data_type(dtype), CUDNN_TENSOR_NHWC, c.w.shape()) &&
+           accepts(dnn_.cudnnSetConvolution2dDescriptor(window_, at(window.pad, 0), at(window.pad, 1),
+                                                        at(window.stride, 0), at(window.stride, 1),
+                                                        at(window.dilation, 0), at(window.dilation, 1),
+                                                        CUDNN_CROSS_CORRELATION, data_type(accumulator_dtype(dtype))),
+                   "cudnnSetConvolution2dDescriptor") &&
+           accepts(dnn_.cudnnSetConvolutionGroupCount(window_, static_cast<int>(window.groups)),
+                   "cudnnSetConvolutionGroupCount") &&
+           accepts(dnn_.cudnnSetConvolutionMathType(window_, math_type(dtype)), "cudnnSetConvolutionMathType");
+  }
+
+  // Asks the heuristics, and times nothing, so that every run picks the same algorithm.
+  template <class Candidate, class List, class Measure, class First, class Second, class Third>
+  std::optional<Plan> first_fit(List list, Measure measure, First first, Second second, Third third) {
+    std::array<Candidate, 16> ranked{};
+    int count = 0;
+    if (!accepts(list(handle_, first, second, window_, third, static_cast<int>(ranked.size()), &count, ranked.data()),
+                 "ranking the algorithms")) {
+      return std::nullopt;
+    }
+    for (const Candidate& candidate : std::span(ranked).first(static_cast<std::size_t>(count))) {
+      std::size_t workspace = 0;
+      if (candidate.status == CUDNN_STATUS_SUCCESS && candidate.determinism == CUDNN_DETERMINISTIC &&
+          is_direct(candidate.algo) &&
+          measure(handle_, first, second, window_, third, candidate.algo, &workspace) == CUDNN_STATUS_SUCCESS &&
+          workspace <= most_workspace) {
+        return Plan{candidate.algo, workspace};
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Plan> choose(Result result) {
+    if (result == Result::y) {
+      return first_fit<cudnnConvolutionFwdAlgoPerf_t>(dnn_.cudnnGetConvolutionForwardAlgorithm_v7,
+                                                      dnn_.cudnnGetConvolutionForwardWorkspaceSize, x_, w_, y_);
+    }
+    if (result == Result::x) {
+      return first_fit<cudnnConvolutionBwdDataAlgoPerf_t>(dnn_.cudnnGetConvolutionBackwardDataAlgorithm_v7,
+                                                          dnn_.cudnnGetConvolutionBackwardDataWorkspaceSize, w_, y_,
+                                                          x_);
+    }
+    return first_fit<cudnnConvolutionBwdFilterAlgoPerf_t>(dnn_.cudnnGetConvolutionBackwardFilterAlgorithm_v7,
+                                                          dnn_.cudnnGetConvolutionBackwardFilterWorkspaceSize, x_, y_,
+                                                          w_);
+  }
+
+  bool run(const gpu::Convolution& c, const Plan& plan) {
+    const Array workspace = allocate({plan.workspace}, Dtype::uint8, c.x.device());
+    const void* const one = factor(c.x.dtype(), true);
+    const void* const zero = factor(c.x.dtype(), false);
+    if (c.result == Result::y) {
+      return accepts(dnn_.cudnnConvolutionForward(handle_, one, x_, address(c.x), w_, address(c.w), window_,
+                                                  static_cast<cudnnConvolutionFwdAlgo_t>(plan.algorithm),
+                                                  address(workspace), plan.workspace, zero, y_, address(c.y)),
+                     "cudnnConvolutionForward");
+    }
+    if (c.result == Result::x) {
+      return accepts(dnn_.cudnnConvolutionBackwardData(handle_, one, w_, address(c.w), y_, address(c.y), window_,
+                                                       static_cast<cudnnConvolutionBwdDataAlgo_t>(plan.algorithm),
+                                                       address(workspace), plan.workspace, zero, x_, address(c.x)),
+                     "cudnnConvolutionBackwardData");
+    }
+    return accepts(dnn_.cudnnConvolutionBackwardFilter(handle_, one, x_, address(c.x), y_, address(c.y), window_,
+                                                       static_cast<cudnnConvolutionBwdFilterAlgo_t>(plan.algorithm),
+                                                       address(workspace), plan.workspace, zero, w_, address(c.w)),
+                   "cudnnConvolutionBackwardFilter");
+  }
+
+  const CudnnApi dnn_;
+  std::mutex mutex_;
+  cudnnHandle_t handle_ = nullptr;
+  cudnnTensorDescriptor_t x_ = nullptr;
+  cudnnTensorDescriptor_t y_ = nullptr;
+  cudnnFilterDescriptor_t w_ = nullptr;
+  cudnnConvolutionDescriptor_t window_ = nullptr;
+  std::map<std::vector<std::int64_t>, std::optional<Plan>> plans_;  // none where cuDNN declined
+};
+
+}  // namespace
+
+std::unique_ptr<Cudnn> Cudnn::open(CUstream stream) { return std::make_unique<LoadedCudnn>(stream); }
+
+}  // namespace catena::cuda

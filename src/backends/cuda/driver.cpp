@@ -1,0 +1,248 @@
+// One stream in a GPU's primary context, which is the one that the CUDA runtime in the same program uses too.
+#include <array>
+#include <catena/core/warning.hpp>
+
+#include "backends/cuda/compiler.hpp"
+#include "backends/cuda/cublas.hpp"
+#include "backends/cuda/cudnn.hpp"
+#include "backends/families.hpp"
+#include "core/fail.hpp"
+
+namespace catena::cuda {
+
+using namespace detail;
+
+namespace {
+
+CUdevice device_at(std::size_t index) {
+  CUdevice device = 0;
+  check(api().cuDeviceGet(&device, static_cast<int>(index)), "cuDeviceGet");
+  return device;
+}
+
+int attribute(CUdevice device, CUdevice_attribute what) {
+  int value = 0;
+  check(api().cuDeviceGetAttribute(&value, what, device), "cuDeviceGetAttribute");
+  return value;
+}
+
+int capability_of(CUdevice device) {
+  return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+         attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+CUcontext primary_context(CUdevice device) {
+  CUcontext context = nullptr;
+  check(api().cuDevicePrimaryCtxRetain(&context, device), "cuDevicePrimaryCtxRetain");
+  return context;
+}
+
+CUstream new_stream(CUcontext context) {
+  const ContextScope scope(context);
+  CUstream stream = nullptr;
+  check(api().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
+  return stream;
+}
+
+CUdeviceptr device_pointer(void* block, std::int64_t offset = 0) {
+  return reinterpret_cast<CUdeviceptr>(block) + static_cast<CUdeviceptr>(offset);
+}
+
+class Event final : public gpu::Fence {
+ public:
+  Event(CUcontext context, CUstream stream) : context_(context) {
+    const ContextScope scope(context_);
+    check(api().cuEventCreate(&event_, CU_EVENT_DISABLE_TIMING), "cuEventCreate");
+    check(api().cuEventRecord(event_, stream), "cuEventRecord");
+  }
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() override {
+    const ContextScope scope(context_);
+    api().cuEventDestroy(event_);
+  }
+
+  bool is_passed() override {
+    const ContextScope scope(context_);
+    const CUresult result = api().cuEventQuery(event_);
+    if (result != CUDA_ERROR_NOT_READY) check(result, "cuEventQuery");
+    return result == CUDA_SUCCESS;
+  }
+  void wait() override {
+    const ContextScope scope(context_);
+    check(api().cuEventSynchronize(event_), "cuEventSynchronize");
+  }
+
+ private:
+  CUcontext context_;
+  CUevent event_ = nullptr;
+};
+
+class CudaDriver final : public gpu::Driver {
+ public:
+  explicit CudaDriver(CUdevice device)
+      : capability_(capability_of(device)),
+        has_pools_(attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0),
+        compiler_(capability_),
+        context_(primary_context(device)),
+        stream_(new_stream(context_)),
+        cublas_(stream_) {
+    traits = compiler_.traits();
+  }
+
+  // With the driver's pool, not even a block that leaves the cache makes the host wait.
+  void* allocate(std::int64_t bytes) override {
+    const ContextScope scope(context_);
+    const auto size = static_cast<std::size_t>(bytes);
+    CUdeviceptr block = 0;
+    const CUresult result = has_pools_ ? cu_.cuMemAllocAsync(&block, size, stream_) : cu_.cuMemAlloc(&block, size);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+    check(result, "cuMemAlloc");
+    return reinterpret_cast<void*>(block);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  void free(void* block, std::int64_t /*bytes*/) noexcept override {
+    const ContextScope scope(context_);
+    if (has_pools_) {
+      cu_.cuMemFreeAsync(device_pointer(block), stream_);
+    } else {
+      cu_.cuStreamSynchronize(stream_);
+      cu_.cuMemFree(device_pointer(block));
+    }
+  }
+
+  // The pool returns its unused memory to the system at a wait.
+  void settle() noexcept override {
+    const ContextScope scope(context_);
+    cu_.cuStreamSynchronize(stream_);
+  }
+
+  Compiled compile(const std::string& source) override {
+    std::string binary = compiler_.compile(source);
+    CUfunction kernel = nullptr;
+    check(load_module(binary, kernel), "loading a kernel");
+    return {kernel, std::move(binary)};
+  }
+
+  Kernel load(const std::string& binary) override {
+    CUfunction kernel = nullptr;
+    return load_module(binary, kernel) == CUDA_SUCCESS ? kernel : nullptr;
+  }
+
+  void launch(Kernel kernel, std::int64_t groups, std::span<void* const> blocks,
+              std::span<const std::int64_t> words) override {
+    // The driver copies each argument from its address, and writes to none.
+    SmallVector<void*, max_operands + 2> arguments;
+    for (void* const& block : blocks) arguments.push_back(static_cast<void*>(const_cast<void**>(&block)));
+    arguments.push_back(const_cast<std::int64_t*>(words.data()));
+    const ContextScope scope(context_);
+    check(cu_.cuLaunchKernel(static_cast<CUfunction>(kernel), static_cast<unsigned>(groups), 1, 1,
+                             static_cast<unsigned>(traits.group), 1, 1, 0, stream_, arguments.data(), nullptr),
+          "cuLaunchKernel");
+  }
+
+  std::byte* allocate_pinned(std::int64_t bytes) override {
+    const ContextScope scope(context_);
+    void* host = nullptr;
+    const CUresult result = cu_.cuMemHostAlloc(&host, static_cast<std::size_t>(bytes), 0);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+    check(result, "cuMemHostAlloc");
+    return static_cast<std::byte*>(host);
+  }
+
+  void write(void* block, std::int64_t offset, const std::byte* pinned, std::int64_t bytes) override {
+    const ContextScope scope(context_);
+    check(cu_.cuMemcpyHtoDAsync(device_pointer(block, offset), pinned, static_cast<std::size_t>(bytes), stream_),
+          "cuMemcpyHtoDAsync");
+  }
+
+  void read(void* block, std::int64_t offset, std::byte* host, std::int64_t bytes) override {
+    const ContextScope scope(context_);
+    check(cu_.cuMemcpyDtoHAsync(host, device_pointer(block, offset), static_cast<std::size_t>(bytes), stream_),
+          "cuMemcpyDtoHAsync");
+    wait();
+  }
+
+  std::unique_ptr<gpu::Fence> make_fence() override { return std::make_unique<Event>(context_, stream_); }
+
+  void wait() override {
+    const ContextScope scope(context_);
+    check(cu_.cuStreamSynchronize(stream_), "cuStreamSynchronize");
+  }
+
+  bool multiplies(Dtype dtype) const override { return dtype != Dtype::bfloat16 || capability_ >= 80; }
+
+  bool multiply(const MatrixProduct& product) override {
+    const ContextScope scope(context_);
+    return cublas_.multiply(product);
+  }
+
+  bool convolves() override {
+    std::call_once(cudnn_tried_, [this] {
+      try {
+        const ContextScope scope(context_);
+        cudnn_ = open_cudnn();
+      } catch (const DeviceError& error) {
+        warn(format("convolutions on CUDA run as matrix products, which is slower: {}", error.message()));
+      }
+    });
+    return cudnn_ != nullptr;
+  }
+
+  bool convolve(const gpu::Convolution& convolution) override {
+    const ContextScope scope(context_);
+    return multiplies(convolution.x.dtype()) && cudnn_->convolve(convolution);
+  }
+
+ private:
+  std::unique_ptr<Cudnn> open_cudnn() const {
+#ifdef CATENA_WITH_CUDNN
+    return Cudnn::open(stream_);
+#else
+    throw DeviceError("Catena was built without the headers of cuDNN");
+#endif
+  }
+
+  CUresult load_module(const std::string& binary, CUfunction& kernel) const {
+    const ContextScope scope(context_);
+    CUmodule module = nullptr;
+    const CUresult result = cu_.cuModuleLoadData(&module, binary.c_str());
+    return result == CUDA_SUCCESS ? cu_.cuModuleGetFunction(&kernel, module, "run") : result;
+  }
+
+  const Api& cu_ = api();
+  int capability_;
+  bool has_pools_;
+  Compiler compiler_;
+  CUcontext context_;
+  CUstream stream_;
+  Cublas cublas_;
+  std::once_flag cudnn_tried_;
+  std::unique_ptr<Cudnn> cudnn_;
+};
+
+}  // namespace
+
+std::vector<DeviceInfo> survey() {
+  const CUresult started = api().cuInit(0);
+  int count = 0;
+  if (started != CUDA_ERROR_NO_DEVICE) {
+    check(started, "cuInit");
+    check(api().cuDeviceGetCount(&count), "cuDeviceGetCount");
+  }
+  if (count == 0) throw DeviceError("NVIDIA's driver finds no GPU");
+  Cublas::load();
+  Compiler::load();
+
+  std::vector<DeviceInfo> devices;
+  for (std::size_t index = 0; std::cmp_less(index, count); ++index) {
+    std::array<char, 256> name{};
+    check(api().cuDeviceGetName(name.data(), name.size(), device_at(index)), "cuDeviceGetName");
+    devices.push_back({format("cuda:{}", index), name.data(), true});
+  }
+  return devices;
+}
+
+std::unique_ptr<gpu::Driver> open(std::size_t index) { return std::make_unique<CudaDriver>(device_at(index)); }
+
+}  // namespace catena::cuda

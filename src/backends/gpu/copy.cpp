@@ -1,0 +1,73 @@
+// Copies within a device, to it and from it. Only dense arrays travel, and conversions on the way happen on the host.
+#include "backends/gpu/gpu_backend.hpp"
+#include "core/elementwise.hpp"
+#include "core/tape.hpp"
+
+namespace catena::gpu {
+namespace {
+
+const Tape& identity_tape() {
+  static const Tape& tape = record_formula("copy", 1, {formula_input(0)});
+  return tape;
+}
+
+// Whether one run of bytes is the same array as either.
+bool have_one_layout(const Array& a, const Array& b) {
+  return a.dtype() == b.dtype() && a.shape() == b.shape() && a.body().dense && b.body().dense &&
+         is_laid_out_in(a, memory_order(b));
+}
+
+Array allocate_on(const Device& device, const Array& like, Dtype dtype) {
+  return allocate_in_order(like.shape(), memory_order(like), dtype, device);
+}
+
+std::int64_t byte_offset(const Array& x) { return x.body().offset * itemsize(x.dtype()); }
+
+}  // namespace
+
+void GpuBackend::copy(const Array& source, const Array& target) {
+  if (source.device().is_host()) {
+    upload(source, target);
+  } else if (target.device().is_host()) {
+    download(source, target);
+  } else {
+    const bool same = source.dtype() == target.dtype();
+    run_map(identity_tape(), std::array{&target}, std::array{Operand(source)},
+            {.compute = same ? Dtype::int64 : accumulator_dtype(source.dtype()), .moves_bits = same});
+  }
+}
+
+void GpuBackend::fill(Scalar value, const Array& target) {
+  const Array element = allocate({}, target.dtype(), Device());
+  cpu_backend().fill(value, element);
+  const Array bits = make_view(element.body().storage, bits_of(target.dtype()), Device(), {}, {}, 0);
+  run_map(identity_tape(), std::array{&target}, std::array{Operand(Scalar(bits.item<std::int64_t>()))},
+          {.compute = Dtype::int64, .moves_bits = true});
+}
+
+void GpuBackend::upload(const Array& source, const Array& target) {
+  if (!target.body().dense || source.size() != target.size()) {
+    const Array arrived = allocate_on(target.device(), source, target.dtype());
+    upload(source, arrived);
+    copy(arrived, target);
+    return;
+  }
+  Array ready = source;
+  if (!have_one_layout(source, target)) {
+    ready = allocate_on(Device(), target, target.dtype());
+    cpu_backend().copy(source, ready);
+  }
+  staging_.upload(storage_of(target).data(), byte_offset(target), host_bytes(ready), target.nbytes());
+}
+
+void GpuBackend::download(const Array& source, const Array& target) {
+  const Array dense = source.body().dense ? source : copy_like(source);
+  const bool is_direct = have_one_layout(dense, target);
+  const Array arrived = is_direct ? target : allocate_on(Device(), dense, dense.dtype());
+  ++counters.waits;
+  faults_.raise(false);  // first, so that an error leaves the target as it was
+  driver_->read(storage_of(dense).data(), byte_offset(dense), host_bytes(arrived), dense.nbytes());
+  if (!is_direct) cpu_backend().copy(arrived, target);
+}
+
+}  // namespace catena::gpu

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "backends/matrix_product.hpp"
+#include "core/backend.hpp"
+
+namespace catena::gpu {
+
+using namespace detail;
+
+/// One of a convolution's three products: it computes the array that `result` names from the other two.
+/// All three are dense and channels-last, w included.
+struct Convolution {
+  enum class Result : std::uint8_t { y, x, w };
+
+  Result result;
+  const Window& window;
+  const Array& x;
+  const Array& w;
+  const Array& y;
+};
+
+/// A point in a device's work.
+class Fence {
+ public:
+  Fence() = default;
+  Fence(const Fence&) = delete;
+  Fence& operator=(const Fence&) = delete;
+  virtual ~Fence() = default;
+
+  virtual bool is_passed() = 0;
+  virtual void wait() = 0;
+};
+
+/// All that differs between CUDA and OpenCL. The device runs its work in the order it was sent, which also makes it
+/// safe to reuse a freed block at once. Any thread may call any method.
+class Driver : public MemorySource {
+ public:
+  struct Traits {
+    /// Defines the types and macros that source.cpp lists.
+    std::string_view dialect = {};
+    /// Everything but the source that a compiled kernel depends on.
+    std::string compiler = {};
+    bool has_float64 = true;
+    /// The threads of a group: a power of two.
+    std::int64_t group = 256;
+    /// Of one elementwise launch, whose positions have 31 bits.
+    std::int64_t most_elements = std::int64_t{1} << 31;
+  };
+
+  using Kernel = void*;
+  struct Compiled {
+    Kernel kernel;
+    std::string binary;
+  };
+
+  /// The source has one kernel, named `run`.
+  virtual Compiled compile(const std::string& source) = 0;
+  /// Null if the device refuses the binary.
+  virtual Kernel load(const std::string& binary) = 0;
+  /// The kernel takes each block, then one struct of the words.
+  virtual void launch(Kernel kernel, std::int64_t groups, std::span<void* const> blocks,
+                      std::span<const std::int64_t> words) = 0;
+
+  /// Host memory that the device can read on its own, and that is never freed. Null if there is none.
+  virtual std::byte* allocate_pinned(std::int64_t bytes) = 0;
+  /// Returns at once, so `pinned` has to stay as it is until a later fence is passed.
+  virtual void write(void* block, std::int64_t offset, const std::byte* pinned, std::int64_t bytes) = 0;
+  /// Waits.
+  virtual void read(void* block, std::int64_t offset, std::byte* host, std::int64_t bytes) = 0;
+  virtual std::unique_ptr<Fence> make_fence() = 0;
+  virtual void wait() = 0;
+
+  /// Whether the BLAS library takes this dtype.
+  virtual bool multiplies(Dtype dtype) const = 0;
+  /// Returns false, having done nothing, if the sizes are too large for the library.
+  virtual bool multiply(const MatrixProduct& product) = 0;
+  /// Whether `convolve` is worth preparing for.
+  virtual bool convolves() { return false; }
+  /// Returns false, having done nothing, if the library has no fitting algorithm.
+  virtual bool convolve(const Convolution& /*convolution*/) { return false; }
+
+  Traits traits;
+};
+
+}  // namespace catena::gpu

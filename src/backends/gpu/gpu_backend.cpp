@@ -1,0 +1,29 @@
+#include "backends/gpu/gpu_backend.hpp"
+
+namespace catena::gpu {
+
+GpuBackend::GpuBackend(const std::string& name, std::unique_ptr<Driver> driver)
+    : Backend(name, false),
+      driver_(std::move(driver)),
+      allocator_(name, *driver_),
+      kernels_(*driver_),
+      staging_(*driver_, counters),
+      faults_(*driver_, Device(*this)) {}
+
+void GpuBackend::synchronize() {
+  ++counters.waits;
+  driver_->wait();
+  faults_.raise(true);
+}
+
+void GpuBackend::require_finite(const Array& number, Raise raise, const std::string& message) {
+  static constexpr char body[] = R"(
+  if (THREAD == 0 && !isfinite(load_x(x))) report(fault, p.site, 0, 0, 0);
+)";
+  const Faults::Check check =
+      faults_.begin_check(message, {raise, [message](const Faults::Report& /*report*/) { return message; }});
+  kernels_.run(Call(body, accumulator_dtype(number.dtype())).array(number).integers(check.record).word(check.site), 1,
+               [] { return KernelText{.arrays = "x fault", .fields = "i64 site;", .body = body}; });
+}
+
+}  // namespace catena::gpu

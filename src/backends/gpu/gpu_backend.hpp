@@ -1,0 +1,57 @@
+#pragma once
+
+#include "backends/gpu/faults.hpp"
+#include "backends/gpu/kernels.hpp"
+#include "backends/gpu/staging.hpp"
+
+namespace catena::gpu {
+
+/// A device with memory of its own, on CUDA or OpenCL. Each kernel family has a file with its source and its launch.
+/// No kernel adds atomically, so the same call gives the same bits every time.
+class GpuBackend : public Backend {
+ public:
+  GpuBackend(const std::string& name, std::unique_ptr<Driver> driver);
+
+  CachingAllocator& allocator() override { return allocator_; }
+  void synchronize() override;
+
+  void copy(const Array& source, const Array& target) override;
+  void fill(Scalar value, const Array& target) override;
+  void map(AnyFormula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) override;
+  void reduce(Reduction reduction, const Array& x, const Ints& axes, const Array& out) override;
+  void matmul(const Array& a, const Array& b, const Array& out, const MatmulOptions& options) override;
+  void gather(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries) override;
+  void scatter(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries, bool add) override;
+  void random(const Draw& draw, const Array& out) override;
+  void require_finite(const Array& number, Raise raise, const std::string& message) override;
+
+  Array convolution(const Window& window, const Array& x, const Array& w, const Array& b) override;
+  Array convolution_input_grad(const Window& window, const Array& gy, const Array& w) override;
+  Array convolution_weight_grad(const Window& window, const Array& x, const Array& gy) override;
+  Pooled max_pooling(const Window& window, const Array& x) override;
+  Array max_pooling_grad(const Window& window, const Array& gy, const Array& taps) override;
+  Array softmax(const Array& x, int axis, bool logarithm) override;
+
+ private:
+  struct MapOptions {
+    Dtype compute;
+    bool moves_bits = false;  // treats every array as integers of its size
+    bool is_guarded = false;  // does nothing if this thread has a fault
+  };
+
+  void run_map(const Tape& tape, std::span<const Array* const> outputs, std::span<const Operand> inputs,
+               const MapOptions& options);
+  void upload(const Array& source, const Array& target);
+  void download(const Array& source, const Array& target);
+  Faults::Check check_indices(const Lookup& lookup);
+  /// Returns the array that was computed, or an undefined one.
+  Array convolve(Convolution::Result result, const Window& window, Array x, Array w, Array y);
+
+  std::unique_ptr<Driver> driver_;
+  CachingAllocator allocator_;
+  Kernels kernels_;
+  Staging staging_;
+  Faults faults_;
+};
+
+}  // namespace catena::gpu

@@ -1,0 +1,38 @@
+#include "backends/gpu/kernels.hpp"
+
+#include "backends/gpu/disk_cache.hpp"
+#include "backends/gpu/source.hpp"
+
+namespace catena::gpu {
+
+std::size_t Kernels::Hash::operator()(const Key& key) const noexcept {
+  constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
+  return (reinterpret_cast<std::uintptr_t>(key.family) * golden + key.dtypes) * golden + key.variant;
+}
+
+Driver::Kernel Kernels::find(const Call& call, const std::function<KernelText()>& make_text) {
+  Key key{call.family, 0, std::uint64_t{call.variant} << 8U | static_cast<std::uint64_t>(call.compute)};
+  // Beyond a formula's operands there is only the fault record, whose dtype is fixed.
+  for (int i = 0; i < std::min<int>(call.bindings.size(), max_operands); ++i) {
+    key.dtypes = key.dtypes << 4U | static_cast<std::uint64_t>(call.bindings[i].stored);
+  }
+  std::unique_lock lock(mutex_);
+  if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
+  // Other threads go on meanwhile. If two build the same kernel, one of them is wasted.
+  lock.unlock();
+  const Driver::Kernel kernel = build(kernel_source(driver_.traits, call, make_text()));
+  lock.lock();
+  return kernels_.try_emplace(key, kernel).first->second;
+}
+
+Driver::Kernel Kernels::build(const std::string& source) {
+  const std::string key = "// " + driver_.traits.compiler + '\n' + source;
+  if (const std::optional<std::string> binary = read_cached(key)) {
+    if (const Driver::Kernel kernel = driver_.load(*binary)) return kernel;
+  }
+  const Driver::Compiled compiled = driver_.compile(source);
+  write_cached(key, compiled.binary);
+  return compiled.kernel;
+}
+
+}  // namespace catena::gpu

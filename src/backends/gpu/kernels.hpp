@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <unordered_map>
+
+#include "backends/gpu/call.hpp"
+#include "core/layout.hpp"
+
+namespace catena::gpu {
+
+/// Launches a device's kernels. Each is compiled, or read from the disk cache, at its first call.
+class Kernels {
+ public:
+  explicit Kernels(Driver& driver) : driver_(driver) {}
+
+  /// `make_text()` runs only if the kernel is new.
+  template <class MakeText>
+  void run(const Call& call, std::int64_t groups, const MakeText& make_text) {
+    driver_.launch(find(call, std::cref(make_text)), groups, call.blocks, call.words);
+  }
+  /// The same with a thread for each of `count` items, and idle ones to fill the last group.
+  template <class MakeText>
+  void run_each(const Call& call, std::int64_t count, const MakeText& make_text) {
+    run(call, divide_up(count, driver_.traits.group), make_text);
+  }
+
+ private:
+  struct Key {
+    const void* family;
+    std::uint64_t dtypes;
+    std::uint64_t variant;
+    bool operator==(const Key&) const = default;
+  };
+  struct Hash {
+    std::size_t operator()(const Key& key) const noexcept;
+  };
+
+  Driver::Kernel find(const Call& call, const std::function<KernelText()>& make_text);
+  Driver::Kernel build(const std::string& source);
+
+  Driver& driver_;
+  std::mutex mutex_;
+  std::unordered_map<Key, Driver::Kernel, Hash> kernels_;
+};
+
+}  // namespace catena::gpu

@@ -1,0 +1,85 @@
+// The CPU's Philox numbers, a block of four for each thread. Below float64 they are shaped in float32.
+#include "backends/gpu/gpu_backend.hpp"
+
+namespace catena::gpu {
+namespace {
+
+constexpr std::string_view random_helpers = R"(
+typedef struct { u32 words[4]; } Block;
+
+FUNCTION Block philox(u64 key, u64 position, u32 stream) {
+  u32 a = (u32)position, b = (u32)(position >> 32), c = stream, d = 0;
+  u32 key0 = (u32)key, key1 = (u32)(key >> 32);
+  UNROLL for (int turn = 0; turn < 10; ++turn) {
+    const u64 first = (u64)0xD2511F53u * a;
+    const u64 second = (u64)0xCD9E8D57u * c;
+    a = (u32)(second >> 32) ^ b ^ key0;
+    b = (u32)second;
+    c = (u32)(first >> 32) ^ d ^ key1;
+    d = (u32)first;
+    key0 += 0x9E3779B9u;
+    key1 += 0xBB67AE85u;
+  }
+  const Block block = {{a, b, c, d}};
+  return block;
+}
+
+#ifdef T_IS_double
+FUNCTION T unit(u64 bits) { return (T)(i64)(bits >> 11) / 9007199254740992.0; }
+FUNCTION T log_of_rest(u64 bits) { return log(1 - unit(bits)); }
+#elif defined(T_IS_float)
+FUNCTION T unit(u64 bits) { return (T)(u32)(bits >> 32) * 2.3283064365386963e-10f; }
+// log(1 - unit), without the digits that float32 would lose at either end.
+FUNCTION T log_of_rest(u64 bits) { return bits >> 63 ? log(unit(0 - bits)) : log1p(-unit(bits)); }
+#endif
+)";
+
+// VARIANT is the Draw::Kind.
+constexpr std::string_view random_body = R"(
+  if (4 * THREAD >= p.size) return;
+  u64 bits[4];
+  const Block high = philox(p.seed, p.position + THREAD, 0);
+  UNROLL for (int i = 0; i < 4; ++i) bits[i] = (u64)high.words[i] << 32;
+#ifndef T_IS_float
+  const Block low = philox(p.seed, p.position + THREAD, 1);
+  UNROLL for (int i = 0; i < 4; ++i) bits[i] |= low.words[i];
+#endif
+
+  const T first = SCALAR(p.first);
+  const T second = SCALAR(p.second);
+  UNROLL for (int i = 0; i < 4; ++i) {
+    if (4 * THREAD + i >= p.size) break;
+#if VARIANT == 0
+    const T half_way = unit(bits[i]) * second;
+    const T value = fmin(first + half_way + half_way, SCALAR(p.highest));
+#elif VARIANT == 1
+    const T radius = second * sqrt(-2 * log_of_rest(bits[i & 2]));
+    const T turns = 2 * unit(bits[i | 1]);
+    const T value = first + radius * (i % 2 == 0 ? cospi(turns) : sinpi(turns));
+#else
+    const T value = (T)((u64)first + mul_high((u64)second - (u64)first, bits[i]));
+#endif
+    store_y(y + 4 * THREAD + i, value);
+  }
+)";
+
+}  // namespace
+
+void GpuBackend::random(const Draw& draw, const Array& out) {
+  Call call(&random_body, accumulator_dtype(out.dtype()), static_cast<std::uint32_t>(draw.kind));
+  call.array(out).word(out.size(), draw.seed, draw.position).scalar(draw.first);
+  if (draw.kind == Draw::Kind::uniform) {
+    // Half of the range, as the whole may be too wide for float32.
+    call.scalar((draw.second.to_double() - draw.first.to_double()) / 2).scalar(draw.highest_uniform(out.dtype()));
+  } else {
+    call.scalar(draw.second).word(0);
+  }
+  kernels_.run_each(call, divide_up(out.size(), 4), [] {
+    return KernelText{.arrays = "y",
+                      .fields = "i64 size; u64 seed, position; i64 first, second, highest;",
+                      .helpers = std::string(random_helpers),
+                      .body = std::string(random_body)};
+  });
+}
+
+}  // namespace catena::gpu

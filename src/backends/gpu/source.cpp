@@ -1,0 +1,106 @@
+// Kernels are written in what C, OpenCL C and CUDA have in common. Each driver's dialect supplies the rest:
+//
+//   i8 ... u64                           integers
+//   KERNEL, FUNCTION, GLOBAL, SHARED     qualifiers
+//   GROUP_ID, LANE, BARRIER(), UNROLL    the thread's place, and its group
+//   float_of, bits_of_float, double_of   between floats and their bits
+//   load_half, store_half, claim, mul_high
+//
+// To that this file adds GROUP, VARIANT, the compute type T, SCALAR(word), and for each array x a pointer to its first
+// element and the functions load_x(pointer) and store_x(pointer, value).
+#include "backends/gpu/source.hpp"
+
+#include <sstream>
+
+#include "core/fail.hpp"
+
+namespace catena::gpu {
+namespace {
+
+constexpr std::string_view common_source = R"(
+#define THREAD ((i64)GROUP_ID * GROUP + LANE)
+#define LOWEST_I64 ((i64)((u64)1 << 63))
+
+FUNCTION float load_bfloat(GLOBAL const u16* p) { return float_of((u32)*p << 16); }
+FUNCTION void store_bfloat(GLOBAL u16* p, float x) {
+  const u32 bits = bits_of_float(x);
+  *p = (u16)(x != x ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+// The first report stays until the host has read it.
+FUNCTION void report(GLOBAL i64* fault, i64 site, i64 position, i64 value, i64 size) {
+  if (!claim((GLOBAL i32*)fault, (i32)site)) return;
+  fault[1] = position;
+  fault[2] = value;
+  fault[3] = size;
+}
+)";
+
+// Rounding to odd on the way keeps a double from being rounded twice when it becomes a 16-bit float.
+constexpr std::string_view float64_source = R"(
+FUNCTION float round_to_odd(double x) {
+  const float nearest = (float)x;
+  if (x != x || (double)nearest == x) return nearest;
+  return float_of((bits_of_float(nearest) - (fabs((double)nearest) > fabs(x) ? 1 : 0)) | 1);
+}
+)";
+
+std::string_view type_name(Dtype dtype) {
+  constexpr std::string_view names[] = {"u8", "i8", "i16", "i32", "i64", "u8", "u16", "u16", "float", "double"};
+  return names[static_cast<std::size_t>(dtype)];
+}
+
+std::string_view load_expression(Dtype stored) {
+  if (stored == Dtype::float16) return "load_half(p)";
+  return stored == Dtype::bfloat16 ? "load_bfloat(p)" : "*p";
+}
+
+// Converts as the CPU does: to an integer by way of int64, with its lowest value for whatever does not fit.
+std::string store_statement(const Call::Binding& binding) {
+  if (binding.stored == Dtype::bool_) return "*p = x != 0";
+  if (binding.stored == Dtype::float16 || binding.stored == Dtype::bfloat16) {
+    return format("store_{}(p, {})", binding.stored == Dtype::float16 ? "half" : "bfloat",
+                  binding.loaded == Dtype::float64 ? "round_to_odd(x)" : "(float)x");
+  }
+  const bool truncates = is_integer(binding.stored) && is_floating(binding.loaded);
+  return format("*p = ({}){}", type_name(binding.stored),
+                truncates ? "(fabs(x) < 9223372036854775808.0f ? (i64)x : LOWEST_I64)" : "x");
+}
+
+std::string_view scalar_expression(Dtype compute) {
+  if (compute == Dtype::int64) return "(word)";
+  return compute == Dtype::float64 ? "double_of(word)" : "float_of((u32)(word))";
+}
+
+}  // namespace
+
+std::string kernel_source(const Driver::Traits& traits, const Call& call, const KernelText& text) {
+  std::string source = format("#define GROUP {}\n#define VARIANT {}\n#define T_IS_{} 1\n#define FLOAT64 {}\n{}{}{}",
+                              traits.group, call.variant, type_name(call.compute), traits.has_float64 ? 1 : 0,
+                              traits.dialect, common_source, traits.has_float64 ? float64_source : "");
+  source +=
+      format("\ntypedef {} T;\n#define SCALAR(word) {}\n", type_name(call.compute), scalar_expression(call.compute));
+
+  std::string parameters;
+  std::string pointers;
+  std::istringstream names(text.arrays);
+  for (int index = 0; const Call::Binding& binding : call.bindings) {
+    std::string name;
+    names >> name;
+    const std::string_view stored = type_name(binding.stored);
+    source += format(
+        "FUNCTION {0} load_{1}(GLOBAL const {2}* p) {{ return ({0}){3}; }}\n"
+        "FUNCTION void store_{1}(GLOBAL {2}* p, {0} x) {{ {4}; }}\n",
+        type_name(binding.loaded), name, stored, load_expression(binding.stored), store_statement(binding));
+    parameters += format("GLOBAL {}* {}_block, ", stored, name);
+    pointers += format("\n  GLOBAL {0}* const {1} = {1}_block + p.offsets[{2}];", stored, name, index++);
+  }
+  return source + format(
+                      "{}\ntypedef struct {{ i64 offsets[{}]; {} }} Words;\n"
+                      "typedef char the_host_sends_these_words[sizeof(Words) == 8 * {} ? 1 : -1];\n\n"
+                      "KERNEL run({}const Words p) {{{}{}}}\n",
+                      text.helpers, call.bindings.size(), text.fields, call.words.size(), parameters, pointers,
+                      text.body);
+}
+
+}  // namespace catena::gpu

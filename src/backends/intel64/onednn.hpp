@@ -1,0 +1,67 @@
+#pragma once
+
+#include <oneapi/dnnl/dnnl.h>
+
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "backends/matrix_product.hpp"
+
+// oneDNN's C interface, with the differences between its versions 2 and 3 hidden.
+namespace catena::intel64 {
+
+using namespace detail;
+
+/// Loads the library, or throws a DeviceError.
+std::string onednn_version();
+
+/// A memory descriptor.
+class Layout {
+ public:
+  /// Without strides, the primitive chooses the layout.
+  Layout(const Shape& shape, Dtype dtype, const Ints& strides = {});
+  explicit Layout(const Array& x) : Layout(x.shape(), x.dtype(), x.strides()) {}
+
+#if DNNL_VERSION_MAJOR >= 3
+  using Handle = const_dnnl_memory_desc_t;
+#else
+  using Handle = const dnnl_memory_desc_t*;
+#endif
+  Handle get() const noexcept { return descriptor_.get(); }
+
+ private:
+  std::shared_ptr<std::remove_pointer_t<Handle>> descriptor_;
+};
+
+/// An operation for fixed shapes. oneDNN caches the code behind it.
+class Primitive {
+ public:
+  enum class Pass : std::uint8_t { forward, input_grad, weight_grad };
+
+  /// An array in the role that a DNNL_ARG constant names. It is reordered if the primitive chose another layout.
+  struct Argument {
+    int role;
+    const Array& array;
+  };
+
+  /// Both give none if oneDNN has only its slow reference code for the case. A bias may be null.
+  static std::optional<Primitive> matmul(const Layout& a, const Layout& b, const Layout* bias, const Layout& out,
+                                         bool accumulate);
+  static std::optional<Primitive> convolution(Pass pass, const Window& window, const Layout& x, const Layout& w,
+                                              const Layout* bias, const Layout& y);
+
+  /// Undefined inputs are left out.
+  void run(std::initializer_list<Argument> inputs, const Argument& output) const;
+
+ private:
+  using Descriptor = std::shared_ptr<dnnl_primitive_desc>;
+
+  explicit Primitive(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
+  static std::optional<Primitive> if_fast(Descriptor descriptor);
+
+  Descriptor descriptor_;
+};
+
+}  // namespace catena::intel64

@@ -1,0 +1,98 @@
+#include "backends/opencl/api.hpp"
+
+#include <algorithm>
+
+#include "backends/families.hpp"
+#include "core/fail.hpp"
+
+namespace catena::opencl {
+
+using namespace detail;
+
+namespace {
+
+// Lists what `query(room, buffer, &count)` gives. A driver that fails has nothing.
+template <class Handle, class Query>
+std::vector<Handle> list_of(const Query& query) {
+  cl_uint count = 0;
+  if (query(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  std::vector<Handle> handles(count);
+  return query(count, handles.data(), nullptr) == CL_SUCCESS ? handles : std::vector<Handle>();
+}
+
+// The full profile has a compiler and 64-bit integers.
+bool is_usable(const Hardware& hardware) {
+  const std::string version = hardware.text(CL_DEVICE_VERSION);
+  return hardware.text(CL_DEVICE_PROFILE) == "FULL_PROFILE" && !version.starts_with("OpenCL 1.0") &&
+         !version.starts_with("OpenCL 1.1") && hardware.number<cl_bool>(CL_DEVICE_AVAILABLE) != CL_FALSE &&
+         hardware.number<cl_bool>(CL_DEVICE_ENDIAN_LITTLE) != CL_FALSE;
+}
+
+std::vector<Hardware> find_hardware() {
+  std::vector<Hardware> found;
+  for (cl_platform_id platform : list_of<cl_platform_id>(api().clGetPlatformIDs)) {
+    const auto devices = [&](cl_uint room, cl_device_id* list, cl_uint* count) {
+      return api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room, list, count);
+    };
+    for (cl_device_id device : list_of<cl_device_id>(devices)) {
+      if (is_usable({platform, device})) found.push_back({platform, device});
+    }
+  }
+  std::ranges::stable_partition(found, &Hardware::is_gpu);
+  return found;
+}
+
+}  // namespace
+
+const Api& api() {
+  static const Api* const loaded = new Api;
+  return *loaded;
+}
+
+const Blas& blas() {
+  static const Blas* const loaded = new Blas;
+  return *loaded;
+}
+
+bool is_out_of_memory(cl_int status) {
+  return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY ||
+         status == CLBlastTempBufferAllocFailure;
+}
+
+void check(cl_int status, std::string_view call) {
+  if (is_out_of_memory(status)) fail<OutOfMemoryError>("OpenCL: {} ran out of memory (status {})", call, status);
+  if (status != CL_SUCCESS) fail<DeviceError>("OpenCL: {} failed with status {}", call, status);
+}
+
+std::string Hardware::text(cl_device_info what) const {
+  return read_text([&](std::size_t size, void* text, std::size_t* needed) {
+    return api().clGetDeviceInfo(device, what, size, text, needed);
+  });
+}
+
+std::string Hardware::platform_text(cl_platform_info what) const {
+  return read_text([&](std::size_t size, void* text, std::size_t* needed) {
+    return api().clGetPlatformInfo(platform, what, size, text, needed);
+  });
+}
+
+bool Hardware::is_gpu() const { return (number<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0; }
+
+const std::vector<Hardware>& all_hardware() {
+  static const auto* const found = new std::vector<Hardware>(find_hardware());
+  return *found;
+}
+
+std::vector<DeviceInfo> survey() {
+  if (all_hardware().empty()) throw DeviceError("no OpenCL driver offers a device of version 1.2 or later");
+  blas();
+  std::vector<DeviceInfo> devices;
+  for (const Hardware& hardware : all_hardware()) {
+    devices.push_back({format("opencl:{}", devices.size()),
+                       format("{}, by {}", hardware.text(CL_DEVICE_NAME), hardware.platform_text(CL_PLATFORM_NAME)),
+                       hardware.is_gpu()});
+  }
+  return devices;
+}
+
+}  // namespace catena::opencl

@@ -1,0 +1,89 @@
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <clblast_c.h>
+
+#include <string>
+#include <vector>
+
+#include "backends/shared_library.hpp"
+
+namespace catena::opencl {
+
+/// OpenCL 1.2, through the loader that finds the installed drivers.
+struct Api {
+  detail::SharedLibrary library{"the OpenCL loader", {"libOpenCL.so.1"}};
+  CATENA_IMPORT(clGetPlatformIDs);
+  CATENA_IMPORT(clGetPlatformInfo);
+  CATENA_IMPORT(clGetDeviceIDs);
+  CATENA_IMPORT(clGetDeviceInfo);
+  CATENA_IMPORT(clCreateContext);
+  CATENA_IMPORT(clCreateCommandQueue);
+  CATENA_IMPORT(clCreateBuffer);
+  CATENA_IMPORT(clReleaseMemObject);
+  CATENA_IMPORT(clCreateProgramWithSource);
+  CATENA_IMPORT(clCreateProgramWithBinary);
+  CATENA_IMPORT(clBuildProgram);
+  CATENA_IMPORT(clGetProgramInfo);
+  CATENA_IMPORT(clGetProgramBuildInfo);
+  CATENA_IMPORT(clReleaseProgram);
+  CATENA_IMPORT(clCreateKernel);
+  CATENA_IMPORT(clSetKernelArg);
+  CATENA_IMPORT(clEnqueueNDRangeKernel);
+  CATENA_IMPORT(clEnqueueMapBuffer);
+  CATENA_IMPORT(clEnqueueMigrateMemObjects);
+  CATENA_IMPORT(clEnqueueWriteBuffer);
+  CATENA_IMPORT(clEnqueueReadBuffer);
+  CATENA_IMPORT(clEnqueueMarkerWithWaitList);
+  CATENA_IMPORT(clGetEventInfo);
+  CATENA_IMPORT(clWaitForEvents);
+  CATENA_IMPORT(clReleaseEvent);
+  CATENA_IMPORT(clFlush);
+  CATENA_IMPORT(clFinish);
+};
+
+struct Blas {
+  detail::SharedLibrary library{"CLBlast", {"libclblast.so.1", "libclblast.so"}};
+  CATENA_IMPORT(CLBlastSgemm);
+  CATENA_IMPORT(CLBlastDgemm);
+  CATENA_IMPORT(CLBlastSgemmStridedBatched);
+  CATENA_IMPORT(CLBlastDgemmStridedBatched);
+};
+
+/// These load their library, or throw a DeviceError.
+const Api& api();
+const Blas& blas();
+
+/// Whether the status of an OpenCL or CLBlast call says that memory ran out.
+bool is_out_of_memory(cl_int status);
+void check(cl_int status, std::string_view call);
+
+/// Reads a text that `query(size, buffer, &needed)` gives.
+template <class Query>
+std::string read_text(const Query& query) {
+  std::size_t size = 0;
+  if (query(0, nullptr, &size) != CL_SUCCESS || size == 0) return {};
+  std::string text(size, '\0');
+  if (query(size, text.data(), nullptr) != CL_SUCCESS) return {};
+  return text.substr(0, text.find('\0'));
+}
+
+struct Hardware {
+  template <class T>
+  T number(cl_device_info what) const {
+    T value{};
+    check(api().clGetDeviceInfo(device, what, sizeof value, &value, nullptr), "clGetDeviceInfo");
+    return value;
+  }
+  std::string text(cl_device_info what) const;
+  std::string platform_text(cl_platform_info what) const;
+  bool is_gpu() const;
+
+  cl_platform_id platform;
+  cl_device_id device;
+};
+
+/// The devices that can run Catena's kernels, GPUs first.
+const std::vector<Hardware>& all_hardware();
+
+}  // namespace catena::opencl

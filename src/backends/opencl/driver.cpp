@@ -1,0 +1,219 @@
+// One in-order queue on an OpenCL device, with CLBlast for products.
+#include <algorithm>
+#include <climits>
+#include <mutex>
+
+#include "backends/families.hpp"
+#include "backends/opencl/program.hpp"
+#include "core/storage.hpp"
+
+namespace catena::opencl {
+
+using namespace detail;
+
+namespace {
+
+class Marker final : public gpu::Fence {
+ public:
+  explicit Marker(cl_command_queue queue) {
+    check(api().clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event_), "clEnqueueMarkerWithWaitList");
+    api().clFlush(queue);  // or the driver might never start on it
+  }
+  Marker(const Marker&) = delete;
+  Marker& operator=(const Marker&) = delete;
+  ~Marker() override { api().clReleaseEvent(event_); }
+
+  bool is_passed() override {
+    cl_int state = CL_QUEUED;
+    check(api().clGetEventInfo(event_, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr),
+          "clGetEventInfo");
+    check(std::min(state, CL_COMPLETE), "an earlier command");
+    return state == CL_COMPLETE;
+  }
+  void wait() override { check(api().clWaitForEvents(1, &event_), "clWaitForEvents"); }
+
+ private:
+  cl_event event_ = nullptr;
+};
+
+// A driver's threads crash if the process destroys its statics under them. The destructors of the exiting thread's
+// own variables run before any of those.
+class FinishOnExit {
+ public:
+  static void watch(cl_command_queue queue) {
+    static thread_local FinishOnExit guard;
+    if (!has_run && std::ranges::find(guard.queues_, queue) == guard.queues_.end()) guard.queues_.push_back(queue);
+  }
+
+  FinishOnExit() = default;
+  FinishOnExit(const FinishOnExit&) = delete;
+  FinishOnExit& operator=(const FinishOnExit&) = delete;
+  ~FinishOnExit() {
+    has_run = true;
+    for (cl_command_queue queue : queues_) api().clFinish(queue);
+  }
+
+ private:
+  static inline constinit thread_local bool has_run = false;
+  std::vector<cl_command_queue> queues_;
+};
+
+cl_mem memory_of(const Array& x) { return static_cast<cl_mem>(storage_of(x).data()); }
+std::size_t unsigned_size(std::int64_t size) { return static_cast<std::size_t>(size); }
+
+class OpenclDriver final : public gpu::Driver {
+ public:
+  explicit OpenclDriver(const Hardware& hardware)
+      : hardware_(hardware),
+        largest_block_(static_cast<std::int64_t>(hardware.number<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE))),
+        room_(static_cast<std::int64_t>(hardware.number<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE))) {
+    traits = traits_of(hardware);
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                reinterpret_cast<cl_context_properties>(hardware.platform), 0};
+    cl_int status = CL_SUCCESS;
+    context_ = cl_.clCreateContext(properties, 1, &hardware.device, nullptr, nullptr, &status);
+    check(status, "clCreateContext");
+    queue_ = cl_.clCreateCommandQueue(context_, hardware.device, 0, &status);
+    check(status, "clCreateCommandQueue");
+  }
+
+  // Drivers may put off finding the memory until a kernel uses it, when it is too late to free the cache and retry.
+  // So this keeps count, and asks for the block to be placed now.
+  void* allocate(std::int64_t bytes) override {
+    if (bytes > largest_block_ || bytes > room_) return nullptr;
+    cl_int status = CL_SUCCESS;
+    cl_mem block = cl_.clCreateBuffer(context_, CL_MEM_READ_WRITE, unsigned_size(bytes), nullptr, &status);
+    if (block != nullptr) {
+      room_ -= bytes;
+      status = cl_.clEnqueueMigrateMemObjects(queue(), 1, &block, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr,
+                                              nullptr);
+      if (status == CL_SUCCESS) return block;
+      free(block, bytes);
+    }
+    if (!is_out_of_memory(status) && status != CL_OUT_OF_RESOURCES) check(status, "clCreateBuffer");
+    return nullptr;
+  }
+
+  void free(void* block, std::int64_t bytes) noexcept override {
+    cl_.clReleaseMemObject(static_cast<cl_mem>(block));
+    room_ += bytes;
+  }
+
+  void settle() noexcept override { cl_.clFinish(queue_); }
+
+  Compiled compile(const std::string& source) override { return compile_program(context_, hardware_, source); }
+  Kernel load(const std::string& binary) override { return load_program(context_, hardware_, binary); }
+
+  void launch(Kernel handle, std::int64_t groups, std::span<void* const> blocks,
+              std::span<const std::int64_t> words) override {
+    auto* const kernel = static_cast<cl_kernel>(handle);
+    const std::size_t local = unsigned_size(traits.group);
+    const std::size_t global = unsigned_size(groups) * local;
+    const std::scoped_lock lock(launching_);  // a kernel holds its arguments
+    cl_uint index = 0;
+    for (void* const& block : blocks) {
+      check(cl_.clSetKernelArg(kernel, index++, sizeof(cl_mem), static_cast<const void*>(&block)), "clSetKernelArg");
+    }
+    check(cl_.clSetKernelArg(kernel, index, words.size_bytes(), words.data()), "clSetKernelArg");
+    check(cl_.clEnqueueNDRangeKernel(queue(), kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr),
+          "clEnqueueNDRangeKernel");
+    pace();
+  }
+
+  // Mapping waits, so it gets a queue that has nothing else to do.
+  std::byte* allocate_pinned(std::int64_t bytes) override {
+    cl_int status = CL_SUCCESS;
+    if (mapping_queue_ == nullptr) mapping_queue_ = cl_.clCreateCommandQueue(context_, hardware_.device, 0, &status);
+    check(status, "clCreateCommandQueue");
+    cl_mem block = cl_.clCreateBuffer(context_, CL_MEM_ALLOC_HOST_PTR, unsigned_size(bytes), nullptr, nullptr);
+    if (block == nullptr) return nullptr;
+    void* host = cl_.clEnqueueMapBuffer(mapping_queue_, block, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                        unsigned_size(bytes), 0, nullptr, nullptr, nullptr);
+    if (host == nullptr) cl_.clReleaseMemObject(block);
+    return static_cast<std::byte*>(host);
+  }
+
+  void write(void* block, std::int64_t offset, const std::byte* pinned, std::int64_t bytes) override {
+    check(cl_.clEnqueueWriteBuffer(queue(), static_cast<cl_mem>(block), CL_FALSE, unsigned_size(offset),
+                                   unsigned_size(bytes), pinned, 0, nullptr, nullptr),
+          "clEnqueueWriteBuffer");
+  }
+
+  void read(void* block, std::int64_t offset, std::byte* host, std::int64_t bytes) override {
+    check(cl_.clEnqueueReadBuffer(queue_, static_cast<cl_mem>(block), CL_TRUE, unsigned_size(offset),
+                                  unsigned_size(bytes), host, 0, nullptr, nullptr),
+          "clEnqueueReadBuffer");
+  }
+
+  std::unique_ptr<gpu::Fence> make_fence() override { return std::make_unique<Marker>(queue_); }
+  void wait() override { check(cl_.clFinish(queue_), "clFinish"); }
+
+  // CLBlast would also sum halves in half precision.
+  bool multiplies(Dtype dtype) const override { return dtype == accumulator_dtype(dtype); }
+
+  bool multiply(const MatrixProduct& product) override {
+    for (const Array* x : {&product.a.array, &product.b.array, &product.out}) {
+      if (storage_of(*x).bytes() / itemsize(x->dtype()) > INT_MAX) return false;  // its kernels count in 32 bits
+    }
+    const cl_int status = product.out.dtype() == Dtype::float64
+                              ? gemm<double>(blas().CLBlastDgemm, blas().CLBlastDgemmStridedBatched, product)
+                              : gemm<float>(blas().CLBlastSgemm, blas().CLBlastSgemmStridedBatched, product);
+    check(status, "CLBlast's gemm");
+    return true;
+  }
+
+ private:
+  cl_command_queue queue() {
+    FinishOnExit::watch(queue_);
+    return queue_;
+  }
+
+  // Keeps the device fed, and, as CUDA's driver does by itself, the host from running ahead without bound.
+  void pace() {
+    constexpr std::uint64_t flush_period = 16;
+    constexpr std::uint64_t most_ahead = 4096;
+    if (++launches_ % flush_period == 0) check(cl_.clFlush(queue_), "clFlush");
+    if (launches_ % most_ahead != 0) return;
+    if (milestone_) milestone_->wait();
+    milestone_ = make_fence();
+  }
+
+  template <class T, class Single, class Batched>
+  cl_int gemm(Single single, Batched batched, const MatrixProduct& product) {
+    const auto& [a, b, out, rows, columns, depth, batch, accumulate] = product;
+    const auto form = [](const Matrices& x) { return x.transposed ? CLBlastTransposeYes : CLBlastTransposeNo; };
+    const auto offset = [](const Array& x) { return unsigned_size(x.body().offset); };
+    const auto size = unsigned_size;
+    const T beta = accumulate ? 1 : 0;
+    cl_command_queue own = queue();
+    if (batch == 1) {
+      return single(CLBlastLayoutRowMajor, form(a), form(b), size(rows), size(columns), size(depth), 1,
+                    memory_of(a.array), offset(a.array), size(a.leading), memory_of(b.array), offset(b.array),
+                    size(b.leading), beta, memory_of(out), offset(out), size(columns), &own, nullptr);
+    }
+    return batched(CLBlastLayoutRowMajor, form(a), form(b), size(rows), size(columns), size(depth), 1,
+                   memory_of(a.array), offset(a.array), size(a.leading), size(a.batch_step), memory_of(b.array),
+                   offset(b.array), size(b.leading), size(b.batch_step), beta, memory_of(out), offset(out),
+                   size(columns), size(rows * columns), size(batch), &own, nullptr);
+  }
+
+  const Api& cl_ = api();
+  Hardware hardware_;
+  std::int64_t largest_block_;
+  std::atomic<std::int64_t> room_;
+  cl_context context_ = nullptr;
+  cl_command_queue queue_ = nullptr;
+  cl_command_queue mapping_queue_ = nullptr;  // only Staging maps, under its lock
+
+  std::mutex launching_;
+  std::uint64_t launches_ = 0;
+  std::unique_ptr<gpu::Fence> milestone_;
+};
+
+}  // namespace
+
+std::unique_ptr<gpu::Driver> open(std::size_t index) {
+  return std::make_unique<OpenclDriver>(all_hardware().at(index));
+}
+
+}  // namespace catena::opencl

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backends/gpu/driver.hpp"
+#include "backends/opencl/api.hpp"
+
+namespace catena::opencl {
+
+gpu::Driver::Traits traits_of(const Hardware& hardware);
+gpu::Driver::Compiled compile_program(cl_context context, const Hardware& hardware, const std::string& source);
+/// Null if the driver refuses the binary.
+cl_kernel load_program(cl_context context, const Hardware& hardware, const std::string& binary);
+
+}  // namespace catena::opencl

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace catena::detail {
+
+/// A library that is loaded at run time, so that a program starts without it. It is never unloaded.
+class SharedLibrary {
+ public:
+  /// Takes the first of `files` that loads. The DeviceError if none does names `title` and gives the loader's reason.
+  SharedLibrary(std::string_view title, const std::vector<std::string>& files);
+
+  /// Throws a DeviceError if the library lacks the function.
+  template <class Pointer>
+  Pointer find(const char* name) const {
+    return reinterpret_cast<Pointer>(require(name));
+  }
+  /// Null if neither the library nor any that it needs has the function.
+  void* look_up(const char* name) const noexcept;
+
+ private:
+  void* require(const char* name) const;
+
+  std::string file_;
+  void* handle_ = nullptr;
+};
+
+}  // namespace catena::detail
+
+#define CATENA_QUOTE(text) #text
+/// Declares a member with the name and type that the library's header gives a function, found in the member `library`.
+/// Where the header renames a function by a macro, as in cuMemAlloc_v2, that name is the one looked up.
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define CATENA_IMPORT(name) decltype(&::name) name = library.find<decltype(&::name)>(CATENA_QUOTE(name))

@@ -1,0 +1,98 @@
+#include <catena/core/config.hpp>
+#include <catena/core/fallback.hpp>
+#include <catena/core/warning.hpp>
+#include <mutex>
+#include <set>
+
+#include "core/backend.hpp"
+#include "core/checks.hpp"
+#include "core/layout.hpp"
+#include "core/storage.hpp"
+
+namespace catena {
+
+using namespace detail;
+
+namespace {
+
+struct Fallbacks {
+  std::mutex mutex;  // also guards the host copy of every storage
+  std::set<std::string, std::less<>> warned;
+};
+
+Fallbacks& fallbacks() {
+  static auto* const state = new Fallbacks;  // never destroyed: static destructors may run models
+  return *state;
+}
+
+void announce(std::string_view operation, const Device& device) {
+  if (config.strict_devices) {
+    fail<DeviceError>("{}: it cannot run on {}, and StrictDevices forbids copying its arrays to {}", operation, device,
+                      device.fallback_device());
+  }
+  ++device.backend().counters.fallbacks;
+  std::unique_lock lock(fallbacks().mutex);
+  if (!fallbacks().warned.insert(format("{} {}", device, operation)).second) return;
+  lock.unlock();
+  warn(format("{} cannot run on {}, so its arrays are copied to {} and back, which is slow", operation, device,
+              device.fallback_device()));
+}
+
+Array seen_from(const Device& device, const Array& array) {
+  const ArrayBody& body = array.body();
+  return make_view(body.storage, body.dtype, device, body.shape, body.strides, body.offset);
+}
+
+Array fetch(const Array& array) {
+  const Device host = array.device().fallback_device();
+  if (array.device().is_host()) return seen_from(host, array);
+
+  Storage& storage = storage_of(array);
+  const Ints view = join(join(array.body().offset, array.shape()), array.strides());
+  const std::uint64_t version = storage.version();
+  std::unique_lock lock(fallbacks().mutex);
+  if (const HostCopy* kept = storage.host_copy.get(); kept != nullptr && kept->view == view &&
+                                                      kept->source_version == version &&
+                                                      kept->own_version == storage_of(kept->array).version()) {
+    return kept->array;
+  }
+  lock.unlock();
+  Array copy = array.to(host);
+  lock.lock();
+  storage.host_copy = std::make_unique<HostCopy>(HostCopy{copy, view, version, storage_of(copy).version()});
+  return copy;
+}
+
+Array send(const Array& array, const Device& device) {
+  return device.is_host() && array.device().is_host() ? seen_from(device, array) : array.to(device);
+}
+
+}  // namespace
+
+Arrays run_on_fallback(std::string_view operation, const Arrays& inputs,
+                       const std::function<Arrays(const Arrays&)>& compute) {
+  const Array* first = std::ranges::find_if(inputs, &Array::defined);
+  for (const Array* other = first; other != inputs.end(); ++other) {
+    if (other->defined()) check_same_device(operation, "one input", *first, "another", *other);
+  }
+  const Device device = first != inputs.end() ? first->device() : Device();
+  if (device == device.fallback_device()) return compute(inputs);
+  if (!device.is_host()) announce(operation, device);
+
+  Arrays fetched;
+  SmallVector<std::uint64_t, 4> versions;
+  for (const Array& input : inputs) {
+    fetched.push_back(input.defined() ? fetch(input) : input);
+    versions.push_back(input.defined() ? storage_of(fetched.back()).version() : 0);
+  }
+  Arrays results = compute(fetched);
+  for (int i = 0; !device.is_host() && i < inputs.size(); ++i) {
+    if (inputs[i].defined() && storage_of(fetched[i]).version() != versions[i]) inputs[i].copy_from(fetched[i]);
+  }
+  for (Array& result : results) {
+    if (result.defined()) result = send(result, device);
+  }
+  return results;
+}
+
+}  // namespace catena

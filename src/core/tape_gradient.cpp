@@ -1,0 +1,92 @@
+// Differentiates a tape in forward mode. Unlike reverse mode, that picks between the two sides of a `where` last, and
+// so never multiplies an infinity on the unused side by zero.
+#include "core/fail.hpp"
+#include "core/tape.hpp"
+
+namespace catena::detail {
+namespace {
+
+// None where a value does not depend on the input.
+using Slope = std::optional<Expr>;
+
+Slope times(const Slope& slope, const Expr& factor) {
+  if (!slope) return slope;
+  return slope->node()->constant == 1 ? factor : *slope * factor;
+}
+
+Slope over(const Slope& slope, const Expr& divisor) { return slope ? *slope / divisor : slope; }
+Slope opposite(const Slope& slope) { return slope ? -*slope : slope; }
+
+Slope plus(const Slope& a, const Slope& b) {
+  if (a && b) return *a + *b;
+  return a ? a : b;
+}
+
+// Of y = primitive(x...), given the slopes d of its arguments.
+Slope slope_of(Formula primitive, const Expr& y, const std::vector<Expr>& x, const std::vector<Slope>& d) {
+  switch (primitive) {
+    case Formula::negative:
+      return opposite(d[0]);
+    case Formula::add:
+      return plus(d[0], d[1]);
+    case Formula::subtract:
+      return plus(d[0], opposite(d[1]));
+    case Formula::multiply:
+      return plus(times(d[0], x[1]), times(d[1], x[0]));
+    case Formula::divide:
+      return over(plus(d[0], opposite(times(d[1], y))), x[1]);
+    case Formula::multiply_add:
+      return plus(plus(times(d[0], x[1]), times(d[1], x[0])), d[2]);
+    case Formula::absolute:
+      return times(d[0], (x[0] > 0).indicator - (x[0] < 0).indicator);
+    case Formula::sqrt:
+      return over(d[0], 2 * y);
+    case Formula::exp:
+      return times(d[0], y);
+    case Formula::log:
+      return over(d[0], x[0]);
+    case Formula::tanh:
+      return times(d[0], fma(-y, y, 1));
+    case Formula::pow:
+      return plus(times(d[0], where(x[1] == 0, 0, x[1] * pow(x[0], x[1] - 1))),
+                  times(d[1], where(y == 0, 0, y * log(x[0]))));
+    case Formula::select:
+      return d[1] || d[2] ? where({x[0]}, d[1].value_or(0), d[2].value_or(0)) : Slope();
+    case Formula::equal:
+    case Formula::not_equal:
+    case Formula::less:
+      return {};
+    default:
+      fail<GradientError>("{}: the primitive has no derivative", AnyFormula(primitive).name());
+  }
+}
+
+const Tape& differentiate(const Tape& tape, std::size_t input) {
+  std::vector<Expr> values;
+  std::vector<Slope> slopes;
+  for (std::size_t i = 0; i < tape.inputs; ++i) {
+    values.push_back(formula_input(i));
+    slopes.push_back(i == input ? Slope(1) : Slope());
+  }
+  for (const Tape::Step& step : tape.steps) {
+    std::vector<Expr> x;
+    std::vector<Slope> d;
+    for (const std::size_t argument : step.arguments) {
+      x.push_back(values[argument]);
+      d.push_back(slopes[argument]);
+    }
+    values.push_back(step.primitive ? apply_primitive(*step.primitive, x) : step.constant);
+    slopes.push_back(step.primitive ? slope_of(*step.primitive, values.back(), x, d) : Slope());
+  }
+  const Expr gx = times(slopes[tape.results.front()], formula_input(tape.inputs)).value_or(0);
+  return record_formula(tape.name + "_grad", tape.inputs + 1, {gx});
+}
+
+}  // namespace
+
+const Tape& Tape::gradient(std::size_t input) const {
+  if (gradients[input] == nullptr) gradients[input] = &differentiate(*this, input);
+  return *gradients[input];
+}
+
+}  // namespace catena::detail

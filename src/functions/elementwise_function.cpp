@@ -1,0 +1,50 @@
+#include <catena/functions/elementwise_function.hpp>
+
+#include "core/tape.hpp"
+#include "functions/common.hpp"
+
+namespace catena {
+
+using namespace functions;
+
+namespace {
+
+// A number among the arguments is an absent input of the graph, and the backward rule keeps its value.
+Variable apply_formula(const Tape& tape, std::span<const Argument<Variable>> arguments) {
+  SmallVector<Operand, 4> operands;
+  SmallVector<const Variable*, 4> inputs;
+  SmallVector<std::optional<Scalar>, 4> scalars;
+  for (const auto& [variable, scalar, is_scalar] : arguments) {
+    operands.push_back(is_scalar ? Operand(scalar) : variable.array());
+    inputs.push_back(&variable);
+    scalars.push_back(is_scalar ? std::optional(scalar) : std::nullopt);
+  }
+  const Array& first = first_floating(tape.name, operands);
+  for (const Operand& operand : operands) {
+    if (operand.array == nullptr || !is_floating(operand.array->dtype())) continue;
+    check_alike(tape.name, "one argument", first, "another", *operand.array);
+  }
+
+  return record(tape.name.c_str(), Inputs(inputs), map(tape, operands, first.dtype()), retain_inputs,
+                [&tape, scalars](BackwardContext& c) {
+                  SmallVector<Argument<Variable>, 4> extended;
+                  for (int i = 0; i < scalars.size(); ++i) {
+                    extended.push_back(scalars[i] ? Argument<Variable>(*scalars[i]) : c.input(i));
+                  }
+                  extended.push_back(c.grad_output());
+                  for (int i = 0; i < scalars.size(); ++i) {
+                    if (!c.needs_grad(i)) continue;
+                    const Tape& gradient = tape.gradient(static_cast<std::size_t>(i));
+                    c.set_grad(i, unbroadcast(apply_formula(gradient, extended), c, i));
+                  }
+                });
+}
+
+}  // namespace
+
+Variable ElementwiseFunction::run(std::initializer_list<Argument> arguments) const {
+  check_arity(*tape_, arguments.size(), 1);
+  return apply_formula(*tape_, arguments);
+}
+
+}  // namespace catena

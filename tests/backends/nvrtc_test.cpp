@@ -1,0 +1,95 @@
+// Compiles every kernel for CUDA, which needs no GPU. An idle driver collects the sources.
+#include "backends/idle_driver.hpp"
+#include "core/elementwise.hpp"
+#include "core/reduction.hpp"
+#include "core/tape.hpp"
+#include "functions/cases.hpp"
+#include "support/support.hpp"
+
+#ifdef CATENA_WITH_CUDA
+#include "backends/cuda/compiler.hpp"
+#endif
+
+namespace catena::tests {
+namespace {
+
+#ifdef CATENA_WITH_CUDA
+using namespace detail;
+
+void run_the_table(Dtype dtype, const Device& device) {
+  for (const Case& row : all_cases()) {
+    Variables inputs;
+    for (const Array& x : row.sample(dtype, device)) inputs.push_back(is_floating(x.dtype()) ? leaf(x) : Variable(x));
+    for (const bool fast : {true, false}) {
+      const FastKernels kernels(fast);
+      const Variable y = row.function(inputs);
+      if (y.requires_grad()) F::sum(y).backward({.enable_double_backprop = !fast});
+    }
+  }
+}
+
+void run_each_formula(Dtype dtype, const Device& device) {
+  const Array x = empty({2}, dtype, device);
+  const ConfigScope<&Config::updating> as_an_optimizer_would(true);
+  for (std::size_t i = 0; i < std::size(formula_traits); ++i) {
+    const AnyFormula formula(static_cast<Formula>(i));
+    if (!is_floating(dtype) && formula.domain() != Domain::numbers) continue;
+    map_into(formula, std::vector(formula.tape().results.size(), &x), std::vector<Operand>(formula.tape().inputs, x));
+  }
+}
+
+void run_the_rest(Dtype dtype, const Device& device) {
+  const Array x = zeros({2}, dtype, device);
+  for (const Dtype target : all_dtypes) x.astype(target);
+  for (const Reduction kind : {Reduction::sum, Reduction::max, Reduction::min, Reduction::argmax}) reduce_all(kind, x);
+  x.put(zeros({2}, Dtype::int64, device), x.take(zeros({2}, Dtype::int64, device)));
+  if (is_integer(dtype)) random::randint(0, 2, {2}, {.dtype = dtype, .device = device});
+  if (!is_floating(dtype)) return;
+  random::categorical(random::normal({2}, {.dtype = dtype, .device = device}));
+  random::uniform({2}, {.dtype = dtype, .device = device});
+}
+
+std::set<std::string> sources_for(const cuda::Compiler& compiler, std::span<const Dtype> dtypes) {
+  const EnvironmentVariable no_cache("CATENA_CACHE_DIR", "");
+  const IdleDevice idle;
+  idle.driver->traits = compiler.traits();
+  for (const Dtype dtype : dtypes) {
+    if (is_floating(dtype)) run_the_table(dtype, idle.device);
+    run_each_formula(dtype, idle.device);
+    run_the_rest(dtype, idle.device);
+  }
+  return idle.driver->sources;
+}
+#endif
+
+TEST(Nvrtc, CompilesEveryKernel) {
+#ifdef CATENA_WITH_CUDA
+  try {
+    cuda::Compiler::load();
+  } catch (const DeviceError& error) {
+    SKIP_WITHOUT("nvrtc", error.what());
+  }
+  const cuda::Compiler hopper(90);
+  const std::set<std::string> sources = sources_for(hopper, all_dtypes);
+  EXPECT_GT(sources.size(), 4 * std::size(formula_traits));
+  for (const std::string& source : sources) EXPECT_TRUE(hopper.compile(source).starts_with("\177ELF"));
+  std::cout << "Compiled " << sources.size() << " kernels\n";
+
+  // A GPU that is newer than NVRTC gets PTX. There it shows if a function was widened to float64, which is slow.
+  const cuda::Compiler future(990);
+  for (const std::string& source : sources_for(future, std::array{Dtype::float32})) {
+    if (source.find("GLOBAL double*") != std::string::npos) continue;
+    const std::string ptx = future.compile(source);
+    EXPECT_NE(ptx.find(".entry run"), std::string::npos);
+    EXPECT_EQ(ptx.find(".f64"), std::string::npos) << source;
+    EXPECT_EQ(ptx.find(".local"), std::string::npos) << "an array is not kept in registers:\n" << source;
+  }
+  EXPECT_ERROR(DeviceError, cuda::Compiler(30), "3.0", "older CUDA toolkit");
+  EXPECT_ERROR(DeviceError, hopper.compile("nonsense"), "could not compile", "error");
+#else
+  SKIP_WITHOUT("nvrtc", "Catena was built without the headers of CUDA");
+#endif
+}
+
+}  // namespace
+}  // namespace catena::tests

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "support/support.hpp"
+
+// Random choices for property tests.
+namespace catena::tests {
+
+/// Both ends are included.
+std::int64_t pick(std::int64_t low, std::int64_t high);
+std::int64_t one_of(const std::vector<std::int64_t>& sizes);
+std::vector<std::int64_t> pick_order(int ndim);
+Dtype pick_real();
+Shape pick_shape();
+
+/// A view with its axes in any order, some with gaps and some backwards.
+struct Layout {
+  Array view(const Array& base) const { return base.view(steps).transpose(back); }
+
+  Shape stored;
+  std::vector<Index> steps;
+  Ints back;
+};
+Layout pick_layout(const Shape& shape);
+
+/// On the CPU. Their sums are exact in any order.
+Array small_integers(const Shape& shape, Dtype dtype);
+/// Small integers in any layout.
+Array pick_array(const Shape& shape, Dtype dtype, const Device& device = tested_device());
+
+}  // namespace catena::tests
