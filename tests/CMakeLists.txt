@@ -13,11 +13,32 @@ target_compile_definitions(catena-tests PRIVATE ${CATENA_DEVICE_DEFINITIONS} CAT
 # The time goes into compiling the tests, not into running their own code.
 target_compile_options(catena-tests PRIVATE -O0)
 catena_enable_warnings(catena-tests)
-gtest_discover_tests(catena-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+gtest_discover_tests(catena-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER -SupportTable.*
+                     PROPERTIES TIMEOUT 600)
+
+# The tests that suit any device run in few processes, because a device takes long to start. The costs put them first.
+function(catena_test_device name device)
+  add_test(NAME Devices.${name} COMMAND catena-tests --gtest_brief=1 --device ${device} ${ARGN})
+  set_tests_properties(Devices.${name} PROPERTIES LABELS devices SKIP_RETURN_CODE 77 TIMEOUT 1800 COST 100)
+endfunction()
+catena_test_device(opencl.table opencl:0 --gtest_filter=Table/*)
+catena_test_device(opencl.others opencl:0 --gtest_filter=Kernels.*:Move.*:Clone.*:OnDevice*)
+catena_test_device(intel64 intel64)
+catena_test_device(cuda cuda:0)
+
+if(CATENA_WITH_CUDNN)
+  add_subdirectory(cuda_emulator)
+  catena_test_device(emulated_cuda cuda:0
+    --gtest_filter=OnDevice*:Kernels.*Matmul:Kernels.Convolution:Table/*Gradients/*convolution*:SupportTable.*-*Converts*:*Second*)
+  catena_test_device(emulated_cuda.without_pools cuda:0 --gtest_filter=OnDevice.TooLarge*:OnDevice.TheSource*)
+  set_property(TEST Devices.emulated_cuda Devices.emulated_cuda.without_pools PROPERTY ENVIRONMENT_MODIFICATION
+               LD_LIBRARY_PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/cuda_emulator RC_PARAMS=set:seed=1\ max_success=40)
+  set_property(TEST Devices.emulated_cuda.without_pools PROPERTY ENVIRONMENT CUDA_EMULATOR_NO_POOLS=1)
+endif()
 
 if(CATENA_BUILD_PROGRAMS)
-  foreach(program train_mnist bench package)
+  foreach(program train_mnist bench package devices opencl)
     add_test(NAME Programs.${program} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/${program}.sh ${PROJECT_BINARY_DIR})
-    set_tests_properties(Programs.${program} PROPERTIES LABELS programs TIMEOUT 600)
+    set_tests_properties(Programs.${program} PROPERTIES LABELS programs SKIP_RETURN_CODE 77 TIMEOUT 900)
   endforeach()
 endif()

@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # Sourced by the tests of the programs. The first argument is the build folder.
 set -euo pipefail
-# shellcheck disable=SC2034
 build=$1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work" || exit
+export CATENA_CACHE_DIR=$build/kernels/catena POCL_CACHE_DIR=$build/kernels/pocl POCL_WORK_GROUP_SPECIALIZATION=0
 
 fail() {
   echo "FAILED: $*" >&2
@@ -19,4 +19,27 @@ expect_refusal() {
   "$@" >output 2>&1 || status=$?
   ((status > 0 && status < 128)) || fail "'$*' ended with status $status"
   grep -qF -- "$text" output || fail "'$*' did not say '$text' but: $(cat output)"
+}
+
+# short_mnist: puts the first 2,560 items of each Fashion-MNIST file in data/, and says so in their headers.
+short_mnist() {
+  local part file name header item
+  mkdir data
+  for part in train t10k; do
+    for file in "images-idx3-ubyte 16 784" "labels-idx1-ubyte 8 1"; do
+      read -r name header item <<<"$file"
+      gzip -dc "${CATENA_MNIST_DIR:-/usr/share/datasets/fashion-mnist}/$part-$name.gz" >whole
+      {
+        head -c 4 whole
+        printf '\0\0\x0a\0'
+        head -c $((header + 2560 * item)) whole | tail -c +9
+      } >"data/$part-$name"
+    done
+  done
+}
+
+# expect_small_loss DEVICE: the example with its own activation learns there.
+expect_small_loss() {
+  "$build/bin/custom_activation" --device "$1" >losses
+  tail -n 1 losses | awk '{ exit !($NF < 1e-3) }' || fail "custom_activation did not learn: $(cat losses)"
 }

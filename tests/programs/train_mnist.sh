@@ -2,23 +2,9 @@
 # Trains on the first images of Fashion-MNIST.
 # shellcheck source=tests/programs/common.sh
 source "$(dirname "$0")/common.sh"
-source_data=${CATENA_MNIST_DIR:-/usr/share/datasets/fashion-mnist}
 train=$build/bin/train_mnist
 
-# shorten NAME HEADER_BYTES ITEM_BYTES: keeps 2,560 items, and says so in the header.
-shorten() {
-  gzip -dc "$source_data/$1.gz" >whole
-  {
-    head -c 4 whole
-    printf '\0\0\x0a\0'
-    head -c $(($2 + 2560 * $3)) whole | tail -c +9
-  } >"data/$1"
-}
-mkdir data
-for part in train t10k; do
-  shorten $part-images-idx3-ubyte 16 784
-  shorten $part-labels-idx1-ubyte 8 1
-done
+short_mnist
 gzip data/train-images-idx3-ubyte
 
 for model in mlp cnn; do

@@ -30,7 +30,6 @@ typedef unsigned long long u64;
 #define GROUP_ID blockIdx.x
 #define LANE threadIdx.x
 #define BARRIER() __syncthreads()
-#define UNROLL _Pragma("unroll")
 FUNCTION float float_of(u32 bits) { return __uint_as_float(bits); }
 FUNCTION u32 bits_of_float(float x) { return __float_as_uint(x); }
 FUNCTION double double_of(i64 bits) { return __longlong_as_double(bits); }

@@ -45,6 +45,8 @@ class Driver : public MemorySource {
     /// Everything but the source that a compiled kernel depends on.
     std::string compiler = {};
     bool has_float64 = true;
+    /// That keeps small arrays in a GPU's registers. On a CPU it only slows the compiler.
+    bool unrolls = true;
     /// The threads of a group: a power of two.
     std::int64_t group = 256;
     /// Of one elementwise launch, whose positions have 31 bits.

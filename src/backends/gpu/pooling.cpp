@@ -12,7 +12,7 @@ constexpr std::string_view pooling_start = R"(
   const u32 image = line / (u32)p.height;
   const int column = (int)(pixel - line * (u32)p.width);
   const int row = (int)(line - image * (u32)p.height);
-#define AT(steps, row, column) (image * steps.image + channel * steps.channel + (row) * steps.row + (column) * steps.column)
+#define AT(steps, y, x) (image * steps.image + channel * steps.channel + (y) * steps.row + (x) * steps.column)
 )";
 
 // Takes the value at a tap if it is the first one, a larger one, or the first NaN.

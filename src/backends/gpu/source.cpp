@@ -2,12 +2,12 @@
 //
 //   i8 ... u64                           integers
 //   KERNEL, FUNCTION, GLOBAL, SHARED     qualifiers
-//   GROUP_ID, LANE, BARRIER(), UNROLL    the thread's place, and its group
+//   GROUP_ID, LANE, BARRIER()            the thread's place, and its group
 //   float_of, bits_of_float, double_of   between floats and their bits
 //   load_half, store_half, claim, mul_high
 //
-// To that this file adds GROUP, VARIANT, the compute type T, SCALAR(word), and for each array x a pointer to its first
-// element and the functions load_x(pointer) and store_x(pointer, value).
+// To that this file adds GROUP, VARIANT, UNROLL, the compute type T, SCALAR(word), and for each array x a pointer to
+// its first element and the functions load_x(pointer) and store_x(pointer, value).
 #include "backends/gpu/source.hpp"
 
 #include <sstream>
@@ -75,9 +75,10 @@ std::string_view scalar_expression(Dtype compute) {
 }  // namespace
 
 std::string kernel_source(const Driver::Traits& traits, const Call& call, const KernelText& text) {
-  std::string source = format("#define GROUP {}\n#define VARIANT {}\n#define T_IS_{} 1\n#define FLOAT64 {}\n{}{}{}",
-                              traits.group, call.variant, type_name(call.compute), traits.has_float64 ? 1 : 0,
-                              traits.dialect, common_source, traits.has_float64 ? float64_source : "");
+  std::string source = format("#define GROUP {}\n#define VARIANT {}\n#define T_IS_{} 1\n#define FLOAT64 {}\n",
+                              traits.group, call.variant, type_name(call.compute), traits.has_float64 ? 1 : 0);
+  source += traits.unrolls ? "#define UNROLL _Pragma(\"unroll\")\n" : "#define UNROLL\n";
+  source.append(traits.dialect).append(common_source).append(traits.has_float64 ? float64_source : "");
   source +=
       format("\ntypedef {} T;\n#define SCALAR(word) {}\n", type_name(call.compute), scalar_expression(call.compute));
 

@@ -35,7 +35,6 @@ typedef ulong u64;
 #define GROUP_ID ((u32)get_group_id(0))
 #define LANE ((u32)get_local_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
-#define UNROLL _Pragma("unroll")
 FUNCTION float float_of(u32 bits) { return as_float(bits); }
 FUNCTION u32 bits_of_float(float x) { return as_uint(x); }
 FUNCTION float load_half(GLOBAL const u16* p) { return vload_half(0, (GLOBAL const half*)p); }
@@ -84,7 +83,8 @@ gpu::Driver::Traits traits_of(const Hardware& hardware) {
       .dialect = dialect,
       .compiler = format("{}; {}; {}; {}", hardware.platform_text(CL_PLATFORM_VERSION), hardware.text(CL_DEVICE_NAME),
                          hardware.text(CL_DRIVER_VERSION), build_options(hardware)),
-      .has_float64 = hardware.text(CL_DEVICE_EXTENSIONS).find("cl_khr_fp64") != std::string::npos};
+      .has_float64 = hardware.text(CL_DEVICE_EXTENSIONS).find("cl_khr_fp64") != std::string::npos,
+      .unrolls = hardware.is_gpu()};
   traits.group = std::min(traits.group, static_cast<std::int64_t>(std::bit_floor(largest_group)));
   return traits;
 }
