@@ -163,5 +163,32 @@ TEST(OnDevice, LargeProductsUseTheLibraryInEveryDtype) {
   expect_product(Dtype::float32, 4e-3);
 }
 
+// A library that declined would still give the right numbers, only slowly.
+TEST(OnDevice, AnOrdinaryConvolutionAndItsGradientsUseTheLibrary) {
+  const bool is_cuda = tested_device().name().starts_with("cuda");
+  if (!is_cuda && tested_device().name() != "intel64") GTEST_SKIP() << "the device has no library for convolutions";
+  const detail::Window window{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {8, 8}, {8, 8}};
+  detail::Backend& backend = tested_device().backend();
+  for (const Dtype dtype : {Dtype::float32, is_cuda ? Dtype::float16 : Dtype::float32}) {
+    const Array x = ones({2, 16, 8, 8}, dtype, tested_device());
+    const Array w = ones({16, 16, 3, 3}, dtype, tested_device());
+    const std::int64_t calls = counters().library_calls;
+    EXPECT_EQ(values(backend.convolution(window, x, w, {})[{1, 5, 0}])[0], 16 * 2 * 2);
+    EXPECT_EQ(values(backend.convolution_input_grad(window, x, w)[{1, 5, 3}])[0], 16 * 3 * 2);
+    EXPECT_EQ(values(backend.convolution_weight_grad(window, x, x)[{1, 5, 1}])[0], 2 * 8 * 7);
+    EXPECT_EQ(counters().library_calls - calls, 3);
+  }
+}
+
+TEST(OnDevice, AProgramCanExitWhileItsWorkIsStillRunning) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto leave_work_behind = [] {
+    static const Array kept = ones({1 << 20}, Dtype::float32, tested_device());
+    for (int i = 0; i < 20; ++i) F::tanh(kept);
+    std::exit(0);
+  };
+  EXPECT_EXIT(leave_work_behind(), testing::ExitedWithCode(0), "");
+}
+
 }  // namespace
 }  // namespace catena::tests

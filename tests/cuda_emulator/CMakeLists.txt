@@ -4,6 +4,8 @@ target_compile_features(cuda-emulator PRIVATE cxx_std_20)
 target_include_directories(cuda-emulator PRIVATE ..)
 target_include_directories(cuda-emulator SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES})
 target_link_libraries(cuda-emulator PRIVATE ${CMAKE_DL_LIBS})
+# The checked _longjmp refuses to jump to another stack.
+target_compile_options(cuda-emulator PRIVATE -U_FORTIFY_SOURCE)
 catena_enable_warnings(cuda-emulator)
 
 foreach(name cuda.so.1 nvrtc.so.12 nvrtc.so.13 cublas.so.12 cublas.so.13 cudnn.so.8 cudnn.so.9)

@@ -7,8 +7,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <csetjmp>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -40,13 +43,15 @@ static void __syncthreads() { const unsigned own = threadIdx.x; yield(); threadI
 )";
 
 constexpr std::string_view after_source = R"(
+template <unsigned long...> struct Indices {};
+template <int Count> Indices<__integer_pack(Count)...> indices() { return {}; }
 template <class... Parameters, unsigned long... I>
 void call(void (*kernel)(Parameters...), void** arguments, Indices<I...>) { kernel(*(Parameters*)arguments[I]...); }
 template <class... Parameters> constexpr int count_of(void (*)(Parameters...)) { return sizeof...(Parameters); }
 extern "C" const int traits[] = {count_of(run), sizeof(Words), GROUP, USES_BARRIER};
 extern "C" void run_thread(void** arguments, unsigned group, unsigned thread, void (*on_barrier)()) {
   blockIdx.x = group, threadIdx.x = thread, yield = on_barrier;
-  call(run, arguments, Indices<__integer_pack(count_of(run))...>());
+  call(run, arguments, indices<count_of(run)>());
 }
 )";
 
@@ -66,52 +71,61 @@ struct Function {
 
 Program& program_of(nvrtcProgram handle) { return *reinterpret_cast<Program*>(handle); }
 
-// Runs the threads of a group as coroutines, each up to its next barrier in turn.
+// Runs the threads of a group as coroutines, each up to its next barrier in turn. They switch by _longjmp, because
+// swapcontext makes a system call.
 class Group {
  public:
   static void run(const Function& function, void** arguments, unsigned index) {
-    static Group group;
     const auto threads = static_cast<unsigned>(function.traits[2]);
     if (function.traits[3] == 0) {
       for (unsigned thread = 0; thread < threads; ++thread) function.run_thread(arguments, index, thread, nullptr);
       return;
     }
-    running = &group;
-    group.body_ = [&] { function.run_thread(arguments, index, group.thread_, on_barrier); };
-    group.take_turns(threads);
-  }
-
- private:
-  static constexpr std::size_t stack_bytes = 32768;
-  static inline Group* running = nullptr;
-
-  static void on_barrier() { swapcontext(&running->threads_[running->thread_], &running->scheduler_); }
-  static void start() {
-    running->body_();
-    ++running->ended_;
-  }
-
-  void take_turns(unsigned count) {
-    threads_.resize(count);
-    stacks_.resize(count * stack_bytes);
-    for (unsigned i = 0; i < count; ++i) prepare(threads_[i], &stacks_[i * stack_bytes]);
-    for (ended_ = 0; ended_ < count;) {
-      require(ended_ == 0, "only some threads of a group reach a barrier");
-      for (thread_ = 0; thread_ < count; ++thread_) swapcontext(&scheduler_, &threads_[thread_]);
+    Group& group = only();
+    group.body_ = [&] { function.run_thread(arguments, index, group.thread_, pause); };
+    for (group.ended_ = 0; group.ended_ < threads;) {
+      require(group.ended_ == 0, "only some threads of a group reach a barrier");
+      for (group.thread_ = 0; group.thread_ < threads; ++group.thread_) resume();
     }
   }
 
-  void prepare(ucontext_t& thread, char* stack) {
-    getcontext(&thread);
-    thread.uc_stack = {.ss_sp = stack, .ss_flags = 0, .ss_size = stack_bytes};
-    thread.uc_link = &scheduler_;
-    makecontext(&thread, start, 0);
+ private:
+  struct Thread {
+    std::jmp_buf place;
+    std::array<char, 32768> stack;
+  };
+
+  static Group& only() {
+    static Group group;
+    return group;
+  }
+
+  static void resume() {
+    if (_setjmp(only().scheduler_) != 0) return;
+    if (only().thread_ < only().threads_.size()) _longjmp(only().threads_[only().thread_].place, 1);
+    Thread& thread = only().threads_.emplace_back();
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = {.ss_sp = thread.stack.data(), .ss_flags = 0, .ss_size = thread.stack.size()};
+    makecontext(&context, serve, 0);
+    setcontext(&context);
+  }
+
+  static void pause() {
+    if (_setjmp(only().threads_[only().thread_].place) == 0) _longjmp(only().scheduler_, 1);
+  }
+
+  static void serve() {
+    while (true) {
+      only().body_();
+      ++only().ended_;
+      pause();
+    }
   }
 
   std::function<void()> body_;
-  ucontext_t scheduler_{};
-  std::vector<ucontext_t> threads_;
-  std::vector<char> stacks_;
+  std::jmp_buf scheduler_{};
+  std::deque<Thread> threads_;
   unsigned thread_ = 0;
   unsigned ended_ = 0;
 };
@@ -123,8 +137,7 @@ std::string host_source(std::string source) {
     source.replace(place, instruction.size(), replacement);
   }
   const bool uses_barrier = source.find("SHARED T") != std::string::npos;
-  return std::string(before_source) + source +
-         "\ntemplate <unsigned long...> struct Indices {};\n#define USES_BARRIER " + (uses_barrier ? "1" : "0") +
+  return std::string(before_source) + source + "\n#define USES_BARRIER " + (uses_barrier ? "1" : "0") +
          std::string(after_source);
 }
 

@@ -3,6 +3,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <clblast_c.h>
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -44,8 +45,10 @@ struct Api {
 
 struct Blas {
   detail::SharedLibrary library{"CLBlast", {"libclblast.so.1", "libclblast.so"}};
-  CATENA_IMPORT(CLBlastSgemm);
-  CATENA_IMPORT(CLBlastDgemm);
+  CATENA_IMPORT(CLBlastSGemmTempBufferSize);
+  CATENA_IMPORT(CLBlastDGemmTempBufferSize);
+  CATENA_IMPORT(CLBlastSgemmWithTempBuffer);
+  CATENA_IMPORT(CLBlastDgemmWithTempBuffer);
   CATENA_IMPORT(CLBlastSgemmStridedBatched);
   CATENA_IMPORT(CLBlastDgemmStridedBatched);
 };
@@ -57,6 +60,8 @@ const Blas& blas();
 /// Whether the status of an OpenCL or CLBlast call says that memory ran out.
 bool is_out_of_memory(cl_int status);
 void check(cl_int status, std::string_view call);
+
+inline std::size_t unsigned_size(std::int64_t size) { return static_cast<std::size_t>(size); }
 
 /// Reads a text that `query(size, buffer, &needed)` gives.
 template <class Query>

@@ -1,11 +1,12 @@
 // One in-order queue on an OpenCL device, with CLBlast for products.
+#include <unistd.h>
+
 #include <algorithm>
-#include <climits>
 #include <mutex>
 
 #include "backends/families.hpp"
+#include "backends/opencl/clblast.hpp"
 #include "backends/opencl/program.hpp"
-#include "core/storage.hpp"
 
 namespace catena::opencl {
 
@@ -50,16 +51,15 @@ class FinishOnExit {
   FinishOnExit& operator=(const FinishOnExit&) = delete;
   ~FinishOnExit() {
     has_run = true;
+    if (getpid() != process_) return;  // the child of a fork has none of the driver's threads
     for (cl_command_queue queue : queues_) api().clFinish(queue);
   }
 
  private:
   static inline constinit thread_local bool has_run = false;
+  pid_t process_ = getpid();
   std::vector<cl_command_queue> queues_;
 };
-
-cl_mem memory_of(const Array& x) { return static_cast<cl_mem>(storage_of(x).data()); }
-std::size_t unsigned_size(std::int64_t size) { return static_cast<std::size_t>(size); }
 
 class OpenclDriver final : public gpu::Driver {
  public:
@@ -152,13 +152,9 @@ class OpenclDriver final : public gpu::Driver {
   bool multiplies(Dtype dtype) const override { return dtype == accumulator_dtype(dtype); }
 
   bool multiply(const MatrixProduct& product) override {
-    for (const Array* x : {&product.a.array, &product.b.array, &product.out}) {
-      if (storage_of(*x).bytes() / itemsize(x->dtype()) > INT_MAX) return false;  // its kernels count in 32 bits
-    }
-    const cl_int status = product.out.dtype() == Dtype::float64
-                              ? gemm<double>(blas().CLBlastDgemm, blas().CLBlastDgemmStridedBatched, product)
-                              : gemm<float>(blas().CLBlastSgemm, blas().CLBlastSgemmStridedBatched, product);
-    check(status, "CLBlast's gemm");
+    if (!multiply_with_clblast(queue(), product)) return false;
+    const std::scoped_lock lock(launching_);
+    pace();
     return true;
   }
 
@@ -171,30 +167,11 @@ class OpenclDriver final : public gpu::Driver {
   // Keeps the device fed, and, as CUDA's driver does by itself, the host from running ahead without bound.
   void pace() {
     constexpr std::uint64_t flush_period = 16;
-    constexpr std::uint64_t most_ahead = 4096;
+    constexpr std::uint64_t most_ahead = 256;
     if (++launches_ % flush_period == 0) check(cl_.clFlush(queue_), "clFlush");
     if (launches_ % most_ahead != 0) return;
     if (milestone_) milestone_->wait();
     milestone_ = make_fence();
-  }
-
-  template <class T, class Single, class Batched>
-  cl_int gemm(Single single, Batched batched, const MatrixProduct& product) {
-    const auto& [a, b, out, rows, columns, depth, batch, accumulate] = product;
-    const auto form = [](const Matrices& x) { return x.transposed ? CLBlastTransposeYes : CLBlastTransposeNo; };
-    const auto offset = [](const Array& x) { return unsigned_size(x.body().offset); };
-    const auto size = unsigned_size;
-    const T beta = accumulate ? 1 : 0;
-    cl_command_queue own = queue();
-    if (batch == 1) {
-      return single(CLBlastLayoutRowMajor, form(a), form(b), size(rows), size(columns), size(depth), 1,
-                    memory_of(a.array), offset(a.array), size(a.leading), memory_of(b.array), offset(b.array),
-                    size(b.leading), beta, memory_of(out), offset(out), size(columns), &own, nullptr);
-    }
-    return batched(CLBlastLayoutRowMajor, form(a), form(b), size(rows), size(columns), size(depth), 1,
-                   memory_of(a.array), offset(a.array), size(a.leading), size(a.batch_step), memory_of(b.array),
-                   offset(b.array), size(b.leading), size(b.batch_step), beta, memory_of(out), offset(out),
-                   size(columns), size(rows * columns), size(batch), &own, nullptr);
   }
 
   const Api& cl_ = api();
