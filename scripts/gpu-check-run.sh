@@ -7,7 +7,7 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 what=${1:-all} device=${2:-cuda:0} python=${PYTHON:-python3} status=0
-[[ $what =~ ^(all|tests|bench)$ ]] || { sed -n 's/^# \?//p' run >&2 && exit 2; }
+[[ $what =~ ^(all|tests|bench)$ ]] || { sed -n '2,6s/^# \?//p' run >&2 && exit 2; }
 
 # Without a toolkit, the libraries that came with PyTorch serve.
 wheels=$("$python" -c 'import glob, nvidia; print(*(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")), sep=":")' \

@@ -213,6 +213,7 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned groups, unsigned groups_y, u
   const auto* first = static_cast<const std::int64_t*>(parameters[blocks.size()]);
   enqueue(stream, [&function, groups, blocks, words = std::vector(first, first + function.traits[1] / 8)]() mutable {
     std::vector<void*> arguments;
+    arguments.reserve(blocks.size() + 1);
     for (void*& block : blocks) arguments.push_back(static_cast<void*>(&(block = resolve(block, 1))));
     arguments.push_back(words.data());
     for (unsigned group = 0; group < groups; ++group) Group::run(function, arguments.data(), group);

@@ -7,7 +7,8 @@ namespace catena::tests {
 namespace {
 
 const ElementwiseKernel& lerp() {
-  static const ElementwiseKernel kernel("lerp", [](auto a, auto b, auto t) { return a + t * (b - a); });
+  static const ElementwiseKernel kernel("lerp",
+                                        [](const auto& a, const auto& b, const auto& t) { return a + t * (b - a); });
   return kernel;
 }
 
@@ -35,12 +36,14 @@ TEST(OnDeviceFormula, WritesSeveralResultsOverItsArguments) {
 }
 
 TEST(OnDeviceFormula, TakesAsManyOperandsAsItPromises) {
-  const ElementwiseKernel digits("digits", [](auto a, auto b, auto c, auto d, auto e, auto f, auto g, auto h, auto i,
-                                              auto j, auto k, auto l, auto m, auto n, auto o) {
-    Expr number = 0;
-    for (const Expr& digit : {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o}) number = 2 * number + digit;
-    return number;
-  });
+  using X = const Expr&;
+  const ElementwiseKernel digits("digits",
+                                 [](X a, X b, X c, X d, X e, X f, X g, X h, X i, X j, X k, X l, X m, X n, X o) {
+                                   Expr number = 0;
+                                   for (const Expr& digit : {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o})
+                                     number = 2 * number + digit;
+                                   return number;
+                                 });
   const Array x = floats({0, 1}).to(tested_device());
   const Array z = zeros_like(x);
   EXPECT_EQ(values(digits(x, z, z, z, z, z, z, z, z, z, z, z, x, z, x)), (Values{0, 16384 + 4 + 1}));

@@ -2,6 +2,7 @@
 # The programs on opencl:0. A fallback to the host would warn.
 # shellcheck source=tests/programs/common.sh
 source "$(dirname "$0")/common.sh"
+unset POCL_WORK_GROUP_SPECIALIZATION  # here running takes longer than compiling
 
 if ! "$build/bin/catena-bench" --device opencl:0 --window-ms 1 tiny_mlp; then
   [[ " ${CATENA_TEST_REQUIRE:-} " != *" opencl:0 "* ]] || fail "opencl:0 is required"

@@ -151,12 +151,11 @@ class LoadedCudnn final : public Cudnn {
   // Asks the heuristics, and times nothing, so that every run picks the same algorithm.
   template <class Candidate, class List, class Measure, class First, class Second, class Third>
   std::optional<Plan> first_fit(List list, Measure measure, First first, Second second, Third third) {
-    std::array<Candidate, 16> ranked{};
+    constexpr int room = 16;
+    std::array<Candidate, room> ranked{};
     int count = 0;
-    if (!accepts(list(handle_, first, second, window_, third, static_cast<int>(ranked.size()), &count, ranked.data()),
-                 "ranking the algorithms")) {
+    if (list(handle_, first, second, window_, third, room, &count, ranked.data()) != CUDNN_STATUS_SUCCESS)
       return std::nullopt;
-    }
     for (const Candidate& candidate : std::span(ranked).first(static_cast<std::size_t>(count))) {
       std::size_t workspace = 0;
       if (candidate.status == CUDNN_STATUS_SUCCESS && candidate.determinism == CUDNN_DETERMINISTIC &&

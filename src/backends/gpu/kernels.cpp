@@ -20,7 +20,7 @@ Driver::Kernel Kernels::find(const Call& call, const std::function<KernelText()>
   if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
   // Other threads go on meanwhile. If two build the same kernel, one of them is wasted.
   lock.unlock();
-  const Driver::Kernel kernel = build(kernel_source(driver_.traits, call, make_text()));
+  Driver::Kernel kernel = build(kernel_source(driver_.traits, call, make_text()));
   lock.lock();
   return kernels_.try_emplace(key, kernel).first->second;
 }
@@ -28,7 +28,7 @@ Driver::Kernel Kernels::find(const Call& call, const std::function<KernelText()>
 Driver::Kernel Kernels::build(const std::string& source) {
   const std::string key = "// " + driver_.traits.compiler + '\n' + source;
   if (const std::optional<std::string> binary = read_cached(key)) {
-    if (const Driver::Kernel kernel = driver_.load(*binary)) return kernel;
+    if (Driver::Kernel kernel = driver_.load(*binary)) return kernel;
   }
   const Driver::Compiled compiled = driver_.compile(source);
   write_cached(key, compiled.binary);

@@ -29,17 +29,19 @@ bool is_usable(const Hardware& hardware) {
 }
 
 std::vector<Hardware> find_hardware() {
-  std::vector<Hardware> found;
+  std::vector<Hardware> gpus;
+  std::vector<Hardware> others;
   for (cl_platform_id platform : list_of<cl_platform_id>(api().clGetPlatformIDs)) {
     const auto devices = [&](cl_uint room, cl_device_id* list, cl_uint* count) {
       return api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, room, list, count);
     };
     for (cl_device_id device : list_of<cl_device_id>(devices)) {
-      if (is_usable({platform, device})) found.push_back({platform, device});
+      const Hardware hardware{platform, device};
+      if (is_usable(hardware)) (hardware.is_gpu() ? gpus : others).push_back(hardware);
     }
   }
-  std::ranges::stable_partition(found, &Hardware::is_gpu);
-  return found;
+  std::ranges::copy(others, std::back_inserter(gpus));
+  return gpus;
 }
 
 }  // namespace
