@@ -60,9 +60,7 @@ cudnnMathType_t math_type(Dtype dtype) {
 // Winograd's and Fourier's transforms lose digits, and spread a NaN to outputs that do not depend on it.
 bool is_direct(cudnnConvolutionFwdAlgo_t algorithm) { return algorithm <= CUDNN_CONVOLUTION_FWD_ALGO_DIRECT; }
 bool is_direct(cudnnConvolutionBwdDataAlgo_t algorithm) { return algorithm <= CUDNN_CONVOLUTION_BWD_DATA_ALGO_1; }
-bool is_direct(cudnnConvolutionBwdFilterAlgo_t algorithm) {
-  return algorithm <= CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1 || algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3;
-}
+bool is_direct(cudnnConvolutionBwdFilterAlgo_t algorithm) { return algorithm <= CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1; }
 
 // Sizes first, as all of them have to fit an int.
 std::vector<std::int64_t> signature_of(const gpu::Convolution& c) {
