@@ -13,7 +13,7 @@ what=${1:-all} device=${2:-cuda:0} python=${PYTHON:-python3} status=0
 wheels=$("$python" -c 'import glob, nvidia; print(*(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")), sep=":")' \
   2>/dev/null || true)
 libraries=$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}${wheels:+:$wheels}
-export CATENA_CACHE_DIR=$PWD/kernels/catena
+export CATENA_CACHE_DIR=$PWD/kernels/catena CATENA_TESTS_DIR=$PWD/tests
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader 2>/dev/null || true
 
 if [[ $what != bench ]]; then

@@ -13,8 +13,8 @@ target_compile_definitions(catena-tests PRIVATE ${CATENA_DEVICE_DEFINITIONS} CAT
 # The time goes into compiling the tests, not into running their own code.
 target_compile_options(catena-tests PRIVATE -O0)
 catena_enable_warnings(catena-tests)
-gtest_discover_tests(catena-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER -SupportTable.*
-                     PROPERTIES TIMEOUT 600)
+gtest_discover_tests(catena-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER -SupportTable.*:Nvrtc.*
+                     PROPERTIES TIMEOUT 300)
 
 # The tests that suit any device run in few processes, because a device takes long to start. The costs put them first.
 function(catena_test_device name device)
@@ -25,6 +25,8 @@ catena_test_device(opencl.table opencl:0 --gtest_filter=Table/*)
 catena_test_device(opencl.others opencl:0 --gtest_filter=Kernels.*:Move.*:Clone.*:OnDevice*)
 catena_test_device(intel64 intel64)
 catena_test_device(cuda cuda:0)
+catena_test_device(nvrtc cpu --gtest_filter=Nvrtc.*)
+set_property(TEST Devices.nvrtc PROPERTY SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 
 if(CATENA_WITH_CUDNN)
   add_subdirectory(cuda_emulator)
@@ -39,6 +41,6 @@ endif()
 if(CATENA_BUILD_PROGRAMS)
   foreach(program train_mnist bench package devices opencl)
     add_test(NAME Programs.${program} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/${program}.sh ${PROJECT_BINARY_DIR})
-    set_tests_properties(Programs.${program} PROPERTIES LABELS programs SKIP_RETURN_CODE 77 TIMEOUT 900)
+    set_tests_properties(Programs.${program} PROPERTIES LABELS programs SKIP_RETURN_CODE 77 TIMEOUT 900 COST 50)
   endforeach()
 endif()

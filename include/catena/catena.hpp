@@ -58,6 +58,7 @@
 #include <catena/links/sequential.hpp>
 #include <catena/links/visitor.hpp>
 #include <catena/optimizers/adam.hpp>
+#include <catena/optimizers/adaptive.hpp>
 #include <catena/optimizers/gradient_hooks.hpp>
 #include <catena/optimizers/hook.hpp>
 #include <catena/optimizers/hyperparameters.hpp>

@@ -13,6 +13,7 @@ CATENA_FORMULA(multiply, numbers, (T a, T b), { return a * b; })
 CATENA_FORMULA(divide, floats, (T a, T b), { return a / b; })
 CATENA_FORMULA(multiply_add, floats, (T a, T b, T c), { return fma(a, b, c); })
 CATENA_FORMULA(absolute, floats, (T x), { return abs(x); })
+CATENA_FORMULA(clip, floats, (T x, T low, T high), { return minimum(maximum(x, low), high); })
 
 CATENA_FORMULA(equal, numbers, (T a, T b), { return where(a == b, T(1), T(0)); })
 CATENA_FORMULA(not_equal, numbers, (T a, T b), { return where(a == b, T(0), T(1)); })
@@ -55,27 +56,6 @@ CATENA_FORMULA(max_pooling_step, floats, (T best, T best_tap, T x, T tap), {
   const auto wins = (best_tap < T(0)) | (best < x) | (isnan(x) & (best == best));
   return results(where(wins, x, best), where(wins, tap, best_tap));
 })
-
-// An L2 norm that cannot overflow: each array is divided by its largest magnitude, and the norm is kept times `unit`.
-CATENA_FORMULA(relative_square, floats, (T x, T largest), {
-  const T share = where(largest == T(0), T(0), x / largest);
-  return share * share;
-})
-CATENA_FORMULA(add_to_norm, floats, (T norm, T largest, T relative_squares, T unit), {
-  const T more = largest * unit * sqrt(relative_squares);
-  const T high = where(norm < more, more, norm);
-  const T share = where(high == T(0), T(0), where(norm < more, norm, more) / high);
-  return high * sqrt(fma(share, share, T(1)));
-})
-CATENA_FORMULA(clip_by_norm, floats, (T x, T norm, T limit), { return where(limit < norm, x * (limit / norm), x); })
-
-CATENA_FORMULA(momentum_sgd, decaying, (T p, T v, T g, T lr, T momentum), {
-  const T velocity = fma(momentum, v, -(lr * g));
-  return results(p + velocity, velocity);
-})
-CATENA_FORMULA(adam, decaying, (T p, T m, T v, T g, T m_rate, T v_rate, T step, T eps, T keep), {
-  const T mean = fma(m_rate, g - m, m);
-  const T square = fma(v_rate, fma(g, g, -v), v);
-  return results(fma(keep, p, -(step * mean / (sqrt(square) + eps))), mean, square);
-})
 // clang-format on
+
+#include "core/update_formulas.inc"

@@ -51,6 +51,10 @@ Array reduce_all(Reduction reduction, const Array& x, std::optional<Dtype> dtype
   return reduce(reduction, x, iota(x.ndim()), false, dtype);
 }
 
+Array sum_of_squares(const Array& x) {
+  return reduce_all(Reduction::sum, map(Formula::multiply, {x, x}, accumulator_dtype(x.dtype())));
+}
+
 ChannelSums moments(const Array& x, const Ints& axes) {
   if (config.fast_kernels && x.size() > 0) {
     if (ChannelSums fast = x.device().backend().moments(x, axes); fast.first.defined()) return fast;

@@ -14,6 +14,11 @@ inline double not_negative(std::string_view owner, std::string_view name, double
   return value;
 }
 
+inline double above_zero(std::string_view owner, std::string_view name, double value) {
+  if (not_negative(owner, name, value) == 0) detail::fail<ValueError>("{}: {} must be above 0", owner, name);
+  return value;
+}
+
 inline double below_one(std::string_view owner, std::string_view name, double value) {
   if (not_negative(owner, name, value) >= 1)
     detail::fail<ValueError>("{}: {} is {} but must be below 1", owner, name, value);

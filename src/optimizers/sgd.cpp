@@ -1,6 +1,6 @@
 #include <catena/optimizers/sgd.hpp>
 
-#include "core/elementwise.hpp"
+#include "optimizers/formula_rule.hpp"
 #include "optimizers/ranges.hpp"
 
 namespace catena::optimizers {
@@ -8,32 +8,30 @@ namespace {
 
 using namespace detail;
 
-class SGDRule final : public UpdateRule {
-  void update_core(const Parameter& param) override {
-    const Array& p = param.array();
-    map_into(Formula::multiply_add, {&p}, {param.grad(), -hyperparam("lr"), p});
-  }
-};
-
-class MomentumSGDRule final : public UpdateRule {
-  void init_state(const Parameter& param) override { add_state("v", param); }
-
-  void update_core(const Parameter& param) override {
-    const Array& p = param.array();
-    const Array& v = state("v");
-    map_into(Formula::momentum_sgd, {&p, &v}, {p, v, param.grad(), hyperparam("lr"), hyperparam("momentum")});
-  }
-};
+Optimizer with_momentum(std::string_view name, Link& target, const MomentumSGDOptions& options, Formula formula) {
+  return {
+      target,
+      {{"lr", not_negative(name, "lr", options.lr)}, {"momentum", not_negative(name, "momentum", options.momentum)}},
+      rules_for({formula, {{"v"}}, [](const UpdateRule& rule) -> UpdateFormula::Numbers {
+                   return {rule.hyperparam("lr"), rule.hyperparam("momentum")};
+                 }})};
+}
 
 }  // namespace
 
 SGD::SGD(Link& target, const SGDOptions& options)
-    : Optimizer(target, {{"lr", not_negative("SGD", "lr", options.lr)}}, [] { return std::make_unique<SGDRule>(); }) {}
+    : Optimizer(target, {{"lr", not_negative("SGD", "lr", options.lr)}},
+                rules_for({Formula::sgd, {}, [](const UpdateRule& rule) -> UpdateFormula::Numbers {
+                             return {rule.hyperparam("lr")};
+                           }})) {}
 
 MomentumSGD::MomentumSGD(Link& target, const MomentumSGDOptions& options)
-    : Optimizer(target,
-                {{"lr", not_negative("MomentumSGD", "lr", options.lr)},
-                 {"momentum", not_negative("MomentumSGD", "momentum", options.momentum)}},
-                [] { return std::make_unique<MomentumSGDRule>(); }) {}
+    : Optimizer(with_momentum("MomentumSGD", target, options, Formula::momentum_sgd)) {}
+
+CorrectedMomentumSGD::CorrectedMomentumSGD(Link& target, const MomentumSGDOptions& options)
+    : Optimizer(with_momentum("CorrectedMomentumSGD", target, options, Formula::corrected_momentum_sgd)) {}
+
+NesterovAG::NesterovAG(Link& target, const MomentumSGDOptions& options)
+    : Optimizer(with_momentum("NesterovAG", target, options, Formula::nesterov)) {}
 
 }  // namespace catena::optimizers

@@ -75,7 +75,7 @@ TEST(SupportTable, IsWhatTheDocsSay) {
       SKIP_WITHOUT(name, error.what());
     }
   }
-  const std::string path = CATENA_TESTS_DIR "/../docs/devices.md";
+  const std::string path = test_file("../docs/devices.md");
   std::string page = read_file(path);
   const std::size_t start = page.find("| Kernel | Dtype |");
   ASSERT_NE(start, std::string::npos);

@@ -12,19 +12,6 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
-double tolerance(Dtype dtype) {
-  switch (dtype) {
-    case Dtype::float64:
-      return 1e-13;
-    case Dtype::float32:
-      return 5e-6;
-    case Dtype::float16:
-      return 4e-3;
-    default:
-      return 3e-2;
-  }
-}
-
 // The same values, laid out in other ways.
 Array column_major(const Array& x) { return x.transpose().copy().transpose(); }
 

@@ -31,8 +31,33 @@ TEST(Optimizers, AdamDecaysWeightsWithoutAlpha) {
   EXPECT_TRUE(is_close(path, {0.9, 0.81, 0.729}, 1e-12));
 }
 
+TEST(Optimizers, GravesSurvivesASteadyLargeGradient) {
+  Weights model(zeros({64}));
+  optimizers::RMSpropGraves optimizer(model, {.alpha = 0.5});
+  const Array slopes = random::uniform({64}, {.low = 100, .high = 1000});
+  for (int i = 0; i < 40; ++i) optimizer.update([&] { return F::sum(model.w * slopes); });
+  EXPECT_LT(F::max(model.w).array().item<double>(), 0);
+}
+
+// A sample of 40,000 has its variance within 3%, which is four standard errors.
+TEST(Optimizers, GradientNoiseFadesAsInChainer) {
+  Weights model(zeros({40'000}));
+  optimizers::SGD optimizer(model);
+  optimizer.add_hook(optimizers::GradientNoise(0.3));
+  for (const double variance : {0.3, 0.3 / 1.4641, 0.3 / 1.8299}) {
+    optimizer.update([&] { return F::sum(model.w * 2); });
+    const Array noise = model.w.grad() - 2;
+    EXPECT_NEAR(values(F::mean(noise * noise))[0] / variance, 1, 0.03);
+  }
+}
+
 TEST(Optimizers, CheckTheirHyperparameters) {
   Weights model(floats({1}));
+  EXPECT_ERROR(ValueError, optimizers::NesterovAG(model, {.momentum = -1}), "NesterovAG: momentum is -1");
+  EXPECT_ERROR(ValueError, optimizers::AdaBound(model, {.gamma = 0}), "AdaBound: gamma must be above 0");
+  EXPECT_ERROR(ValueError, optimizers::RMSprop(model, {.alpha = 1}), "RMSprop: alpha is 1");
+  EXPECT_ERROR(ValueError, optimizers::GradientHardClipping(1, -1), "[1, -1]");
+  EXPECT_ERROR(ValueError, optimizers::GradientLARS({.eps = NAN}), "GradientLARS: eps");
   EXPECT_ERROR(ValueError, optimizers::SGD(model, {.lr = -1}), "SGD: lr is -1");
   EXPECT_ERROR(ValueError, optimizers::Adam(model, {.beta2 = 1}), "beta2 is 1");
   EXPECT_ERROR(ValueError, optimizers::Adam(model).set_hyperparam("lr", 1), "no hyperparameter 'lr'", "alpha");

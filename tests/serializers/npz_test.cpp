@@ -8,7 +8,7 @@
 namespace catena::tests {
 namespace {
 
-std::string fixture(const std::string& name) { return CATENA_TESTS_DIR "/serializers/fixtures/" + name; }
+std::string fixture(const std::string& name) { return test_file("serializers/fixtures/" + name); }
 
 TEST(Npz, ReadsWhatNumPyWrites) {
   const std::map<std::string, Array> arrays = load_arrays(fixture("numpy.npz"));

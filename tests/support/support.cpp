@@ -23,6 +23,19 @@ testing::AssertionResult is_close(const Values& actual, const Values& expected, 
   return testing::AssertionSuccess();
 }
 
+double tolerance(Dtype dtype) {
+  switch (dtype) {
+    case Dtype::float64:
+      return 1e-13;
+    case Dtype::float32:
+      return 5e-6;
+    case Dtype::float16:
+      return 4e-3;
+    default:
+      return 3e-2;
+  }
+}
+
 void on_each_simd_target(const std::function<void()>& body) {
   if (!tested_device().name().starts_with("native")) {
     body();
@@ -59,6 +72,11 @@ TemporaryFolder::TemporaryFolder() {
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+}
+
+std::string test_file(const std::string& path) {
+  const char* folder = std::getenv("CATENA_TESTS_DIR");
+  return std::filesystem::path(folder != nullptr ? folder : CATENA_TESTS_DIR) / path;
 }
 
 std::string read_file(const std::string& path) {

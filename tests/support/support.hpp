@@ -34,6 +34,9 @@ inline Variable leaf(const Array& array) { return {array, {.requires_grad = true
 /// Within `tolerance` times the larger of 1 and the expected magnitude. Infinities and NaN must match.
 testing::AssertionResult is_close(const Values& actual, const Values& expected, double tolerance = 1e-6);
 
+/// The one that all tables of cases use for that dtype.
+double tolerance(Dtype dtype);
+
 /// Whether `call` throws an E whose message has each of `parts`.
 template <class E>
 testing::AssertionResult throws(const std::function<void()>& call, std::initializer_list<std::string_view> parts) {
@@ -112,6 +115,8 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
+/// A path below the folder of the tests, which the variable CATENA_TESTS_DIR can put elsewhere.
+std::string test_file(const std::string& path);
 std::string read_file(const std::string& path);
 void write_file(const std::string& path, const std::string& bytes);
 

@@ -3,12 +3,11 @@
 
 #include <algorithm>
 
+#include "optimizers/cases.hpp"
 #include "support/models.hpp"
 
 namespace catena::tests {
 namespace {
-
-using MakeOptimizer = Optimizer (*)(Link&);
 
 // Ten examples in batches of four: epochs end at iterations 3, 5, 8 and 10, and the rate halves at 4 and 8.
 struct Experiment {
@@ -73,17 +72,15 @@ void expect_exact_resume(MakeOptimizer make, const char* rate) {
   }
 }
 
-TEST(Resume, SGD) {
-  expect_exact_resume([](Link& model) -> Optimizer { return optimizers::SGD(model); }, "lr");
+class Resume : public testing::TestWithParam<std::string> {};
+
+TEST_P(Resume, IsExact) {
+  const OptimizerCase& row = optimizer_cases().at(GetParam());
+  expect_exact_resume(row.make, row.scheduled);
 }
 
-TEST(Resume, MomentumSGD) {
-  expect_exact_resume([](Link& model) -> Optimizer { return optimizers::MomentumSGD(model); }, "lr");
-}
-
-TEST(Resume, Adam) {
-  expect_exact_resume([](Link& model) -> Optimizer { return optimizers::Adam(model); }, "alpha");
-}
+INSTANTIATE_TEST_SUITE_P(EachOptimizer, Resume, testing::ValuesIn(optimizer_case_names()),
+                         [](const auto& row) { return row.param; });
 
 }  // namespace
 }  // namespace catena::tests

@@ -16,6 +16,62 @@ class WeightDecay {
   double rate_;
 };
 
+/// Adds `rate` times the sign of each parameter to its gradient.
+class Lasso {
+ public:
+  static constexpr const char* name = "Lasso";
+
+  explicit Lasso(double rate);
+  void operator()(UpdateRule& rule, const Parameter& param) const;
+
+ private:
+  double rate_;
+};
+
+/// Clamps each element of the gradients. A NaN stays one.
+class GradientHardClipping {
+ public:
+  static constexpr const char* name = "GradientHardClipping";
+
+  GradientHardClipping(double lower_bound, double upper_bound);
+  void operator()(UpdateRule& rule, const Parameter& param) const;
+
+ private:
+  double lower_bound_;
+  double upper_bound_;
+};
+
+/// Adds normal noise of variance `eta / (1 + t)^0.55`, where t counts the rule's steps, from the default generator.
+class GradientNoise {
+ public:
+  static constexpr const char* name = "GradientNoise";
+
+  explicit GradientNoise(double eta);
+  void operator()(UpdateRule& rule, const Parameter& param) const;
+
+ private:
+  double eta_;
+};
+
+struct GradientLARSOptions {
+  /// A parameter whose norm is not above this only decays.
+  double threshold = 0.01;
+  double weight_decay = 0;
+  double eps = 1e-9;
+};
+
+/// Adds weight decay to each gradient g, and multiplies it by `|p| / (eps + |g| + weight_decay * |p|)`.
+class GradientLARS {
+ public:
+  static constexpr const char* name = "GradientLARS";
+
+  explicit GradientLARS(const GradientLARSOptions& options = {});
+  void operator()(UpdateRule& rule, const Parameter& param) const;
+
+ private:
+  GradientLARSOptions options_;
+};
+
 /// Shrinks all gradients by one factor, so that their joint L2 norm is at most `threshold`. A gradient that is not
 /// finite is a GradientError, before any weight changes. A GPU reports it at the next wait.
 class GradientClipping {

@@ -25,4 +25,16 @@ class MomentumSGD : public Optimizer {
   explicit MomentumSGD(Link& target, const MomentumSGDOptions& options = {});
 };
 
+/// `v = momentum * v - g; p += lr * v`, so a change of `lr` takes effect at once.
+class CorrectedMomentumSGD : public Optimizer {
+ public:
+  explicit CorrectedMomentumSGD(Link& target, const MomentumSGDOptions& options = {});
+};
+
+/// `v = momentum * v - lr * g; p += momentum * v - lr * g`. That is PyTorch's step; Chainer's is longer.
+class NesterovAG : public Optimizer {
+ public:
+  explicit NesterovAG(Link& target, const MomentumSGDOptions& options = {});
+};
+
 }  // namespace catena::optimizers

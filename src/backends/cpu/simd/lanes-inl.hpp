@@ -50,6 +50,17 @@ HWY_INLINE typename Lanes<T>::Mask isnan(Lanes<T> x) {
   return {hn::IsNaN(x.raw)};
 }
 
+/// These two give NaN if either side is NaN.
+template <class T>
+HWY_INLINE Lanes<T> maximum(Lanes<T> a, Lanes<T> b) {
+  return where((a < b) | isnan(b), b, a);
+}
+
+template <class T>
+HWY_INLINE Lanes<T> minimum(Lanes<T> a, Lanes<T> b) {
+  return where((b < a) | isnan(b), b, a);
+}
+
 template <class T>
 HWY_INLINE Lanes<T> fma(Lanes<T> a, Lanes<T> b, Lanes<T> c) {
   return hn::MulAdd(a.raw, b.raw, c.raw);

@@ -1,0 +1,98 @@
+// The part of formulas.inc for optimizers and their hooks. p is a parameter and g its gradient. A `rate` is the fraction
+// of the way that an average moves in one step, and `keep` is what weight decay leaves of p.
+
+// clang-format off
+CATENA_FORMULA(sgd, floats, (T p, T g, T lr), { return fma(g, -lr, p); })
+CATENA_FORMULA(momentum_sgd, decaying, (T p, T v, T g, T lr, T momentum), {
+  const T velocity = fma(momentum, v, -(lr * g));
+  return results(p + velocity, velocity);
+})
+CATENA_FORMULA(corrected_momentum_sgd, decaying, (T p, T v, T g, T lr, T momentum), {
+  const T velocity = fma(momentum, v, -g);
+  return results(fma(lr, velocity, p), velocity);
+})
+CATENA_FORMULA(nesterov, decaying, (T p, T v, T g, T lr, T momentum), {
+  const T descent = -(lr * g);
+  const T velocity = fma(momentum, v, descent);
+  return results(p + fma(momentum, velocity, descent), velocity);
+})
+
+CATENA_FORMULA(adam, decaying, (T p, T m, T v, T g, T m_rate, T v_rate, T step, T eps, T keep), {
+  const T mean = fma(m_rate, g - m, m);
+  const T square = fma(v_rate, fma(g, g, -v), v);
+  return results(fma(keep, p, -(step * mean / (sqrt(square) + eps))), mean, square);
+})
+CATENA_FORMULA(amsgrad, decaying, (T p, T m, T v, T top, T g, T m_rate, T v_rate, T step, T eps, T keep), {
+  const T mean = fma(m_rate, g - m, m);
+  const T square = fma(v_rate, fma(g, g, -v), v);
+  const T highest = maximum(top, square);
+  return results(fma(keep, p, -(step * mean / (sqrt(highest) + eps))), mean, square, highest);
+})
+CATENA_FORMULA(adabound, decaying, (T p, T m, T v, T g, T m_rate, T v_rate, T step, T eps, T keep, T low, T high), {
+  const T mean = fma(m_rate, g - m, m);
+  const T square = fma(v_rate, fma(g, g, -v), v);
+  return results(fma(keep, p, -(minimum(maximum(step / (sqrt(square) + eps), low), high) * mean)), mean, square);
+})
+CATENA_FORMULA(amsbound, decaying, (T p, T m, T v, T top, T g, T m_rate, T v_rate, T step, T eps, T keep, T low, T high), {
+  const T mean = fma(m_rate, g - m, m);
+  const T square = fma(v_rate, fma(g, g, -v), v);
+  const T highest = maximum(top, square);
+  const T bounded = minimum(maximum(step / (sqrt(highest) + eps), low), high);
+  return results(fma(keep, p, -(bounded * mean)), mean, square, highest);
+})
+
+CATENA_FORMULA(adagrad, decaying, (T p, T h, T g, T lr, T eps), {
+  const T squares = fma(g, g, h);
+  return results(p - lr * g / (sqrt(squares) + eps), squares);
+})
+CATENA_FORMULA(adadelta, decaying, (T p, T g_square, T step_square, T g, T rate, T eps), {
+  const T square = fma(rate, fma(g, g, -g_square), g_square);
+  const T step = g * sqrt((step_square + eps) / (square + eps));
+  return results(p - step, square, fma(rate, fma(step, step, -step_square), step_square));
+})
+CATENA_FORMULA(rmsprop, decaying, (T p, T ms, T g, T lr, T rate, T inner_eps, T outer_eps), {
+  const T square = fma(rate, fma(g, g, -ms), ms);
+  return results(p - lr * g / (sqrt(square + inner_eps) + outer_eps), square);
+})
+// Under a steady gradient, rounding can take the variance below zero.
+CATENA_FORMULA(rmsprop_graves, decaying, (T p, T n, T m, T v, T g, T lr, T rate, T momentum, T eps), {
+  const T square = fma(rate, fma(g, g, -n), n);
+  const T mean = fma(rate, g - m, m);
+  const T velocity = fma(momentum, v, -(lr * g / sqrt(maximum(fma(-mean, mean, square), T(0)) + eps)));
+  return results(p + velocity, square, mean, velocity);
+})
+CATENA_FORMULA(smorms3, decaying, (T p, T memory, T m, T v, T g, T lr, T eps), {
+  const T rate = T(1) / (memory + T(1));
+  const T mean = fma(rate, g - m, m);
+  const T square = fma(rate, fma(g, g, -v), v);
+  const T signal = mean * mean / (square + eps);
+  return results(p - g * minimum(signal, lr) / (sqrt(square) + eps), fma(memory, T(1) - signal, T(1)), mean, square);
+})
+CATENA_FORMULA(msvag, decaying, (T p, T m, T v, T g, T rate, T unbias, T variance_weight, T step, T keep), {
+  const T mean = fma(rate, g - m, m);
+  const T square = fma(rate, fma(g, g, -v), v);
+  const T direction = unbias * mean;
+  const T signal = direction * direction;
+  const T share = signal / fma(variance_weight, fma(unbias, square, -signal), signal);
+  return results(fma(keep, p, -(step * direction * where(T(0) < share, minimum(share, T(1)), T(0)))), mean, square);
+})
+
+CATENA_FORMULA(lasso, floats, (T g, T p, T rate), { return g + where(p < T(0), -rate, where(T(0) < p, rate, T(0))); })
+CATENA_FORMULA(lars, floats, (T g, T p, T g_squares, T p_squares, T threshold, T decay, T eps), {
+  const T norm = sqrt(p_squares);
+  return fma(decay, p, g) * where(threshold < norm, norm / (eps + fma(decay, norm, sqrt(g_squares))), T(1));
+})
+
+// An L2 norm that cannot overflow: each array is divided by its largest magnitude, and the norm is kept times `unit`.
+CATENA_FORMULA(relative_square, floats, (T x, T largest), {
+  const T share = where(largest == T(0), T(0), x / largest);
+  return share * share;
+})
+CATENA_FORMULA(add_to_norm, floats, (T norm, T largest, T relative_squares, T unit), {
+  const T more = largest * unit * sqrt(relative_squares);
+  const T high = where(norm < more, more, norm);
+  const T share = where(high == T(0), T(0), where(norm < more, norm, more) / high);
+  return high * sqrt(fma(share, share, T(1)));
+})
+CATENA_FORMULA(clip_by_norm, floats, (T x, T norm, T limit), { return where(limit < norm, x * (limit / norm), x); })
+// clang-format on

@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <catena/core/arithmetic.hpp>
+#include <catena/core/creation.hpp>
+#include <catena/optimizers/gradient_hooks.hpp>
+#include <cmath>
+
+#include "core/elementwise.hpp"
+#include "core/reduction.hpp"
+#include "optimizers/missing_gradient.hpp"
+#include "optimizers/ranges.hpp"
+
+namespace catena::optimizers {
+namespace {
+
+using namespace detail;
+
+// Not finite only if an element is not.
+double norm_of(const Array& x) {
+  const double squares = sum_of_squares(x).item<double>();
+  if (!std::isinf(squares)) return std::sqrt(squares);
+  const auto largest = reduce_all(Reduction::max, map(Formula::absolute, {x})).item<double>();
+  return largest *
+         std::sqrt(sum_of_squares(map(Formula::divide, {x, largest}, accumulator_dtype(x.dtype()))).item<double>());
+}
+
+std::string not_finite(const std::string& path) {
+  return format("GradientClipping: the gradient of {} holds an infinity or NaN; no weight was changed", path);
+}
+
+void clip_on_host(const Link& model, const std::vector<Parameter>& params, double threshold) {
+  double norm = 0;
+  for (const Parameter& param : params) {
+    norm = std::hypot(norm, norm_of(param.grad()));
+    if (std::isfinite(norm)) continue;
+    for (const auto& [path, listed] : model.namedparams()) {
+      if (listed.is(param)) throw GradientError(not_finite(path));
+    }
+  }
+  if (norm <= threshold) return;
+  for (const Parameter& param : params) param.grad() *= threshold / norm;
+}
+
+// Reads nothing back, and so does not make the host wait. That takes a second pass over each gradient.
+void clip_on_device(const Link& model, const Device& device, double threshold) {
+  constexpr double unit = 0x1p-24;
+  auto named = model.namedparams();
+  std::erase_if(named, [](const auto& entry) { return !is_trainable(entry.second) || entry.second.size() == 0; });
+  Array norm = zeros({}, Dtype::float32, device);
+  for (const auto& [path, param] : named) {
+    const Dtype dtype = accumulator_dtype(param.dtype());
+    const Array largest = reduce_all(Reduction::max, map(Formula::absolute, {param.grad()}), dtype);
+    device.backend().require_finite(largest, raise_as<GradientError>, not_finite(path));
+    const Array squares = reduce_all(Reduction::sum, map(Formula::relative_square, {param.grad(), largest}, dtype));
+    norm = map(Formula::add_to_norm, {norm, largest, squares, unit}, std::max(norm.dtype(), dtype));
+  }
+  for (const auto& [path, param] : named) {
+    const Array& gradient = param.grad();
+    map_into(Formula::clip_by_norm, {&gradient}, {gradient, norm, threshold * unit});
+  }
+}
+
+}  // namespace
+
+GradientClipping::GradientClipping(double threshold) : threshold_(not_negative(name, "the threshold", threshold)) {}
+
+void GradientClipping::operator()(Optimizer& optimizer) const {
+  const std::vector<Parameter> params = optimizer.params();
+  const Device device = params.empty() ? Device() : params.front().device();
+  if (!device.is_host() && std::ranges::all_of(params, [&](const Parameter& p) { return p.device() == device; })) {
+    clip_on_device(optimizer.target(), device, threshold_);
+  } else {
+    clip_on_host(optimizer.target(), params, threshold_);
+  }
+}
+
+}  // namespace catena::optimizers
