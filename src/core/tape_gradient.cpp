@@ -1,5 +1,7 @@
 // Differentiates a tape in forward mode. Unlike reverse mode, that picks between the two sides of a `where` last, and
 // so never multiplies an infinity on the unused side by zero.
+#include <limits>
+
 #include "core/fail.hpp"
 #include "core/tape.hpp"
 
@@ -22,6 +24,11 @@ Slope plus(const Slope& a, const Slope& b) {
   return a ? a : b;
 }
 
+Condition is_infinite(const Expr& x) { return abs(x) == std::numeric_limits<double>::infinity(); }
+
+// A result that has reached its limit is flat, though its argument's slope may have overflowed, as in 1 / (1 + exp(x)).
+Slope flat_where(const Condition& at_limit, const Slope& slope) { return slope ? where(at_limit, 0, *slope) : slope; }
+
 // Of y = primitive(x...), given the slopes d of its arguments.
 Slope slope_of(Formula primitive, const Expr& y, const std::vector<Expr>& x, const std::vector<Slope>& d) {
   switch (primitive) {
@@ -34,7 +41,7 @@ Slope slope_of(Formula primitive, const Expr& y, const std::vector<Expr>& x, con
     case Formula::multiply:
       return plus(times(d[0], x[1]), times(d[1], x[0]));
     case Formula::divide:
-      return over(plus(d[0], opposite(times(d[1], y))), x[1]);
+      return flat_where((y == 0) & is_infinite(x[1]), over(plus(d[0], opposite(times(d[1], y))), x[1]));
     case Formula::multiply_add:
       return plus(plus(times(d[0], x[1]), times(d[1], x[0])), d[2]);
     case Formula::absolute:
@@ -42,11 +49,11 @@ Slope slope_of(Formula primitive, const Expr& y, const std::vector<Expr>& x, con
     case Formula::sqrt:
       return over(d[0], 2 * y);
     case Formula::exp:
-      return times(d[0], y);
+      return flat_where(y == 0, times(d[0], y));
     case Formula::log:
       return over(d[0], x[0]);
     case Formula::tanh:
-      return times(d[0], fma(-y, y, 1));
+      return flat_where((abs(y) == 1) | is_infinite(x[0]), times(d[0], fma(-y, y, 1)));
     case Formula::pow:
       return plus(times(d[0], where(x[1] == 0, 0, x[1] * pow(x[0], x[1] - 1))),
                   times(d[1], where(y == 0, 0, y * log(x[0]))));

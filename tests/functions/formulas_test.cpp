@@ -67,6 +67,15 @@ TEST(OnDeviceFormula, TheSideThatIsNotChosenDoesNotReachTheGradient) {
   EXPECT_EQ(values(x.grad()), (Values{0, 0, 0.25}));
 }
 
+TEST(OnDeviceFormula, AnOverflowInsideDoesNotReachTheGradients) {
+  const ElementwiseFunction saturating(
+      "saturating", [](const Expr& x) { return x / (1 + exp(-x)) + x * tanh(log(1 + exp(x))) + exp(-exp(x)); });
+  const Variable x = leaf(floats({-200, 200}).to(tested_device()));
+  const Variable slope = grad({saturating(x)}, {x}, {.enable_double_backprop = true})[0];
+  EXPECT_TRUE(is_close(values(slope), {0, 2}));
+  EXPECT_EQ(values(grad({slope}, {x})[0]), (Values{0, 0}));
+}
+
 TEST(Formula, BadCallsThrow) {
   const Array x = floats({1, 2});
   EXPECT_ERROR(ValueError, lerp()(x, x), "lerp", "3 arguments but got 2");
