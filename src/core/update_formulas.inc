@@ -1,5 +1,5 @@
-// The part of formulas.inc for optimizers and their hooks. p is a parameter and g its gradient. A `rate` is the fraction
-// of the way that an average moves in one step, and `keep` is what weight decay leaves of p.
+// The part of formulas.inc for optimizers and their hooks. p is a parameter and g its gradient. A `rate` is the
+// fraction of the way that an average moves in one step, and `keep` is what weight decay leaves of p.
 
 // clang-format off
 CATENA_FORMULA(sgd, floats, (T p, T g, T lr), { return fma(g, -lr, p); })

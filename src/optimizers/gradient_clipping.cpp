@@ -16,7 +16,7 @@ using namespace detail;
 
 // Not finite only if an element is not.
 double norm_of(const Array& x) {
-  const double squares = sum_of_squares(x).item<double>();
+  const auto squares = sum_of_squares(x).item<double>();
   if (!std::isinf(squares)) return std::sqrt(squares);
   const auto largest = reduce_all(Reduction::max, map(Formula::absolute, {x})).item<double>();
   return largest *

@@ -11,7 +11,7 @@ namespace {
 
 // Ten examples in batches of four: epochs end at iterations 3, 5, 8 and 10, and the rate halves at 4 and 8.
 struct Experiment {
-  Experiment(MakeOptimizer make, const char* rate, std::int64_t stop, const std::string& out)
+  Experiment(const MakeOptimizer& make, const char* rate, std::int64_t stop, const std::string& out)
       : optimizer(make(model)),
         trainer(StandardUpdater(SerialIterator(data, 4), optimizer, model), {.stop = iterations(stop), .out = out}) {
     trainer.extend(extensions::Evaluator(SerialIterator(data, 3, {.repeat = false}), model));
@@ -35,7 +35,7 @@ struct Experiment {
 };
 
 // In a process of its own, so that nothing but the file can carry state over.
-void train_and_save(MakeOptimizer make, const char* rate, std::int64_t steps, const TemporaryFolder& folder) {
+void train_and_save(const MakeOptimizer& make, const char* rate, std::int64_t steps, const TemporaryFolder& folder) {
   const pid_t child = fork();
   if (child == 0) {
     random::seed(1);
@@ -51,7 +51,7 @@ void train_and_save(MakeOptimizer make, const char* rate, std::int64_t steps, co
   ASSERT_EQ(status, 0);
 }
 
-void expect_exact_resume(MakeOptimizer make, const char* rate) {
+void expect_exact_resume(const MakeOptimizer& make, const char* rate) {
   const TemporaryFolder folder;
   random::seed(1);
   Experiment unbroken(make, rate, 10, folder / "unbroken");
