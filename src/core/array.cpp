@@ -23,7 +23,7 @@ Array Array::astype(Dtype dtype) const { return dtype == this->dtype() ? *this :
 
 Array Array::to(const Device& device) const {
   if (device == this->device()) return *this;
-  Array target = allocate_in_order(shape(), memory_order(*this), dtype(), device);
+  Array target = allocate_like(*this, dtype(), device);
   target.copy_from(*this);
   return target;
 }

@@ -78,9 +78,13 @@ Array allocate_in_order(const Shape& shape, const Ints& order, Dtype dtype, cons
   return with_new_storage(std::move(body));
 }
 
+Array allocate_like(const Array& like, Dtype dtype, const Device& device) {
+  return allocate_in_order(like.shape(), memory_order(like), dtype, device);
+}
+
 Array allocate_like(const Array& like, Dtype dtype) {
   const ArrayBody& model = like.body();
-  if (!model.dense) return allocate_in_order(model.shape, order_of(model), dtype, model.device);
+  if (!model.dense) return allocate_like(like, dtype, model.device);
   auto body = Ref<ArrayBody>::adopt(new ArrayBody(model.shape, dtype, model.device));
   body->size = model.size;
   body->strides = model.strides;

@@ -17,6 +17,8 @@ Array allocate_in_order(const Shape& shape, const Ints& order, Dtype dtype, cons
 /// An array with the shape, device and order in memory of `like`, so that channels-last data stays so.
 Array allocate_like(const Array& like, Dtype dtype);
 inline Array allocate_like(const Array& like) { return allocate_like(like, like.dtype()); }
+/// The same on another device.
+Array allocate_like(const Array& like, Dtype dtype, const Device& device);
 /// A channels-last array (batch, channels, spatial...) with the batch size, dtype and device of `like`.
 Array allocate_channels_last(const Array& like, std::int64_t channels, const Ints& spatial);
 

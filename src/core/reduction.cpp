@@ -2,6 +2,7 @@
 
 #include <catena/core/arithmetic.hpp>
 #include <catena/core/config.hpp>
+#include <cmath>
 
 #include "core/elementwise.hpp"
 #include "core/layout.hpp"
@@ -50,6 +51,8 @@ Array reduce(Reduction reduction, const Array& x, const Ints& axes, bool keepdim
 Array reduce_all(Reduction reduction, const Array& x, std::optional<Dtype> dtype) {
   return reduce(reduction, x, iota(x.ndim()), false, dtype);
 }
+
+bool has_finite_sum(const Array& x) { return std::isfinite(reduce_all(Reduction::sum, x).item<double>()); }
 
 Array sum_of_squares(const Array& x) {
   return reduce_all(Reduction::sum, map(Formula::multiply, {x, x}, accumulator_dtype(x.dtype())));

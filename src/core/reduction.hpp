@@ -14,6 +14,8 @@ Ints broadcast_axes(const Shape& shape, const Shape& larger);
 Array reduce(Reduction reduction, const Array& x, const Ints& axes, bool keepdims, std::optional<Dtype> dtype = {});
 /// Reduces over all axes.
 Array reduce_all(Reduction reduction, const Array& x, std::optional<Dtype> dtype = {});
+/// False if any element is not finite, and also if their sum overflows. It reads a value.
+bool has_finite_sum(const Array& x);
 /// Of all elements, in the accumulator dtype.
 Array sum_of_squares(const Array& x);
 

@@ -13,8 +13,7 @@ namespace {
 Shape padded_shape(const Window& window, const Shape& like) {
   Shape shape{like[0], like[1]};
   for (int axis = 0; axis < window.ndim(); ++axis) {
-    const std::int64_t covered = (window.output[axis] - 1) * window.stride[axis] + reach(window, axis);
-    shape.push_back(std::max(covered, window.input[axis] + window.pad[axis]));
+    shape.push_back(std::max(covered(window, axis), window.input[axis] + window.pad[axis]));
   }
   return shape;
 }

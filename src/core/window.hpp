@@ -10,6 +10,11 @@ inline std::int64_t reach(const Window& window, int axis) {
   return window.dilation[axis] * (window.size[axis] - 1) + 1;
 }
 
+/// How much of the padded input all positions of the window span along it.
+inline std::int64_t covered(const Window& window, int axis) {
+  return (window.output[axis] - 1) * window.stride[axis] + reach(window, axis);
+}
+
 /// A view (batch, channels, window size..., output...) of x, or of a copy with zero padding.
 Array unfold(const Window& window, const Array& x);
 /// The adjoint of unfold: sums windows into an array (batch, channels, input...).

@@ -166,8 +166,7 @@ class Move final : public StateWalk {
   const Array& moved(const Array& array) {
     Array& result = moved_[&array.body()];
     if (result.defined()) return result;
-    const Dtype dtype = dtype_for(array);
-    result = allocate_in_order(array.shape(), memory_order(array), dtype, target_.device.value_or(array.device()));
+    result = allocate_like(array, dtype_for(array), target_.device.value_or(array.device()));
     result.copy_from(array);
     replaced_.arrays[&result.body()] = array;
     return result;

@@ -197,7 +197,7 @@ Array CpuBackend::convolution(const Window& window, const Array& x, const Array&
 Array CpuBackend::convolution_input_grad(const Window& window, const Array& gy, const Array& w) {
   if (!has_fast_convolution(window, gy)) return {};
   // The zeros around gy stand for no term at all, but an infinite weight would turn them into NaN.
-  if (!std::isfinite(reduce_all(Reduction::sum, w).item<double>())) return {};
+  if (!has_finite_sum(w)) return {};
   Array gx = allocate_channels_last(gy, w.shape()[1] * window.groups, window.input);
   const Array weights = by_group(window, w).transpose({0, 2, 1, 3, 4});
   for (std::int64_t y = 0; y < std::min(window.stride[0], window.input[0]); ++y) {

@@ -11,8 +11,7 @@ namespace {
 // Libraries pad both sides alike, so they cannot take a last position that reaches beyond the padding.
 bool pads_evenly(const Window& window) {
   for (int axis = 0; axis < window.ndim(); ++axis) {
-    const std::int64_t covered = (window.output[axis] - 1) * window.stride[axis] + reach(window, axis);
-    if (covered > window.input[axis] + 2 * window.pad[axis]) return false;
+    if (covered(window, axis) > window.input[axis] + 2 * window.pad[axis]) return false;
   }
   return true;
 }

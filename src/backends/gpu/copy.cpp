@@ -17,10 +17,6 @@ bool have_one_layout(const Array& a, const Array& b) {
          is_laid_out_in(a, memory_order(b));
 }
 
-Array allocate_on(const Device& device, const Array& like, Dtype dtype) {
-  return allocate_in_order(like.shape(), memory_order(like), dtype, device);
-}
-
 std::int64_t byte_offset(const Array& x) { return x.body().offset * itemsize(x.dtype()); }
 
 }  // namespace
@@ -47,14 +43,14 @@ void GpuBackend::fill(Scalar value, const Array& target) {
 
 void GpuBackend::upload(const Array& source, const Array& target) {
   if (!target.body().dense || source.size() != target.size()) {
-    const Array arrived = allocate_on(target.device(), source, target.dtype());
+    const Array arrived = allocate_like(source, target.dtype(), target.device());
     upload(source, arrived);
     copy(arrived, target);
     return;
   }
   Array ready = source;
   if (!have_one_layout(source, target)) {
-    ready = allocate_on(Device(), target, target.dtype());
+    ready = allocate_like(target, target.dtype(), Device());
     cpu_backend().copy(source, ready);
   }
   staging_.upload(storage_of(target).data(), byte_offset(target), host_bytes(ready), target.nbytes());
@@ -63,7 +59,7 @@ void GpuBackend::upload(const Array& source, const Array& target) {
 void GpuBackend::download(const Array& source, const Array& target) {
   const Array dense = source.body().dense ? source : copy_like(source);
   const bool is_direct = have_one_layout(dense, target);
-  const Array arrived = is_direct ? target : allocate_on(Device(), dense, dense.dtype());
+  const Array arrived = is_direct ? target : allocate_like(dense, dense.dtype(), Device());
   ++counters.waits;
   faults_.raise(false);  // first, so that an error leaves the target as it was
   driver_->read(storage_of(dense).data(), byte_offset(dense), host_bytes(arrived), dense.nbytes());

@@ -1,6 +1,4 @@
 // A CPU device whose products and convolutions go to oneDNN. What that lacks runs on Catena's own kernels, in place.
-#include <cmath>
-
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/families.hpp"
 #include "backends/intel64/onednn.hpp"
@@ -12,7 +10,7 @@ namespace {
 
 using Pass = Primitive::Pass;
 
-// Describing a product to oneDNN takes as long as this many multiplications.
+// Small products are not worth describing to oneDNN. The size is an estimate.
 constexpr std::int64_t most_own_multiplications = std::int64_t{1} << 19;
 
 bool is_for_onednn(const Array& x) { return x.dtype() == Dtype::float32 || x.dtype() == Dtype::bfloat16; }
@@ -41,9 +39,6 @@ Array by_group(const Window& window, const Array& w) {
   return with_exact_strides(reshaped, iota(reshaped.ndim()));
 }
 
-// oneDNN skips the padding, which differs from multiplying its zeros only if the other factor is not finite.
-bool is_finite(const Array& x) { return std::isfinite(reduce_all(Reduction::sum, x).item<double>()); }
-
 class Intel64Backend final : public cpu::CpuBackend {
  public:
   Intel64Backend() : CpuBackend("intel64") {}
@@ -52,8 +47,9 @@ class Intel64Backend final : public cpu::CpuBackend {
     if (!is_for_onednn(out) || !multiply({a, b, out, options}, options.bias)) CpuBackend::matmul(a, b, out, options);
   }
 
+  // oneDNN skips the padding, which differs from multiplying its zeros only if a weight is not finite.
   Array convolution(const Window& window, const Array& x, const Array& w, const Array& b) override {
-    if (takes(window, x) && is_finite(w)) {
+    if (takes(window, x) && has_finite_sum(w)) {
       Array y = allocate_channels_last(x, w.shape()[0], window.output);
       if (convolve(Pass::forward, window, x, w, b.defined() ? with_exact_strides(b, 0) : b, y)) return y;
     }
@@ -61,7 +57,7 @@ class Intel64Backend final : public cpu::CpuBackend {
   }
 
   Array convolution_input_grad(const Window& window, const Array& gy, const Array& w) override {
-    if (takes(window, gy) && is_finite(w)) {
+    if (takes(window, gy) && has_finite_sum(w)) {
       Array gx = allocate_channels_last(gy, w.shape()[1] * window.groups, window.input);
       if (convolve(Pass::input_grad, window, gx, w, {}, gy)) return gx;
     }

@@ -193,10 +193,9 @@ std::optional<Primitive> Primitive::convolution(Pass pass, const Window& window,
   Dims gaps{};  // oneDNN's dilation counts from 0
   Dims after{};
   for (int axis = 0; axis < window.ndim(); ++axis) {
-    const std::int64_t covered = (window.output[axis] - 1) * window.stride[axis] + reach(window, axis);
     gaps.at(static_cast<std::size_t>(axis)) = window.dilation[axis] - 1;
     after.at(static_cast<std::size_t>(axis)) =
-        std::max(covered - window.input[axis] - window.pad[axis], window.pad[axis]);
+        std::max(covered(window, axis) - window.input[axis] - window.pad[axis], window.pad[axis]);
   }
   const ThreadScope threads;
   const auto settings = attributes();
