@@ -2,6 +2,8 @@
 
 // All of Catena.
 #include <catena/autograd/function.hpp>
+#include <catena/autograd/function_hook.hpp>
+#include <catena/autograd/function_hooks.hpp>
 #include <catena/autograd/function_node.hpp>
 #include <catena/autograd/grad.hpp>
 #include <catena/autograd/gradient_check.hpp>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <catena/core/arithmetic.hpp>
 #include <catena/core/creation.hpp>
+#include <cmath>
 
 #include "autograd/record.hpp"
 #include "core/elementwise.hpp"
@@ -34,21 +35,39 @@ void add_gradient(Variable& sum, Variable term) {
     add_in_place(sum.array(), term.array());
   } else {
     const auto pass_on = [](BackwardContext& context) { return context.grad_output(); };
-    sum = record("add", {&sum, &term}, sum.array() + term.array(), retain_nothing, pass_on, pass_on);
+    sum = Operation("add", {&sum, &term}).record(sum.array() + term.array(), retain_nothing, pass_on, pass_on);
   }
 }
 
-bool has_writable_gradient(const VariableBody& leaf) {
-  return !is_backprop_enabled() && leaf.grad.defined() && !leaf.grad_node && is_exclusive(leaf.grad);
+bool has_writable_gradient(const VariableBody& leaf, double loss_scale) {
+  return !is_backprop_enabled() && leaf.grad.defined() && !leaf.grad_node && leaf.loss_scale == loss_scale &&
+         is_exclusive(leaf.grad);
 }
 
-void add_to_leaf(VariableBody& leaf, Variable gradient) {
-  if (has_writable_gradient(leaf)) {
+void add_to_leaf(VariableBody& leaf, Variable gradient, double loss_scale) {
+  if (has_writable_gradient(leaf, loss_scale)) {
     add_in_place(leaf.grad, gradient.array());
     return;
   }
-  if (leaf.grad.defined()) add_gradient(gradient, stand_in(leaf.grad_node, leaf.grad));
-  store_gradient(leaf, std::move(gradient));
+  if (leaf.grad.defined()) {
+    add_gradient(gradient, leaf.loss_scale == loss_scale ? stand_in(leaf.grad_node, leaf.grad)
+                                                         : Variable(leaf.grad * (loss_scale / leaf.loss_scale)));
+  }
+  store_gradient(leaf, std::move(gradient), loss_scale);
+}
+
+// The seed has the dtype of the loss, and the scale must be just what that holds.
+double rounded_loss_scale(const BackwardOptions& options, Dtype dtype) {
+  if (options.loss_scale == 1) return 1;
+  const auto scale = full({}, options.loss_scale, dtype).item<double>();
+  if (!(scale > 0) || std::isinf(scale)) {
+    fail<ValueError>("backward: loss_scale is {} but must be a positive number that {} holds", options.loss_scale,
+                     dtype);
+  }
+  if (options.enable_double_backprop) {
+    fail<ValueError>("backward: loss_scale is for the last pass, not for one with enable_double_backprop");
+  }
+  return scale;
 }
 
 NodeBody& differentiable_node(std::string_view operation, std::string_view role, const Variable& x) {
@@ -77,9 +96,13 @@ void BackwardPass::backward(const Variable& root, const BackwardOptions& options
         "backward: the variable has shape {} but must have one element; reduce it, or call set_grad() first",
         root.shape());
   }
+  BackwardOptions rounded = options;
+  rounded.loss_scale = rounded_loss_scale(options, root.dtype());
   Variable seed = root.has_grad() ? root.grad_var() : Variable(ones_like(root.array()));
+  const double factor = rounded.loss_scale / (root.has_grad() ? root.handle()->loss_scale : 1);
+  if (factor != 1) seed = seed.array() * factor;
   root.cleargrad();
-  BackwardPass pass(options);
+  BackwardPass pass(rounded);
   pass.start_from(node, std::move(seed));
   pass.run();
 }
@@ -90,12 +113,10 @@ Variables BackwardPass::grad(VariableSpan outputs, VariableSpan inputs, const Gr
     fail<ValueError>("grad: there are {} grad_outputs for {} outputs", seeds.size(), outputs.size());
   }
   BackwardPass pass({.enable_double_backprop = options.enable_double_backprop});
-  pass.select(outputs, inputs);
-  for (int i = 0; const Variable& y : outputs) {
-    pass.start_from(node_of(*y.handle()), !seeds.empty() && seeds[i].defined() ? seeds[i] : ones_like(y.array()));
-    ++i;
-  }
-  pass.run();
+  pass.selection_ = std::make_unique<Selection>();
+  for (const Variable& x : inputs) pass.selection_->sums[&differentiable_node("grad", "an input", x)];
+  pass.select(outputs, false);
+  pass.run_from(outputs, seeds);
 
   Variables gradients;
   for (const Variable& x : inputs) {
@@ -103,21 +124,48 @@ Variables BackwardPass::grad(VariableSpan outputs, VariableSpan inputs, const Gr
     if (!sum.defined() || (sum.handle().unique() && is_exclusive(sum.array()))) {
       gradients.push_back(sum);
     } else {  // it may be a broadcast view, or another input's gradient too
-      gradients.push_back(record("identity", {&sum}, copy_like(sum.array()), retain_nothing,
-                                 [](BackwardContext& context) { return context.grad_output(); }));
+      gradients.push_back(
+          Operation("identity", {&sum}).record(copy_like(sum.array()), retain_nothing, [](BackwardContext& context) {
+            return context.grad_output();
+          }));
     }
   }
   return gradients;
 }
 
-void BackwardPass::select(VariableSpan outputs, VariableSpan inputs) {
-  selection_ = std::make_unique<Selection>();
-  for (const Variable& x : inputs) selection_->sums[&differentiable_node("grad", "an input", x)];
+Variables BackwardPass::partial_grad(VariableSpan outputs, VariableSpan inputs, const GradOptions& options) {
+  BackwardPass pass({.enable_double_backprop = options.enable_double_backprop});
+  pass.selection_ = std::make_unique<Selection>();
+  auto& sums = pass.selection_->sums;
+  for (const Variable& x : inputs) {
+    if (requires_grad(x)) sums[&node_of(*x.handle())];
+  }
+  pass.select(outputs, true);
+  pass.run_from(outputs, options.grad_outputs);
 
+  Variables gradients;
+  for (const Variable& x : inputs) {
+    gradients.push_back(requires_grad(x) ? std::exchange(sums[&node_of(*x.handle())], {}) : Variable());
+  }
+  return gradients;
+}
+
+void BackwardPass::run_from(VariableSpan outputs, const Variables& seeds) {
+  for (int i = 0; const Variable& y : outputs) {
+    start_from(node_of(*y.handle()), !seeds.empty() && seeds[i].defined() ? seeds[i] : ones_like(y.array()));
+    ++i;
+  }
+  run();
+}
+
+void BackwardPass::select(VariableSpan outputs, bool stops_at_inputs) {
   // Depth first. A function is judged on its second visit, after everything that it depends on.
   std::vector<std::pair<const FunctionNode*, bool>> open;
   std::unordered_set<const FunctionNode*> seen;
-  for (const Variable& y : outputs) open.emplace_back(differentiable_node("grad", "an output", y).creator.get(), false);
+  const auto go_beyond = [&](const NodeBody& node) {
+    if (!stops_at_inputs || !selection_->sums.contains(&node)) open.emplace_back(node.creator.get(), false);
+  };
+  for (const Variable& y : outputs) go_beyond(differentiable_node("grad", "an output", y));
   while (!open.empty()) {
     const auto [function, expanded] = open.back();
     open.pop_back();
@@ -129,7 +177,7 @@ void BackwardPass::select(VariableSpan outputs, VariableSpan inputs) {
     } else if (function != nullptr && seen.insert(function).second) {
       open.emplace_back(function, true);
       for (const FunctionNode::Input& input : function->inputs_) {
-        if (input.requires_grad) open.emplace_back(input.node->creator.get(), false);
+        if (input.requires_grad) go_beyond(*input.node);
       }
     }
   }
@@ -159,13 +207,17 @@ void BackwardPass::run_function(FunctionNode& function, Variables gradients) {
     const NodeBody* node = function.outputs_[i].node;
     VariableBody* output = node != nullptr ? node->variable : nullptr;
     if (output != nullptr && gradients[i].defined() && (options_.retain_grad || output->retains_grad)) {
-      store_gradient(*output, gradients[i]);
+      store_gradient(*output, gradients[i], options_.loss_scale);
     }
   }
 
   BackwardContext context(*this, function, std::move(gradients));
   if (std::ranges::none_of(context.results_, &BackwardContext::Result::needed)) return;
-  function.backward(context);
+  if (active_hooks == nullptr || function.is_transparent()) {
+    function.backward(context);
+  } else {
+    run_observed(function, context);
+  }
   // Letting go of these first leaves a gradient that was only passed on with one owner, who can add to it in place.
   context.grad_outputs_.clear();
 
@@ -180,6 +232,19 @@ void BackwardPass::run_function(FunctionNode& function, Variables gradients) {
   }
 }
 
+void BackwardPass::run_observed(FunctionNode& function, BackwardContext& context) {
+  Arrays given;
+  for (const Variable& gy : context.grad_outputs_) given.push_back(optional_array(gy));
+  const auto call = ObservedCall::start_backward(function, std::move(given));
+  function.backward(context);
+  Arrays computed;
+  for (int i = 0; i < context.results_.size(); ++i) {
+    const Variable& gradient = context.results_[i].gradient;
+    computed.push_back(gradient.defined() ? gradient.array() : context.accumulator(i));
+  }
+  call->finish_backward(std::move(computed));
+}
+
 void BackwardPass::deliver(NodeBody& node, Variable gradient) {
   if (selection_) {
     const bool goes_on = selection_->functions.contains(node.creator.get());
@@ -191,7 +256,7 @@ void BackwardPass::deliver(NodeBody& node, Variable gradient) {
   if (node.creator) {
     add_gradient(enqueue(node.creator).gradients[node.output_index], std::move(gradient));
   } else if (node.variable != nullptr) {
-    add_to_leaf(*node.variable, std::move(gradient));
+    add_to_leaf(*node.variable, std::move(gradient), options_.loss_scale);
   }
 }
 
@@ -200,7 +265,8 @@ Array BackwardPass::accumulator(const NodeBody& node) const {
   if (selection_ && selection_->sums.contains(&node)) {
     if (!node.creator) sum = &selection_->sums.at(&node);
   } else if (!node.creator) {
-    return node.variable != nullptr && has_writable_gradient(*node.variable) ? node.variable->grad : Array();
+    const VariableBody* leaf = node.variable;
+    return leaf != nullptr && has_writable_gradient(*leaf, options_.loss_scale) ? leaf->grad : Array();
   } else if (const Pending* pending = find_pending(*node.creator)) {
     sum = &pending->gradients[node.output_index];
   }

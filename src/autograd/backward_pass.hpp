@@ -16,6 +16,9 @@ class BackwardPass {
  public:
   static void backward(const Variable& root, const BackwardOptions& options);
   static Variables grad(VariableSpan outputs, VariableSpan inputs, const GradOptions& options);
+  /// The same, but it goes no further than the inputs, even where one was computed from another. An input that needs
+  /// no gradient, or repeats an earlier one, gets none.
+  static Variables partial_grad(VariableSpan outputs, VariableSpan inputs, const GradOptions& options);
 
   BackwardPass(const BackwardPass&) = delete;
   BackwardPass& operator=(const BackwardPass&) = delete;
@@ -51,10 +54,12 @@ class BackwardPass {
   explicit BackwardPass(const BackwardOptions& options)
       : recording_(options.enable_double_backprop), options_(options) {}
 
-  void select(VariableSpan outputs, VariableSpan inputs);
+  void select(VariableSpan outputs, bool stops_at_inputs);
+  void run_from(VariableSpan outputs, const Variables& seeds);
   void start_from(NodeBody& node, Variable seed);
   void run();
   void run_function(FunctionNode& function, Variables gradients);
+  void run_observed(FunctionNode& function, BackwardContext& context);
   void deliver(NodeBody& node, Variable gradient);
   const Pending* find_pending(const FunctionNode& function) const;
   Pending& enqueue(const Ref<FunctionNode>& function);

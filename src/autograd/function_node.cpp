@@ -3,6 +3,7 @@
 #include <catena/autograd/function_node.hpp>
 
 #include "autograd/graph.hpp"
+#include "autograd/observed_call.hpp"
 #include "core/fail.hpp"
 
 namespace catena {
@@ -88,6 +89,7 @@ Variables detail::run_function(FunctionNode& function, VariableSpan inputs, bool
     arrays.push_back(x.handle() ? x.array() : Array());
     pointers.push_back(&x);
   }
+  const auto observed = active_hooks != nullptr ? ObservedCall::start_forward(function.label(), pointers) : nullptr;
   Arrays results = function.forward(arrays);
   const Retain retain = Graph::retained_by(function);
   check_retained(function, retain.inputs, arrays.size(), "input");
@@ -96,6 +98,7 @@ Variables detail::run_function(FunctionNode& function, VariableSpan inputs, bool
     fail<ValueError>("{}: forward must return one array or more, all defined", function.label());
   }
 
+  if (observed) observed->finish_forward(results, &function);
   if (record) Graph::connect_inputs(function, pointers, retain.inputs);
   Variables outputs;
   for (Array& y : results) {

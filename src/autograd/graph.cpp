@@ -37,13 +37,14 @@ Variable stand_in(Ref<NodeBody> node, Array array) {
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): a caller's handle has to count as an owner
-void store_gradient(VariableBody& body, Variable gradient) {
+void store_gradient(VariableBody& body, Variable gradient, double loss_scale) {
   VariableBody& source = *gradient.handle();
   NodeBody* node = requires_grad(gradient) ? existing_node(source) : nullptr;
   const bool takes = gradient.handle().unique() && is_exclusive(source.data) &&
                      (node == nullptr || !node->retains_data.load(std::memory_order_relaxed));
   body.grad = takes ? std::move(source.data) : copy_like(source.data);
   body.grad_node = Ref<NodeBody>::share(node);
+  body.loss_scale = loss_scale;
 }
 
 void check_gradient(const NodeBody& node, const Array& gradient, const FunctionNode* source) {
@@ -92,6 +93,9 @@ void Graph::connect_inputs(FunctionNode& function, std::span<const Variable* con
       if (x->handle()->is_parameter && node.requires_grad && parameter_watcher != nullptr) parameter_watcher(*x);
     }
     function.inputs_.push_back(std::move(input));
+  }
+  for (GraphWatcher* watcher = GraphWatcher::innermost; watcher != nullptr; watcher = watcher->outer_) {
+    watcher->on_function(function, inputs);
   }
 }
 

@@ -52,7 +52,7 @@ inline bool requires_grad(const Variable& x) noexcept {
 /// A variable that takes the place of `node` in new operations, without becoming the node's own variable.
 Variable stand_in(Ref<NodeBody> node, Array array);
 /// Makes `gradient` that of `body`. Its array is copied unless no one else can reach it.
-void store_gradient(VariableBody& body, Variable gradient);
+void store_gradient(VariableBody& body, Variable gradient, double loss_scale = 1);
 /// Throws unless `gradient` has the node's shape, dtype and device.
 void check_gradient(const NodeBody& node, const Array& gradient, const FunctionNode* source);
 /// "variable 'x'", or "the variable".
@@ -62,6 +62,22 @@ std::string class_name(const std::type_info& type);
 /// Called for each trainable parameter that a recorded function on this thread uses.
 using ParameterWatcher = void (*)(const Variable& parameter);
 inline constinit thread_local ParameterWatcher parameter_watcher = nullptr;
+
+/// Called for each function that is recorded on this thread, once it knows its inputs.
+class GraphWatcher {
+ public:
+  GraphWatcher() noexcept : outer_(std::exchange(innermost, this)) {}
+  GraphWatcher(const GraphWatcher&) = delete;
+  GraphWatcher& operator=(const GraphWatcher&) = delete;
+  virtual ~GraphWatcher() { innermost = outer_; }
+
+ private:
+  friend struct Graph;
+  virtual void on_function(const FunctionNode& function, std::span<const Variable* const> inputs) = 0;
+
+  static inline constinit thread_local GraphWatcher* innermost = nullptr;  // NOLINT(*-identifier-naming)
+  GraphWatcher* outer_;
+};
 
 /// Bit i stands for input or output i, and bit 63 for all later ones too.
 struct Retain {
@@ -79,6 +95,7 @@ struct Graph {
     return {function.retained_inputs_, function.retained_outputs_};
   }
 
+  static const std::string*& link_path(FunctionNode& function) noexcept { return function.link_path_; }
   static void attach(NodeBody& node, Ref<FunctionNode> function, int output);
   static void detach(NodeBody& node) noexcept;
   static void set_creator(NodeBody& node, const Ref<FunctionNode>& function, int output);

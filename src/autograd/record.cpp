@@ -1,5 +1,6 @@
 #include "autograd/record.hpp"
 
+#include "autograd/backward_pass.hpp"
 #include "core/fail.hpp"
 
 namespace catena::detail {
@@ -8,10 +9,35 @@ Arrays RecordedFunction::forward(const Arrays& /*inputs*/) {
   fail<ValueError>("{}: a built-in function cannot be run again through its node", label_);
 }
 
-Variable connect(FunctionNode* fresh, Inputs inputs, Array y, Retain retain) {
+void Operation::observe() { observed_ = ObservedCall::start_forward(label_, inputs_); }
+
+Variable Operation::connect(FunctionNode* fresh, Array y, Retain retain) {
   auto function = Ref<FunctionNode>::adopt(fresh);
-  Graph::connect_inputs(*function, inputs, retain.inputs);
+  if (observed_) observed_->finish_forward({y}, fresh);
+  Graph::connect_inputs(*function, inputs_, retain.inputs);
   return Graph::connect_output(std::move(function), std::move(y), retain.outputs);
+}
+
+Variables Operation::connect_all(FunctionNode* fresh, const Arrays& ys, Retain retain) {
+  const auto function = Ref<FunctionNode>::adopt(fresh);
+  if (observed_) observed_->finish_forward(ys, fresh);
+  if (function) Graph::connect_inputs(*function, inputs_, retain.inputs);
+  Variables outputs;
+  for (const Array& y : ys) outputs.push_back(function ? Graph::connect_output(function, y, retain.outputs) : y);
+  return outputs;
+}
+
+void differentiate_again(BackwardContext& context, VariableSpan inputs, VariableSpan outputs) {
+  Variables reached;
+  GradOptions options{.enable_double_backprop = is_backprop_enabled()};
+  for (int i = 0; const Variable& y : outputs) {
+    const Variable& gy = context.grad_output(i++);
+    if (!gy.defined() || !requires_grad(y)) continue;
+    reached.push_back(y);
+    options.grad_outputs.push_back(gy);
+  }
+  Variables gradients = BackwardPass::partial_grad(reached, inputs, options);
+  for (int i = 0; i < gradients.size(); ++i) context.set_grad(i, std::move(gradients[i]));
 }
 
 }  // namespace catena::detail

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <initializer_list>
+#include <array>
+#include <memory>
 #include <tuple>
 #include <utility>
 
 #include "autograd/graph.hpp"
+#include "autograd/observed_call.hpp"
 
 // How the built-in functions join the graph.
 namespace catena::detail {
@@ -46,11 +48,6 @@ class FunctionWithRules final : public RecordedFunction {
   std::tuple<Rules...> rules_;
 };
 
-struct Inputs : std::span<const Variable* const> {
-  Inputs(std::initializer_list<const Variable*> list) noexcept : span(list.begin(), list.size()) {}
-  explicit Inputs(std::span<const Variable* const> list) noexcept : span(list) {}
-};
-
 inline constexpr Retain retain_nothing{};
 inline constexpr Retain retain_output{.outputs = 1};
 inline constexpr Retain retain_inputs{.inputs = ~std::uint64_t{0}};
@@ -61,18 +58,67 @@ inline Retain retain_crosswise(const Variable& a, const Variable& b) {
   return retain_input(0, requires_grad(b)) | retain_input(1, requires_grad(a));
 }
 
-Variable connect(FunctionNode* fresh, Inputs inputs, Array y, Retain retain);
+/// One application of a built-in function. It starts when it is constructed, which in `Operation(...).record(...)` is
+/// before the arguments of `record` are computed, so hooks see the work in between.
+class Operation {
+ public:
+  template <std::size_t Count>
+  Operation(const char* label, const Variable* const (&inputs)[Count]) : label_(label), inputs_(few_.data(), Count) {
+    static_assert(Count <= std::tuple_size_v<decltype(few_)>);
+    std::copy_n(inputs, Count, few_.begin());
+    if (active_hooks != nullptr) observe();
+  }
+  /// The list must outlive the operation.
+  Operation(const char* label, std::span<const Variable* const> inputs) : label_(label), inputs_(inputs) {
+    if (active_hooks != nullptr) observe();
+  }
+  Operation(const Operation&) = delete;
+  Operation& operator=(const Operation&) = delete;
+  ~Operation() = default;
 
-/// Makes the variable for `y`, which was computed from `inputs`. The rules are lambdas of a BackwardContext: either
-/// one for each leading input, which returns its gradient and runs only if that is needed, or a single one that
-/// returns nothing and sets them all. They must not capture a Variable.
-template <class... Rules>
-Variable record(const char* label, Inputs inputs, Array y, Retain retain, Rules... rules) {
-  if (!is_backprop_enabled() || std::ranges::none_of(inputs, [](const Variable* x) { return requires_grad(*x); })) {
+  /// Makes the variable for `y`. The rules are lambdas of a BackwardContext: either one for each leading input, which
+  /// returns its gradient and runs only if that is needed, or a single one that returns nothing and sets them all.
+  /// They must not capture a Variable.
+  template <class... Rules>
+  Variable record(Array y, Retain retain, Rules... rules) {
+    if (!needs_node()) return constant(std::move(y));
+    return connect(new FunctionWithRules<Rules...>(label_, std::move(rules)...), std::move(y), retain);
+  }
+  /// The same for several results.
+  template <class... Rules>
+  Variables record_all(const Arrays& ys, Retain retain, Rules... rules) {
+    return connect_all(needs_node() ? new FunctionWithRules<Rules...>(label_, std::move(rules)...) : nullptr, ys,
+                       retain);
+  }
+  /// For a result without a gradient.
+  Variable constant(Array y) {
+    if (observed_) observed_->finish_forward({y}, nullptr);
     return {std::move(y)};
   }
-  return connect(new FunctionWithRules<Rules...>(label, std::move(rules)...), inputs, std::move(y), retain);
+
+ private:
+  bool needs_node() const {
+    return is_backprop_enabled() && std::ranges::any_of(inputs_, [](const Variable* x) { return requires_grad(*x); });
+  }
+  void observe();
+  Variable connect(FunctionNode* fresh, Array y, Retain retain);
+  Variables connect_all(FunctionNode* fresh, const Arrays& ys, Retain retain);
+
+  const char* label_;
+  std::array<const Variable*, 5> few_;
+  std::span<const Variable* const> inputs_;
+  std::unique_ptr<ObservedCall> observed_;
+};
+
+inline SmallVector<const Variable*, 8> addresses_of(VariableSpan xs) {
+  SmallVector<const Variable*, 8> addresses;
+  for (const Variable& x : xs) addresses.push_back(&x);
+  return addresses;
 }
+
+/// Sets all gradients of a rule by differentiating `outputs`, which were computed again from `inputs`, the variables
+/// that stand for the function's own.
+void differentiate_again(BackwardContext& context, VariableSpan inputs, VariableSpan outputs);
 
 /// The array of an optional input, or an undefined one if it is absent.
 inline Array optional_array(const Variable& x) { return x.handle() ? x.array() : Array(); }

@@ -117,6 +117,9 @@ class Backend {
   virtual void gather(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries) = 0;
   virtual void scatter(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries,
                        bool add) = 0;
+  /// Writes the int64 positions that put each row of the contiguous matrix x in order. Equal elements keep their
+  /// order, and NaN counts as the largest.
+  virtual void argsort(const Array& x, const Array& positions, bool descending) = 0;
   virtual void random(const Draw& draw, const Array& out) = 0;
   /// Raises unless the single `number` is finite. As with a bad index, a device may do so at the next wait.
   virtual void require_finite(const Array& number, Raise raise, const std::string& message);
@@ -140,6 +143,8 @@ class Backend {
     return {};
   }
   virtual Array softmax(const Array& /*x*/, int /*axis*/, bool /*logarithm*/) { return {}; }
+  /// The running sums along an axis. x has its own accumulator dtype.
+  virtual Array cumsum(const Array& /*x*/, int /*axis*/) { return {}; }
 
   Counters counters;
 

@@ -28,6 +28,23 @@ Expr exp(const Expr& x) { return apply_primitive(Formula::exp, {x}); }
 Expr log(const Expr& x) { return apply_primitive(Formula::log, {x}); }
 Expr tanh(const Expr& x) { return apply_primitive(Formula::tanh, {x}); }
 Expr pow(const Expr& x, const Expr& y) { return apply_primitive(Formula::pow, {x, y}); }
+Expr sigmoid(const Expr& x) { return apply_primitive(Formula::sigmoid, {x}); }
+Expr log1p(const Expr& x) { return apply_primitive(Formula::log1p, {x}); }
+Expr expm1(const Expr& x) { return apply_primitive(Formula::expm1, {x}); }
+Expr erf(const Expr& x) { return apply_primitive(Formula::erf, {x}); }
+Expr erfc(const Expr& x) { return apply_primitive(Formula::erfc, {x}); }
+Expr sin(const Expr& x) { return apply_primitive(Formula::sin, {x}); }
+Expr cos(const Expr& x) { return apply_primitive(Formula::cos, {x}); }
+Expr tan(const Expr& x) { return apply_primitive(Formula::tan, {x}); }
+Expr asin(const Expr& x) { return apply_primitive(Formula::asin, {x}); }
+Expr acos(const Expr& x) { return apply_primitive(Formula::acos, {x}); }
+Expr atan(const Expr& x) { return apply_primitive(Formula::atan, {x}); }
+Expr sinh(const Expr& x) { return apply_primitive(Formula::sinh, {x}); }
+Expr cosh(const Expr& x) { return apply_primitive(Formula::cosh, {x}); }
+Expr atanh(const Expr& x) { return apply_primitive(Formula::atanh, {x}); }
+Expr floor(const Expr& x) { return apply_primitive(Formula::floor, {x}); }
+Expr atan2(const Expr& y, const Expr& x) { return apply_primitive(Formula::atan2, {y, x}); }
+Expr fmod(const Expr& x, const Expr& divisor) { return apply_primitive(Formula::fmod, {x, divisor}); }
 Expr maximum(const Expr& a, const Expr& b) { return where((a < b) | isnan(b), b, a); }
 Expr minimum(const Expr& a, const Expr& b) { return where((b < a) | isnan(b), b, a); }
 

@@ -18,7 +18,12 @@ CATENA_FORMULA(clip, floats, (T x, T low, T high), { return minimum(maximum(x, l
 CATENA_FORMULA(equal, numbers, (T a, T b), { return where(a == b, T(1), T(0)); })
 CATENA_FORMULA(not_equal, numbers, (T a, T b), { return where(a == b, T(0), T(1)); })
 CATENA_FORMULA(less, numbers, (T a, T b), { return where(a < b, T(1), T(0)); })
+CATENA_FORMULA(less_equal, numbers, (T a, T b), { return where(a == b, T(1), where(a < b, T(1), T(0))); })
 CATENA_FORMULA(select, numbers, (T condition, T a, T b), { return where(condition == T(0), b, a); })
+// An index that is out of range stays as it is, for the message.
+CATENA_FORMULA(wrap_index, numbers, (T index, T size), {
+  return where(index < T(0), where(index < -size, index, index + size), index);
+})
 // A zero weight silences even an infinity or a NaN.
 CATENA_FORMULA(weigh, floats, (T weight, T x), { return where(weight == T(0), T(0), weight * x); })
 CATENA_FORMULA(negated_product, floats, (T a, T b), { return T(0) - a * b; })
@@ -28,6 +33,22 @@ CATENA_FORMULA(pow, floats, (T x, T y), { return pow(x, y); })
 CATENA_FORMULA(exp, floats, (T x), { return exp(x); })
 CATENA_FORMULA(log, floats, (T x), { return log(x); })
 CATENA_FORMULA(sqrt, floats, (T x), { return sqrt(x); })
+CATENA_FORMULA(log1p, floats, (T x), { return log1p(x); })
+CATENA_FORMULA(expm1, floats, (T x), { return expm1(x); })
+CATENA_FORMULA(erf, floats, (T x), { return erf(x); })
+CATENA_FORMULA(erfc, floats, (T x), { return erfc(x); })
+CATENA_FORMULA(sin, floats, (T x), { return sin(x); })
+CATENA_FORMULA(cos, floats, (T x), { return cos(x); })
+CATENA_FORMULA(tan, floats, (T x), { return tan(x); })
+CATENA_FORMULA(asin, floats, (T x), { return asin(x); })
+CATENA_FORMULA(acos, floats, (T x), { return acos(x); })
+CATENA_FORMULA(atan, floats, (T x), { return atan(x); })
+CATENA_FORMULA(sinh, floats, (T x), { return sinh(x); })
+CATENA_FORMULA(cosh, floats, (T x), { return cosh(x); })
+CATENA_FORMULA(atanh, floats, (T x), { return atanh(x); })
+CATENA_FORMULA(floor, floats, (T x), { return floor(x); })
+CATENA_FORMULA(atan2, floats, (T y, T x), { return atan2(y, x); })
+CATENA_FORMULA(fmod, floats, (T x, T divisor), { return fmod(x, divisor); })
 CATENA_FORMULA(inverse_stddev, floats, (T variance, T eps), { return T(1) / sqrt(variance + eps); })
 
 CATENA_FORMULA(relu, floats, (T x), { return where(x < T(0), T(0), x); })
@@ -35,10 +56,7 @@ CATENA_FORMULA(relu_grad, floats, (T y, T gy), { return where(T(0) < y, gy, T(0)
 CATENA_FORMULA(leaky_relu_grad, floats, (T x, T gy, T slope), { return where(T(0) < x, gy, gy * slope); })
 CATENA_FORMULA(tanh, floats, (T x), { return tanh(x); })
 CATENA_FORMULA(tanh_grad, floats, (T y, T gy), { return gy * fma(-y, y, T(1)); })
-CATENA_FORMULA(sigmoid, floats, (T x), {
-  const T small = exp(-abs(x));
-  return where(x < T(0), small, T(1)) / (T(1) + small);
-})
+CATENA_FORMULA(sigmoid, floats, (T x), { return sigmoid(x); })
 CATENA_FORMULA(sigmoid_grad, floats, (T y, T gy), { return gy * y * (T(1) - y); })
 
 CATENA_FORMULA(weigh_exp, floats, (T weight, T x), { return where(weight == T(0), T(0), weight * exp(x)); })
@@ -51,6 +69,20 @@ CATENA_FORMULA(batch_normalization_grad, floats, (T x, T gy, T mean, T slope, T 
 })
 CATENA_FORMULA(blend, floats, (T a, T a_share, T b, T b_share), { return fma(a, a_share, b * b_share); })
 
+CATENA_FORMULA(lstm, floats, (T a, T i, T f, T o, T c_prev), {
+  const T c = fma(tanh(a), sigmoid(i), sigmoid(f) * c_prev);
+  return results(c, sigmoid(o) * tanh(c));
+})
+CATENA_FORMULA(lstm_grad, floats, (T a, T i, T f, T o, T c_prev, T gc, T gh), {
+  const T candidate = tanh(a);
+  const T input = sigmoid(i);
+  const T forget = sigmoid(f);
+  const T output = sigmoid(o);
+  const T squashed = tanh(fma(candidate, input, forget * c_prev));
+  const T total = fma(gh * output, fma(-squashed, squashed, T(1)), gc);
+  return results(total * input * fma(-candidate, candidate, T(1)), total * candidate * input * (T(1) - input),
+                 total * c_prev * forget * (T(1) - forget), gh * squashed * output * (T(1) - output), total * forget);
+})
 // Takes the value at `tap` if it is the first one, a larger one, or the first NaN.
 CATENA_FORMULA(max_pooling_step, floats, (T best, T best_tap, T x, T tap), {
   const auto wins = (best_tap < T(0)) | (best < x) | (isnan(x) & (best == best));

@@ -7,6 +7,7 @@
 
 #include "core/checks.hpp"
 #include "core/elementwise.hpp"
+#include "core/journal.hpp"
 #include "core/layout.hpp"
 #include "core/philox.hpp"
 #include "core/reduction.hpp"
@@ -28,7 +29,9 @@ std::uint64_t next_bits(Generator& generator) {
   return join_words(block[0], block[1]);
 }
 
-Generator& or_default(Generator* generator) { return generator != nullptr ? *generator : random::default_generator(); }
+Generator& or_default(Generator* generator) {
+  return Journal::generator(generator != nullptr ? *generator : random::default_generator());
+}
 
 template <class Options>
 Array draw(Draw::Kind kind, Scalar first, Scalar second, const Shape& shape, const Options& options) {

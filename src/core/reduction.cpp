@@ -91,4 +91,27 @@ Array softmax(const Array& x, int axis, bool logarithm) {
                    : map(Formula::divide, {powers, total}, x.dtype());
 }
 
+Array cumsum(const Array& x, int axis) {
+  Array sums = x.astype(accumulator_dtype(x.dtype()));
+  if (config.fast_kernels && x.size() > 0) {
+    if (Array fast = x.device().backend().cumsum(sums, axis); fast.defined()) return fast;
+  }
+  // Each pass doubles the number of terms in every sum.
+  sums = sums.copy();
+  for (std::int64_t terms = 1; terms < x.shape()[axis]; terms *= 2) {
+    sums.slice(axis, {.start = terms}) += sums.slice(axis, {.stop = -terms});
+  }
+  return sums;
+}
+
+Array argsort(const Array& x, int axis, bool descending) {
+  Ints order = iota(x.ndim());
+  std::swap(order[axis], order[-1]);
+  const Array rows = x.transpose(order).astype(accumulator_dtype(x.dtype())).contiguous();
+  const Array positions = allocate(rows.shape(), Dtype::int64, x.device());
+  const Shape matrix{-1, x.shape()[axis]};
+  if (x.size() > 0) x.device().backend().argsort(rows.reshape(matrix), positions.reshape(matrix), descending);
+  return positions.transpose(order);
+}
+
 }  // namespace catena::detail

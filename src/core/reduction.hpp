@@ -27,5 +27,9 @@ ChannelSums moments(const Array& x, const Ints& axes);
 ChannelSums centered_sums(const Array& gy, const Array& x, const Array& mean, const Ints& axes);
 
 Array softmax(const Array& x, int axis, bool logarithm);
+/// The running sums along an axis, in the accumulator dtype.
+Array cumsum(const Array& x, int axis);
+/// The int64 positions that put x in order along an axis. Equal elements keep their order, and NaN is the largest.
+Array argsort(const Array& x, int axis, bool descending);
 
 }  // namespace catena::detail

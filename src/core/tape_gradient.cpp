@@ -1,6 +1,7 @@
 // Differentiates a tape in forward mode. Unlike reverse mode, that picks between the two sides of a `where` last, and
 // so never multiplies an infinity on the unused side by zero.
 #include <limits>
+#include <numbers>
 
 #include "core/fail.hpp"
 #include "core/tape.hpp"
@@ -57,8 +58,41 @@ Slope slope_of(Formula primitive, const Expr& y, const std::vector<Expr>& x, con
     case Formula::pow:
       return plus(times(d[0], where(x[1] == 0, 0, x[1] * pow(x[0], x[1] - 1))),
                   times(d[1], where(y == 0, 0, y * log(x[0]))));
+    case Formula::sigmoid:
+      return flat_where((y == 0) | (y == 1), times(d[0], y * (1 - y)));
+    case Formula::log1p:
+      return over(d[0], 1 + x[0]);
+    case Formula::expm1:
+      return times(d[0], exp(x[0]));
+    case Formula::erf:
+      return times(d[0], 2 * std::numbers::inv_sqrtpi * exp(-x[0] * x[0]));
+    case Formula::erfc:
+      return times(d[0], -2 * std::numbers::inv_sqrtpi * exp(-x[0] * x[0]));
+    case Formula::sin:
+      return times(d[0], cos(x[0]));
+    case Formula::cos:
+      return times(d[0], -sin(x[0]));
+    case Formula::tan:
+      return times(d[0], fma(y, y, 1));
+    case Formula::asin:
+      return over(d[0], sqrt((1 - x[0]) * (1 + x[0])));
+    case Formula::acos:
+      return over(d[0], -sqrt((1 - x[0]) * (1 + x[0])));
+    case Formula::atan:
+      return over(d[0], fma(x[0], x[0], 1));
+    case Formula::sinh:
+      return times(d[0], cosh(x[0]));
+    case Formula::cosh:
+      return times(d[0], sinh(x[0]));
+    case Formula::atanh:
+      return over(d[0], (1 - x[0]) * (1 + x[0]));
+    case Formula::atan2:
+      return over(plus(times(d[0], x[1]), times(d[1], -x[0])), fma(x[0], x[0], x[1] * x[1]));
+    case Formula::fmod:  // the quotient is a whole number, but for rounding
+      return plus(d[0], times(d[1], floor((y - x[0]) / x[1] + 0.5)));
     case Formula::select:
       return d[1] || d[2] ? where({x[0]}, d[1].value_or(0), d[2].value_or(0)) : Slope();
+    case Formula::floor:
     case Formula::equal:
     case Formula::not_equal:
     case Formula::less:

@@ -21,61 +21,71 @@ Variable factor_grad(const BackwardContext& context, int input) {
 
 }  // namespace
 
-Variable operator-(const Variable& x) { return record("negative", {&x}, -x.array(), retain_nothing, negate); }
+Variable operator-(const Variable& x) { return Operation("negative", {&x}).record(-x.array(), retain_nothing, negate); }
 
 Variable operator+(const Variable& a, const Variable& b) {
-  return record(
-      "add", {&a, &b}, a.array() + b.array(), retain_nothing,
-      [](BackwardContext& c) { return unbroadcast(c.grad_output(), c, 0); },
-      [](BackwardContext& c) { return unbroadcast(c.grad_output(), c, 1); });
+  return Operation("add", {&a, &b})
+      .record(
+          a.array() + b.array(), retain_nothing, [](BackwardContext& c) { return unbroadcast(c.grad_output(), c, 0); },
+          [](BackwardContext& c) { return unbroadcast(c.grad_output(), c, 1); });
 }
 
 Variable operator-(const Variable& a, const Variable& b) {
-  return record(
-      "subtract", {&a, &b}, a.array() - b.array(), retain_nothing,
-      [](BackwardContext& c) { return unbroadcast(c.grad_output(), c, 0); },
-      [](BackwardContext& c) { return -unbroadcast(c.grad_output(), c, 1); });
+  return Operation("subtract", {&a, &b})
+      .record(
+          a.array() - b.array(), retain_nothing, [](BackwardContext& c) { return unbroadcast(c.grad_output(), c, 0); },
+          [](BackwardContext& c) { return -unbroadcast(c.grad_output(), c, 1); });
 }
 
 Variable operator*(const Variable& a, const Variable& b) {
-  return record(
-      "multiply", {&a, &b}, a.array() * b.array(), retain_crosswise(a, b),
-      [](BackwardContext& c) { return factor_grad(c, 0); }, [](BackwardContext& c) { return factor_grad(c, 1); });
+  return Operation("multiply", {&a, &b})
+      .record(
+          a.array() * b.array(), retain_crosswise(a, b), [](BackwardContext& c) { return factor_grad(c, 0); },
+          [](BackwardContext& c) { return factor_grad(c, 1); });
 }
 
 Variable operator/(const Variable& a, const Variable& b) {
-  return record(
-      "divide", {&a, &b}, a.array() / b.array(), retain_input(1) | retain_input(0, requires_grad(b)),
-      [](BackwardContext& c) { return unbroadcast(c.grad_output() / c.input(1), c, 0); },
-      [](BackwardContext& c) { return -unbroadcast(c.grad_output() / c.input(1) * (c.input(0) / c.input(1)), c, 1); });
+  return Operation("divide", {&a, &b})
+      .record(
+          a.array() / b.array(), retain_input(1) | retain_input(0, requires_grad(b)),
+          [](BackwardContext& c) { return unbroadcast(c.grad_output() / c.input(1), c, 0); },
+          [](BackwardContext& c) {
+            return -unbroadcast(c.grad_output() / c.input(1) * (c.input(0) / c.input(1)), c, 1);
+          });
 }
 
-Variable operator+(const Variable& a, Scalar b) { return record("add", {&a}, a.array() + b, retain_nothing, pass_on); }
+Variable operator+(const Variable& a, Scalar b) {
+  return Operation("add", {&a}).record(a.array() + b, retain_nothing, pass_on);
+}
 
 Variable operator-(const Variable& a, Scalar b) {
-  return record("subtract", {&a}, a.array() - b, retain_nothing, pass_on);
+  return Operation("subtract", {&a}).record(a.array() - b, retain_nothing, pass_on);
 }
 
 Variable operator*(const Variable& a, Scalar b) {
-  return record("multiply", {&a}, a.array() * b, retain_nothing,
-                [b](BackwardContext& c) { return c.grad_output() * b; });
+  return Operation("multiply", {&a}).record(a.array() * b, retain_nothing, [b](BackwardContext& c) {
+    return c.grad_output() * b;
+  });
 }
 
 Variable operator/(const Variable& a, Scalar b) {
-  return record("divide", {&a}, a.array() / b, retain_nothing, [b](BackwardContext& c) { return c.grad_output() / b; });
+  return Operation("divide", {&a}).record(a.array() / b, retain_nothing, [b](BackwardContext& c) {
+    return c.grad_output() / b;
+  });
 }
 
 Variable operator+(Scalar a, const Variable& b) { return b + a; }
 
 Variable operator-(Scalar a, const Variable& b) {
-  return record("subtract", {&b}, a - b.array(), retain_nothing, negate);
+  return Operation("subtract", {&b}).record(a - b.array(), retain_nothing, negate);
 }
 
 Variable operator*(Scalar a, const Variable& b) { return b * a; }
 
 Variable operator/(Scalar a, const Variable& b) {
-  return record("divide", {&b}, a / b.array(), retain_inputs | retain_output,
-                [](BackwardContext& c) { return -(c.grad_output() / c.input(0) * c.output()); });
+  return Operation("divide", {&b}).record(a / b.array(), retain_inputs | retain_output, [](BackwardContext& c) {
+    return -(c.grad_output() / c.input(0) * c.output());
+  });
 }
 
 }  // namespace catena

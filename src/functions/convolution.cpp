@@ -13,11 +13,11 @@ Variable convolve(const char* label, const Window& window, const Variable& x, co
 Variable deconvolve(const char* label, const Window& window, const Variable& y, const Variable& W, const Variable& b);
 
 Variable weight_grad(const Window& window, const Variable& x, const Variable& y) {
-  return record(
-      "convolution_weight_grad", {&x, &y}, convolution_weight_grad(window, x.array(), y.array()),
-      retain_crosswise(x, y),
-      [window](BackwardContext& c) { return deconvolve("deconvolution", window, c.input(1), c.grad_output(), {}); },
-      [window](BackwardContext& c) { return convolve("convolution", window, c.input(0), c.grad_output(), {}); });
+  return Operation("convolution_weight_grad", {&x, &y})
+      .record(
+          convolution_weight_grad(window, x.array(), y.array()), retain_crosswise(x, y),
+          [window](BackwardContext& c) { return deconvolve("deconvolution", window, c.input(1), c.grad_output(), {}); },
+          [window](BackwardContext& c) { return convolve("convolution", window, c.input(0), c.grad_output(), {}); });
 }
 
 Variable bias_grad(BackwardContext& context) {
@@ -26,17 +26,19 @@ Variable bias_grad(BackwardContext& context) {
 }
 
 Variable convolve(const char* label, const Window& window, const Variable& x, const Variable& W, const Variable& b) {
-  return record(
-      label, {&x, &W, &b}, convolution(window, x.array(), W.array(), optional_array(b)), retain_crosswise(x, W),
-      [window](BackwardContext& c) { return deconvolve("deconvolution", window, c.grad_output(), c.input(1), {}); },
-      [window](BackwardContext& c) { return weight_grad(window, c.input(0), c.grad_output()); }, bias_grad);
+  return Operation(label, {&x, &W, &b})
+      .record(
+          convolution(window, x.array(), W.array(), optional_array(b)), retain_crosswise(x, W),
+          [window](BackwardContext& c) { return deconvolve("deconvolution", window, c.grad_output(), c.input(1), {}); },
+          [window](BackwardContext& c) { return weight_grad(window, c.input(0), c.grad_output()); }, bias_grad);
 }
 
 Variable deconvolve(const char* label, const Window& window, const Variable& y, const Variable& W, const Variable& b) {
+  Operation operation(label, {&y, &W, &b});
   Array x = convolution_input_grad(window, y.array(), W.array());
   if (b.defined()) add_to_channels(x, b.array());
-  return record(
-      label, {&y, &W, &b}, std::move(x), retain_crosswise(y, W),
+  return operation.record(
+      std::move(x), retain_crosswise(y, W),
       [window](BackwardContext& c) { return convolve("convolution", window, c.grad_output(), c.input(1), {}); },
       [window](BackwardContext& c) { return weight_grad(window, c.grad_output(), c.input(0)); }, bias_grad);
 }

@@ -25,19 +25,19 @@ Variable apply_formula(const Tape& tape, std::span<const Argument<Variable>> arg
     check_alike(tape.name, "one argument", first, "another", *operand.array);
   }
 
-  return record(tape.name.c_str(), Inputs(inputs), map(tape, operands, first.dtype()), retain_inputs,
-                [&tape, scalars](BackwardContext& c) {
-                  SmallVector<Argument<Variable>, 4> extended;
-                  for (int i = 0; i < scalars.size(); ++i) {
-                    extended.push_back(scalars[i] ? Argument<Variable>(*scalars[i]) : c.input(i));
-                  }
-                  extended.push_back(c.grad_output());
-                  for (int i = 0; i < scalars.size(); ++i) {
-                    if (!c.needs_grad(i)) continue;
-                    const Tape& gradient = tape.gradient(static_cast<std::size_t>(i));
-                    c.set_grad(i, unbroadcast(apply_formula(gradient, extended), c, i));
-                  }
-                });
+  return Operation(tape.name.c_str(), inputs)
+      .record(map(tape, operands, first.dtype()), retain_inputs, [&tape, scalars](BackwardContext& c) {
+        SmallVector<Argument<Variable>, 4> extended;
+        for (int i = 0; i < scalars.size(); ++i) {
+          extended.push_back(scalars[i] ? Argument<Variable>(*scalars[i]) : c.input(i));
+        }
+        extended.push_back(c.grad_output());
+        for (int i = 0; i < scalars.size(); ++i) {
+          if (!c.needs_grad(i)) continue;
+          const Tape& gradient = tape.gradient(static_cast<std::size_t>(i));
+          c.set_grad(i, unbroadcast(apply_formula(gradient, extended), c, i));
+        }
+      });
 }
 
 }  // namespace

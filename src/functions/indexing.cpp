@@ -10,20 +10,22 @@ namespace catena::functions {
 
 Variable gathered(const char* label, const Lookup& lookup, const Variable& table, const Variable& indices,
                   const Shape& shape) {
-  return record(label, {&table, &indices}, gather(lookup, table.array(), indices.array(), shape), retain_input(1),
-                [lookup](BackwardContext& c) -> Variable {
-                  // Adding in place touches only the rows that were looked up, however large the table is.
-                  const Array total = c.accumulator(0);
-                  if (!total.defined()) return scattered(lookup, c.grad_output(), c.input(1), c.input_shape(0));
-                  scatter(lookup, total, c.input(1).array(), c.grad_output().array(), true);
-                  return {};
-                });
+  return Operation(label, {&table, &indices})
+      .record(gather(lookup, table.array(), indices.array(), shape), retain_input(1),
+              [lookup](BackwardContext& c) -> Variable {
+                // Adding in place touches only the rows that were looked up, however large the table is.
+                const Array total = c.accumulator(0);
+                if (!total.defined()) return scattered(lookup, c.grad_output(), c.input(1), c.input_shape(0));
+                scatter(lookup, total, c.input(1).array(), c.grad_output().array(), true);
+                return {};
+              });
 }
 
 Variable scattered(const Lookup& lookup, const Variable& entries, const Variable& indices, const Shape& shape) {
+  Operation operation("scatter_add", {&entries, &indices});
   Array table = zeros(shape, entries.dtype(), entries.device());
   scatter(lookup, table, indices.array(), entries.array(), true);
-  return record("scatter_add", {&entries, &indices}, std::move(table), retain_input(1), [lookup](BackwardContext& c) {
+  return operation.record(std::move(table), retain_input(1), [lookup](BackwardContext& c) {
     return gathered("gather", lookup, c.grad_output(), c.input(1), c.input_shape(0));
   });
 }

@@ -20,23 +20,24 @@ Variable counted_scores(const Variable& x, const Array& counts) {
 
 // The loss at each position, or their sum. Each is multiplied by its weight, which is 0 for an ignored label.
 Variable weighted_loss(const Lookup& lookup, const Variable& x, const Variable& t, const Array& weights, bool summed) {
+  Operation operation(cross_entropy, {&x, &t});
   const Array log_probabilities = detail::softmax(x.array(), 1, true);
   const Array losses =
       map(Formula::negated_product, {weights, gather(lookup, log_probabilities, t.array(), t.shape())});
-  return record(cross_entropy, {&x, &t}, summed ? reduce_all(Reduction::sum, losses) : losses, retain_inputs,
-                [lookup, log_probabilities, weights](BackwardContext& c) -> Variable {
-                  const Shape expanded = with_class_axis(weights.shape());
-                  if (is_backprop_enabled()) {
-                    const Array counts = map(Formula::not_equal, {weights, 0.0});
-                    const Variable shares = masked(counts, c.grad_output() * weights);
-                    return softmax(counted_scores(c.input(0), counts), 1) * reshape(shares, expanded) -
-                           scattered(lookup, shares, c.input(1), c.input_shape(0));
-                  }
-                  const Array shares = map(Formula::weigh, {weights, c.grad_output().array()});
-                  const Array gx = map(Formula::weigh_exp, {shares.reshape(expanded), log_probabilities});
-                  scatter(lookup, gx, c.input(1).array(), -shares, true);
-                  return gx;
-                });
+  return operation.record(summed ? reduce_all(Reduction::sum, losses) : losses, retain_inputs,
+                          [lookup, log_probabilities, weights](BackwardContext& c) -> Variable {
+                            const Shape expanded = with_class_axis(weights.shape());
+                            if (is_backprop_enabled()) {
+                              const Array counts = map(Formula::not_equal, {weights, 0.0});
+                              const Variable shares = masked(counts, c.grad_output() * weights);
+                              return softmax(counted_scores(c.input(0), counts), 1) * reshape(shares, expanded) -
+                                     scattered(lookup, shares, c.input(1), c.input_shape(0));
+                            }
+                            const Array shares = map(Formula::weigh, {weights, c.grad_output().array()});
+                            const Array gx = map(Formula::weigh_exp, {shares.reshape(expanded), log_probabilities});
+                            scatter(lookup, gx, c.input(1).array(), -shares, true);
+                            return gx;
+                          });
 }
 
 // The cross entropy with the uniform distribution over the classes, at each position.

@@ -13,42 +13,50 @@ Variable widen(const Variable& x, int axis, std::int64_t start, const Shape& sha
   const std::int64_t size = x.shape()[axis];
   Array y = zeros(shape, x.dtype(), x.device());
   y.slice(axis, {start, start + size}).copy_from(x.array());
-  return record("widen", {&x}, std::move(y), retain_nothing,
-                [=](BackwardContext& c) { return narrow(c.grad_output(), axis, start, size); });
+  return Operation("widen", {&x}).record(std::move(y), retain_nothing, [=](BackwardContext& c) {
+    return narrow(c.grad_output(), axis, start, size);
+  });
 }
 
 Variable narrow(const Variable& x, int axis, std::int64_t start, std::int64_t size) {
-  return record("narrow", {&x}, x.array().slice(axis, {start, start + size}), retain_nothing,
-                [=](BackwardContext& c) { return widen(c.grad_output(), axis, start, c.input_shape(0)); });
+  return Operation("narrow", {&x})
+      .record(x.array().slice(axis, {start, start + size}), retain_nothing,
+              [=](BackwardContext& c) { return widen(c.grad_output(), axis, start, c.input_shape(0)); });
 }
 
 Variable reshape_as(const char* label, const Variable& x, const Shape& shape) {
-  return record(label, {&x}, x.array().reshape(shape), retain_nothing,
-                [](BackwardContext& c) { return reshape(c.grad_output(), c.input_shape(0)); });
+  return Operation(label, {&x}).record(x.array().reshape(shape), retain_nothing, [](BackwardContext& c) {
+    return reshape(c.grad_output(), c.input_shape(0));
+  });
 }
 
 }  // namespace
 
 Variable identity(const Variable& x) {
-  return record("identity", {&x}, x.array(), retain_nothing, [](BackwardContext& c) { return c.grad_output(); });
+  return Operation("identity", {&x}).record(x.array(), retain_nothing, [](BackwardContext& c) {
+    return c.grad_output();
+  });
 }
 
 Variable cast(const Variable& x, Dtype dtype) {
-  return record("cast", {&x}, x.array().astype(dtype), retain_nothing,
-                [](BackwardContext& c) { return as_dtype(c.grad_output(), c.input_dtype(0)); });
+  return Operation("cast", {&x}).record(x.array().astype(dtype), retain_nothing, [](BackwardContext& c) {
+    return as_dtype(c.grad_output(), c.input_dtype(0));
+  });
 }
 
 Variable copy(const Variable& x, const Device& device) {
-  return record("copy", {&x}, x.device() == device ? copy_like(x.array()) : x.array().to(device), retain_nothing,
-                [source = x.device()](BackwardContext& c) { return copy(c.grad_output(), source); });
+  return Operation("copy", {&x})
+      .record(x.device() == device ? copy_like(x.array()) : x.array().to(device), retain_nothing,
+              [source = x.device()](BackwardContext& c) { return copy(c.grad_output(), source); });
 }
 
 Variable reshape(const Variable& x, const Shape& shape) { return reshape_as("reshape", x, shape); }
 
 Variable transpose(const Variable& x, const Ints& axes) {
   Array y = x.array().transpose(axes);
-  return record("transpose", {&x}, std::move(y), retain_nothing,
-                [back = inverse_permutation(axes)](BackwardContext& c) { return transpose(c.grad_output(), back); });
+  return Operation("transpose", {&x})
+      .record(std::move(y), retain_nothing,
+              [back = inverse_permutation(axes)](BackwardContext& c) { return transpose(c.grad_output(), back); });
 }
 
 Variable squeeze(const Variable& x, const Ints& axis) {
@@ -75,8 +83,9 @@ Variable rollaxis(const Variable& x, std::int64_t axis, std::int64_t start) {
 }
 
 Variable broadcast_to(const Variable& x, const Shape& shape) {
-  return record("broadcast_to", {&x}, x.array().broadcast_to(shape), retain_nothing,
-                [](BackwardContext& c) { return unbroadcast(c.grad_output(), c, 0); });
+  return Operation("broadcast_to", {&x}).record(x.array().broadcast_to(shape), retain_nothing, [](BackwardContext& c) {
+    return unbroadcast(c.grad_output(), c, 0);
+  });
 }
 
 Variable concat(VariableSpan xs, std::int64_t axis) {
@@ -104,7 +113,7 @@ Variable concat(VariableSpan xs, std::int64_t axis) {
     y.slice(along, {start, start + x.shape()[along]}).copy_from(x.array());
     start += x.shape()[along];
   }
-  return record("concat", Inputs(inputs), std::move(y), retain_nothing, [along](BackwardContext& c) {
+  return Operation("concat", inputs).record(std::move(y), retain_nothing, [along](BackwardContext& c) {
     std::int64_t start = 0;
     for (int i = 0; i < c.input_count(); ++i) {
       const std::int64_t size = c.input_shape(i)[along];

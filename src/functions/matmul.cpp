@@ -20,17 +20,17 @@ Variable gradient_product(const BackwardContext& context, int input, const Varia
 
 // The axes before the last two agree.
 Variable product_of(const Variable& a, const Variable& b, bool transa, bool transb) {
-  return record(
-      "matmul", {&a, &b}, detail::matmul(a.array(), b.array(), {.transpose_a = transa, .transpose_b = transb}),
-      retain_crosswise(a, b),
-      [=](BackwardContext& c) {
-        return transa ? gradient_product(c, 0, c.input(1), c.grad_output(), transb, true)
-                      : gradient_product(c, 0, c.grad_output(), c.input(1), false, !transb);
-      },
-      [=](BackwardContext& c) {
-        return transb ? gradient_product(c, 1, c.grad_output(), c.input(0), true, transa)
-                      : gradient_product(c, 1, c.input(0), c.grad_output(), !transa, false);
-      });
+  return Operation("matmul", {&a, &b})
+      .record(
+          detail::matmul(a.array(), b.array(), {.transpose_a = transa, .transpose_b = transb}), retain_crosswise(a, b),
+          [=](BackwardContext& c) {
+            return transa ? gradient_product(c, 0, c.input(1), c.grad_output(), transb, true)
+                          : gradient_product(c, 0, c.grad_output(), c.input(1), false, !transb);
+          },
+          [=](BackwardContext& c) {
+            return transb ? gradient_product(c, 1, c.grad_output(), c.input(0), true, transa)
+                          : gradient_product(c, 1, c.input(0), c.grad_output(), !transa, false);
+          });
 }
 
 Shape batch_of(const Variable& x) { return part(x.shape(), 0, std::max(x.ndim() - 2, 0)); }
@@ -42,16 +42,16 @@ Variable with_batch(const Variable& x, const Shape& batch) {
 
 Variable affine(const Variable& x, const Variable& W, const Variable& b) {
   const Array bias = b.defined() ? b.array().contiguous() : Array();
-  return record(
-      "linear", {&x, &W, &b},
-      detail::matmul(x.array(), W.array(), {.bias = bias.defined() ? &bias : nullptr, .transpose_b = true}),
-      retain_crosswise(x, W),
-      [](BackwardContext& c) { return gradient_product(c, 0, c.grad_output(), c.input(1), false, false); },
-      [](BackwardContext& c) { return gradient_product(c, 1, c.grad_output(), c.input(0), true, false); },
-      [](BackwardContext& c) {
-        const Variable& gy = c.grad_output();
-        return gy.shape()[0] == 1 ? reshape(gy, c.input_shape(2)) : sum(gy, {.axis = 0});
-      });
+  return Operation("linear", {&x, &W, &b})
+      .record(
+          detail::matmul(x.array(), W.array(), {.bias = bias.defined() ? &bias : nullptr, .transpose_b = true}),
+          retain_crosswise(x, W),
+          [](BackwardContext& c) { return gradient_product(c, 0, c.grad_output(), c.input(1), false, false); },
+          [](BackwardContext& c) { return gradient_product(c, 1, c.grad_output(), c.input(0), true, false); },
+          [](BackwardContext& c) {
+            const Variable& gy = c.grad_output();
+            return gy.shape()[0] == 1 ? reshape(gy, c.input_shape(2)) : sum(gy, {.axis = 0});
+          });
 }
 
 }  // namespace

@@ -111,6 +111,7 @@ Variable batch_normalization(const Variable& x, const Variable& gamma, const Var
         name, x.shape(), channels.samples == 0 ? "no value" : "one value");
   }
 
+  Operation operation(name, {&x, &gamma, &beta});
   const ChannelSums statistics = moments(x.array(), channels.axes);
   const Array& mean = statistics.first;
   const Array inverse = map(Formula::inverse_stddev, {statistics.second, options.eps});
@@ -118,11 +119,11 @@ Variable batch_normalization(const Variable& x, const Variable& gamma, const Var
   const auto samples = static_cast<double>(channels.samples);
   blend(options.running_mean, mean, options.decay, 1);
   blend(options.running_var, statistics.second, options.decay, samples / (samples - 1));
-  return record(name, {&x, &gamma, &beta}, std::move(y), retain_input(0) | retain_input(1),
-                [channels, mean, inverse, eps = options.eps](BackwardContext& c) {
-                  is_backprop_enabled() ? composite_backward(c, channels, eps)
-                                        : fused_backward(c, channels, mean, inverse);
-                });
+  return operation.record(std::move(y), retain_input(0) | retain_input(1),
+                          [channels, mean, inverse, eps = options.eps](BackwardContext& c) {
+                            is_backprop_enabled() ? composite_backward(c, channels, eps)
+                                                  : fused_backward(c, channels, mean, inverse);
+                          });
 }
 
 Variable fixed_batch_normalization(const Variable& x, const Variable& gamma, const Variable& beta, const Variable& mean,
@@ -134,29 +135,29 @@ Variable fixed_batch_normalization(const Variable& x, const Variable& gamma, con
   channels.check("mean", mean.array(), x.array());
   channels.check("var", var.array(), x.array());
 
+  Operation operation(name, {&x, &gamma, &beta, &mean, &var});
   const Array inverse =
       map(Formula::inverse_stddev, {var.array().reshape(channels.expanded), options.eps}, channels.dtype);
   Array y = channels.normalize(x.array(), mean.array().reshape(channels.expanded), inverse, gamma, beta);
   const bool needs_x = requires_grad(gamma) || requires_grad(var);
-  return record(name, {&x, &gamma, &beta, &mean, &var}, std::move(y),
-                retain_input(0, needs_x) | retain_input(1) | retain_input(3) | retain_input(4),
-                [channels, eps = options.eps](BackwardContext& c) {
-                  const Variable gy = as_dtype(c.grad_output(), channels.dtype);
-                  const Variable spread = channels.expand(c.input(4)) + eps;
-                  const Variable scale = channels.scaled(1 / sqrt(spread), c.input(1));
-                  if (c.needs_grad(0)) Channels::set_grad(c, 0, gy * scale);
-                  if (c.needs_grad(2) || c.needs_grad(3)) {
-                    const Variable gbeta = channels.total(gy);
-                    Channels::set_grad(c, 2, gbeta);
-                    Channels::set_grad(c, 3, -gbeta * scale);
-                  }
-                  if (c.needs_grad(1) || c.needs_grad(4)) {
-                    const Variable centered =
-                        channels.total(gy * (as_dtype(c.input(0), channels.dtype) - channels.expand(c.input(3))));
-                    Channels::set_grad(c, 1, centered / sqrt(spread));
-                    Channels::set_grad(c, 4, centered * scale / spread * -0.5);
-                  }
-                });
+  return operation.record(std::move(y), retain_input(0, needs_x) | retain_input(1) | retain_input(3) | retain_input(4),
+                          [channels, eps = options.eps](BackwardContext& c) {
+                            const Variable gy = as_dtype(c.grad_output(), channels.dtype);
+                            const Variable spread = channels.expand(c.input(4)) + eps;
+                            const Variable scale = channels.scaled(1 / sqrt(spread), c.input(1));
+                            if (c.needs_grad(0)) Channels::set_grad(c, 0, gy * scale);
+                            if (c.needs_grad(2) || c.needs_grad(3)) {
+                              const Variable gbeta = channels.total(gy);
+                              Channels::set_grad(c, 2, gbeta);
+                              Channels::set_grad(c, 3, -gbeta * scale);
+                            }
+                            if (c.needs_grad(1) || c.needs_grad(4)) {
+                              const Variable centered = channels.total(
+                                  gy * (as_dtype(c.input(0), channels.dtype) - channels.expand(c.input(3))));
+                              Channels::set_grad(c, 1, centered / sqrt(spread));
+                              Channels::set_grad(c, 4, centered * scale / spread * -0.5);
+                            }
+                          });
 }
 
 }  // namespace catena::functions

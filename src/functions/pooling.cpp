@@ -22,31 +22,34 @@ Window checked_window(std::string_view operation, int ndim, const Variable& x, c
 
 Variable spread_maxima(const Window& window, const Variable& gy, const Array& taps);
 
-Variable record_maxima(const char* label, const Window& window, const Variable& x, Pooled pooled) {
-  return record(label, {&x}, std::move(pooled.values), retain_nothing,
-                [window, taps = std::move(pooled.taps)](BackwardContext& c) {
-                  return spread_maxima(window, c.grad_output(), taps);
-                });
+Variable record_maxima(Operation& operation, const Window& window, Pooled pooled) {
+  return operation.record(std::move(pooled.values), retain_nothing,
+                          [window, taps = std::move(pooled.taps)](BackwardContext& c) {
+                            return spread_maxima(window, c.grad_output(), taps);
+                          });
 }
 
 Variable spread_maxima(const Window& window, const Variable& gy, const Array& taps) {
-  return record("max_pooling_grad", {&gy}, max_pooling_grad(window, gy.array(), taps), retain_nothing,
-                [window, taps](BackwardContext& c) {
-                  const Variable& x = c.grad_output();
-                  return record_maxima("max_pooling", window, x, {take_taps(window, x.array(), taps), taps});
-                });
+  return Operation("max_pooling_grad", {&gy})
+      .record(max_pooling_grad(window, gy.array(), taps), retain_nothing, [window, taps](BackwardContext& c) {
+        const Variable& x = c.grad_output();
+        Operation operation("max_pooling", {&x});
+        return record_maxima(operation, window, {take_taps(window, x.array(), taps), taps});
+      });
 }
 
 Variable spread_averages(const Window& window, const Variable& gy);
 
 Variable average(const char* label, const Window& window, const Variable& x) {
-  return record(label, {&x}, average_pooling(window, x.array()), retain_nothing,
-                [window](BackwardContext& c) { return spread_averages(window, c.grad_output()); });
+  return Operation(label, {&x})
+      .record(average_pooling(window, x.array()), retain_nothing,
+              [window](BackwardContext& c) { return spread_averages(window, c.grad_output()); });
 }
 
 Variable spread_averages(const Window& window, const Variable& gy) {
-  return record("average_pooling_grad", {&gy}, average_pooling_grad(window, gy.array()), retain_nothing,
-                [window](BackwardContext& c) { return average("average_pooling", window, c.grad_output()); });
+  return Operation("average_pooling_grad", {&gy})
+      .record(average_pooling_grad(window, gy.array()), retain_nothing,
+              [window](BackwardContext& c) { return average("average_pooling", window, c.grad_output()); });
 }
 
 }  // namespace
@@ -61,7 +64,8 @@ Variable max_pooling_2d(const Variable& x, const MaxPoolingOptions& options) {
     // cover_all can add a window that holds nothing but padding.
     if ((window.output[axis] - 1) * window.stride[axis] >= window.input[axis] + window.pad[axis]) --window.output[axis];
   }
-  return record_maxima(name, window, x, max_pooling(window, x.array()));
+  Operation operation(name, {&x});
+  return record_maxima(operation, window, max_pooling(window, x.array()));
 }
 
 Variable average_pooling_2d(const Variable& x, const AveragePoolingOptions& options) {

@@ -59,7 +59,7 @@ CallScope::~CallScope() {
 void CallScope::locate(Error& error) const {
   if (error.link_ == nullptr) error.link_ = &link_;
   for (auto& [path, link] : link_.namedlinks()) {
-    if (link == error.link_ && link != &link_) error.set_link_path(std::move(path));
+    if (link == error.link_ && link != &link_) set_link_path(error, std::move(path));
   }
 }
 

@@ -111,12 +111,15 @@ class FunctionNode : public detail::Counted {
     Retained retained;
   };
 
+  /// Whether hooks see the functions that `backward` calls, instead of this one.
+  virtual bool is_transparent() const noexcept { return false; }
   void dispose() noexcept final;
 
   std::int32_t slot_ = -1;  // where the running backward pass collects the outputs' gradients
   std::int64_t rank_ = 0;
   std::uint64_t retained_inputs_ = 0;  // bit 63 stands for all later ones too
   std::uint64_t retained_outputs_ = 0;
+  const std::string* link_path_ = nullptr;  // if a hook saw the forward pass
   FunctionNode* next_to_destroy_ = nullptr;
   detail::SmallVector<Input, 3> inputs_;
   detail::SmallVector<Output, 1> outputs_;

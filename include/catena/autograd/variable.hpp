@@ -11,6 +11,8 @@
 
 namespace catena {
 
+class Selector;
+
 struct VariableOptions {
   std::string name = {};
   bool requires_grad = false;
@@ -21,6 +23,8 @@ struct BackwardOptions {
   bool retain_grad = false;
   /// Whether the gradients get graphs of their own.
   bool enable_double_backprop = false;
+  /// Multiplies all gradients, so that small ones survive in float16. An optimizer divides by it again.
+  double loss_scale = 1;
 };
 
 /// An array that records how it was computed, with its gradient. It is a handle: copies are the same variable.
@@ -30,6 +34,12 @@ class Variable {
   Variable() = default;
   /// A constant, which needs no gradient.
   Variable(Array array);
+  Variable(const Variable&) = default;
+  Variable(Variable&&) noexcept = default;
+  ~Variable() = default;
+  /// Only a named variable can be assigned to: `x[0] = y` would change nothing.
+  Variable& operator=(const Variable&) & = default;
+  Variable& operator=(Variable&&) & noexcept = default;
   Variable(Array array, const VariableOptions& options);
   explicit Variable(Ref<detail::VariableBody> body) noexcept : body_(std::move(body)) {}
 
@@ -47,6 +57,10 @@ class Variable {
   std::int64_t size() const { return array().size(); }
   Dtype dtype() const { return array().dtype(); }
   const Device& device() const { return array().device(); }
+
+  /// `F::get_item`, as in `x[0]` or `x[{Slice{}, indices}]`. Selector is in <catena/functions/indexing.hpp>.
+  Variable operator[](const Selector& selector) const;
+  Variable operator[](std::initializer_list<Selector> selectors) const;
 
   const std::string& name() const;
   void set_name(std::string name) const;

@@ -12,7 +12,8 @@ struct Config {
   bool allow_tf32 = false;
   bool strict_devices = false;
   bool fast_kernels = true;  // off, operations run their composite definitions, and all products go to a library
-  bool updating = false;     // within an optimizer's step, which a device leaves out after a check has failed
+  bool recomputing = false;
+  bool updating = false;  // within an optimizer's step, which a device leaves out after a check has failed
 };
 
 inline constinit thread_local Config config;
@@ -35,6 +36,10 @@ class ConfigScope {
 inline bool is_training() noexcept { return detail::config.train; }
 /// Whether operations on this thread record a graph. True at first.
 inline bool is_backprop_enabled() noexcept { return detail::config.enable_backprop; }
+
+/// Whether `F::forget` is running its function for the second time. Code that counts or updates something skips it
+/// then.
+inline bool is_recomputing() noexcept { return detail::config.recomputing; }
 
 /// Sets `is_training()` until the end of the scope.
 struct TrainMode : detail::ConfigScope<&detail::Config::train> {

@@ -5,9 +5,12 @@
 
 namespace catena {
 
+class Error;
+
 namespace detail {
 class CallScope;
-}
+void set_link_path(Error& error, std::string path);
+}  // namespace detail
 
 /// Base of everything that Catena throws. `what()` reads "link path: operation: problem; remedy".
 class Error : public std::exception {
@@ -22,7 +25,7 @@ class Error : public std::exception {
 
  private:
   friend class detail::CallScope;
-  void set_link_path(std::string path);
+  friend void detail::set_link_path(Error& error, std::string path);
 
   std::string message_;
   std::string link_path_;

@@ -23,6 +23,7 @@ class CpuBackend : public Backend {
   void matmul(const Array& a, const Array& b, const Array& out, const MatmulOptions& options) override;
   void gather(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries) override;
   void scatter(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries, bool add) override;
+  void argsort(const Array& x, const Array& positions, bool descending) override;
   void random(const Draw& draw, const Array& out) override;
 
   Array convolution(const Window& window, const Array& x, const Array& w, const Array& b) override;
@@ -33,6 +34,7 @@ class CpuBackend : public Backend {
   ChannelSums moments(const Array& x, const Ints& axes) override;
   ChannelSums centered_sums(const Array& gy, const Array& x, const Array& mean, const Ints& axes) override;
   Array softmax(const Array& x, int axis, bool logarithm) override;
+  Array cumsum(const Array& x, int axis) override;
 
  private:
   CachingAllocator allocator_;

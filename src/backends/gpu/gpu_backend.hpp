@@ -22,6 +22,7 @@ class GpuBackend : public Backend {
   void matmul(const Array& a, const Array& b, const Array& out, const MatmulOptions& options) override;
   void gather(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries) override;
   void scatter(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries, bool add) override;
+  void argsort(const Array& x, const Array& positions, bool descending) override;
   void random(const Draw& draw, const Array& out) override;
   void require_finite(const Array& number, Raise raise, const std::string& message) override;
 

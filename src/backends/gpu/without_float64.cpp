@@ -86,6 +86,14 @@ class BackendWithoutFloat64 final : public GpuBackend {
     }
   }
 
+  void argsort(const Array& x, const Array& positions, bool descending) override {
+    if (is_float64(x)) {
+      on_cpu("argsort", {positions, x}, 1, [&](Backend& cpu, const Arrays& y) { cpu.argsort(y[1], y[0], descending); });
+    } else {
+      GpuBackend::argsort(x, positions, descending);
+    }
+  }
+
   void random(const Draw& draw, const Array& out) override {
     if (is_float64(out)) {
       on_cpu("a random draw", {out}, 1, [&](Backend& cpu, const Arrays& x) { cpu.random(draw, x[0]); });

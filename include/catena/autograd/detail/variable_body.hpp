@@ -16,6 +16,7 @@ struct VariableBody : Counted {
 
   bool is_parameter = false;
   bool retains_grad = false;
+  double loss_scale = 1;  // what `grad` is multiplied by
   Array data;
   // A gradient is an array and a node, never a Variable, so it cannot lead back to its owner.
   Array grad;

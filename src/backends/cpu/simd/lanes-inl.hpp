@@ -107,15 +107,104 @@ HWY_INLINE Lanes<T> tanh(Lanes<T> x) {
   return where(isnan(x), x, Lanes<T>(hn::Tanh(Tag<T>(), clamp(x, -20, 20).raw)));
 }
 
-// exp(y log x) would lose digits, and pow has two dozen special cases.
 template <class T>
-HWY_INLINE Lanes<T> pow(Lanes<T> x, Lanes<T> y) {
-  T bases[lanes<T>];
-  T exponents[lanes<T>];
-  store(x.raw, bases);
-  store(y.raw, exponents);
-  for (std::int64_t i = 0; i < lanes<T>; ++i) bases[i] = std::pow(bases[i], exponents[i]);
-  return load(bases);
+HWY_INLINE Lanes<T> sigmoid(Lanes<T> x) {
+  const Lanes<T> one(1);
+  const Lanes<T> small = exp(-abs(x));
+  return where(x < Lanes<T>(0), small, one) / (one + small);
+}
+
+template <class T>
+HWY_INLINE Lanes<T> log1p(Lanes<T> x) {
+  const Lanes<T> one(1);
+  const Lanes<T> sum = one + x;
+  // The quotient undoes the rounding of the sum.
+  return where(sum == one, x, log(sum) * where(sum == x, one, x / (sum - one)));
+}
+
+template <class T>
+HWY_INLINE Lanes<T> expm1(Lanes<T> x) {
+  const Lanes<T> one(1);
+  return where(abs(x) < one, Lanes<T>(hn::Expm1(Tag<T>(), clamp(x, -1, 1).raw)), exp(x) - one);
+}
+
+/// The standard library's function, lane by lane.
+template <class T>
+HWY_INLINE Lanes<T> each_lane(T (*function)(T), Lanes<T> x) {
+  T values[lanes<T>];
+  store(x.raw, values);
+  for (T& value : values) value = function(value);
+  return load(values);
+}
+
+template <class T>
+HWY_INLINE Lanes<T> each_lane(T (*function)(T, T), Lanes<T> x, Lanes<T> y) {
+  T left[lanes<T>];
+  T right[lanes<T>];
+  store(x.raw, left);
+  store(y.raw, right);
+  for (std::int64_t i = 0; i < lanes<T>; ++i) left[i] = function(left[i], right[i]);
+  return load(left);
+}
+
+// Highway lacks these, or loses digits or special cases in them, and networks spend little time in them.
+#define CATENA_FROM_STD(name)                          \
+  template <class T, class... More>                    \
+  HWY_INLINE Lanes<T> name(Lanes<T> x, More... more) { \
+    return each_lane<T>(std::name, x, more...);        \
+  }
+CATENA_FROM_STD(pow)
+CATENA_FROM_STD(sin)
+CATENA_FROM_STD(cos)
+CATENA_FROM_STD(tan)
+CATENA_FROM_STD(asin)
+CATENA_FROM_STD(acos)
+CATENA_FROM_STD(atan)
+CATENA_FROM_STD(atan2)
+CATENA_FROM_STD(sinh)
+CATENA_FROM_STD(cosh)
+CATENA_FROM_STD(atanh)
+CATENA_FROM_STD(floor)
+CATENA_FROM_STD(fmod)
+#undef CATENA_FROM_STD
+
+/// The highest power comes first.
+template <class T, class... Lower>
+HWY_INLINE Lanes<T> polynomial(Lanes<T> x, double highest, Lower... lower) {
+  Lanes<T> sum(highest);
+  ((sum = fma(sum, x, Lanes<T>(lower))), ...);
+  return sum;
+}
+
+// The next two polynomials are least-squares fits at Chebyshev points, good to float32's precision: of erf(x) / x on
+// [0, 1], and of erfc(x) exp(x^2) / t, with t = 2 / (2 + x), up to where erfc underflows.
+
+template <class T>
+HWY_INLINE Lanes<T> erfc(Lanes<T> x) {
+  if constexpr (sizeof(T) == 8) {
+    return each_lane<T>(std::erfc, x);
+  } else {
+    const Lanes<T> two(2);
+    const Lanes<T> z = clamp(abs(x), 0, 10.1);
+    const Lanes<T> t = two / (two + z);
+    const Lanes<T> square = z * z;
+    const Lanes<T> fit = t * polynomial(t - Lanes<T>(0.5), -0.0601331716, 0.0490298047, 0.0954726331, -0.103145877,
+                                        -0.171870835, 0.145749598, 0.558939132, 0.687160841, 0.510791372);
+    const Lanes<T> tail = fma(fit, fma(-z, z, square), fit) * exp(-square);  // the inner fma is the square's error
+    return where(isnan(x), x, where(x < Lanes<T>(0), two - tail, tail));
+  }
+}
+
+template <class T>
+HWY_INLINE Lanes<T> erf(Lanes<T> x) {
+  if constexpr (sizeof(T) == 8) {
+    return each_lane<T>(std::erf, x);
+  } else {
+    const Lanes<T> one(1);
+    const Lanes<T> near = x * polynomial(x * x, 7.84725908e-05, -0.000800818931, 0.00518809889, -0.0268536911,
+                                         0.112835822, -0.376126256, 1.12837917);
+    return where(abs(x) < one, near, one - erfc(x));
+  }
 }
 
 }  // namespace catena::cpu::HWY_NAMESPACE

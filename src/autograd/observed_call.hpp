@@ -1,0 +1,47 @@
+#pragma once
+
+#include <catena/autograd/function_hook.hpp>
+#include <catena/autograd/function_node.hpp>
+#include <memory>
+#include <span>
+
+namespace catena::detail {
+
+/// The newest hook of this thread. It is null while a function or a hook runs.
+inline constinit thread_local const FunctionHookScope* active_hooks = nullptr;
+
+/// Gives the path of the link that is running on this thread. The path lives as long as the process.
+using LinkLocator = const std::string* (*)();
+inline constinit thread_local LinkLocator link_locator = nullptr;
+/// Stands in for that during a recomputation, when the links around the running one are not known.
+inline constinit thread_local const std::string* recomputed_link_path = nullptr;
+
+const std::string* running_link_path();
+
+/// One pass through one function while there are hooks.
+class ObservedCall {
+ public:
+  static std::unique_ptr<ObservedCall> start_forward(std::string label, std::span<const Variable* const> inputs);
+  static std::unique_ptr<ObservedCall> start_backward(FunctionNode& function, Arrays grad_outputs);
+
+  ObservedCall(std::string label, const std::string* link_path, Arrays given);
+  ObservedCall(const ObservedCall&) = delete;
+  ObservedCall& operator=(const ObservedCall&) = delete;
+  ~ObservedCall() { active_hooks = hooks_; }
+
+  /// `node` is null if no graph is recorded.
+  void finish_forward(Arrays outputs, FunctionNode* node);
+  void finish_backward(Arrays grad_inputs);
+
+ private:
+  using Callback = void (FunctionHook::*)(const FunctionCall&);
+
+  void call_oldest_first(const FunctionHookScope* scope, Callback callback) const;
+  void finish(Arrays results, Callback callback);
+
+  const FunctionHookScope* hooks_;
+  const std::string* link_path_;
+  FunctionCall call_;
+};
+
+}  // namespace catena::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <catena/core/random.hpp>
+#include <functional>
+#include <variant>
+#include <vector>
+
+namespace catena::detail {
+
+/// What a function drew, and what it read from changing state, so that a second run of it computes the same.
+class Journal {
+ public:
+  /// Sets the thread's journal until the end of the scope.
+  class Scope {
+   public:
+    /// Nothing is written or replayed.
+    Scope() noexcept;
+    Scope(Journal& journal, bool replays) noexcept;
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    friend class Journal;
+
+    Generator& generator(Generator& chosen);
+    Arrays arrays(const std::function<Arrays()>& compute);
+    template <class T>
+    const T& next_entry();
+
+    Journal* journal_ = nullptr;
+    bool replays_ = false;
+    std::size_t next_ = 0;
+    Generator replayed_{0};
+    Scope* outer_;
+  };
+
+  /// The generator for one draw: `chosen`, or in a replay a copy of what that was.
+  static Generator& generator(Generator& chosen);
+  /// The result of `compute`, which a replay does not call.
+  static Arrays arrays(const std::function<Arrays()>& compute);
+
+ private:
+  std::vector<std::variant<Generator, Arrays>> entries_;
+};
+
+}  // namespace catena::detail
