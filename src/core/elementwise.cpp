@@ -15,12 +15,7 @@ namespace {
 Array allocate_broadcast(AnyFormula formula, Operands inputs, Dtype dtype, const Device& device) {
   Shape shape;
   for (const Operand& input : inputs) {
-    if (input.array == nullptr) continue;
-    std::optional<Shape> both = broadcast_shapes(shape, input.array->shape());
-    if (!both) {
-      fail<ShapeError>("{}: shapes {} and {} do not broadcast together", formula.name(), shape, input.array->shape());
-    }
-    shape = std::move(*both);
+    if (input.array != nullptr) shape = common_shape(formula.name(), shape, input.array->shape());
   }
   for (const Operand& input : inputs) {
     if (input.array != nullptr && input.array->body().dense && input.array->shape() == shape) {

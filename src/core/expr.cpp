@@ -29,6 +29,8 @@ Expr log(const Expr& x) { return apply_primitive(Formula::log, {x}); }
 Expr tanh(const Expr& x) { return apply_primitive(Formula::tanh, {x}); }
 Expr pow(const Expr& x, const Expr& y) { return apply_primitive(Formula::pow, {x, y}); }
 Expr sigmoid(const Expr& x) { return apply_primitive(Formula::sigmoid, {x}); }
+Expr log2(const Expr& x) { return apply_primitive(Formula::log2, {x}); }
+Expr log10(const Expr& x) { return apply_primitive(Formula::log10, {x}); }
 Expr log1p(const Expr& x) { return apply_primitive(Formula::log1p, {x}); }
 Expr expm1(const Expr& x) { return apply_primitive(Formula::expm1, {x}); }
 Expr erf(const Expr& x) { return apply_primitive(Formula::erf, {x}); }

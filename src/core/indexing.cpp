@@ -53,6 +53,12 @@ Array gather(const Lookup& lookup, const Array& table, const Array& indices, con
   return entries;
 }
 
+void check_in_range(std::string_view operation, std::string_view name, const Array& indices, std::int64_t size) {
+  Lookup lookup = slice_lookup(operation, {size}, 0, indices);
+  lookup.index_name = name;
+  gather(lookup, allocate({size}, Dtype::uint8, indices.device()), indices, indices.shape());
+}
+
 void scatter(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries, bool add) {
   check_indices(lookup, table, indices);
   check_alike(lookup.operation, "the target", table, "the values", entries);

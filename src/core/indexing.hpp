@@ -10,6 +10,9 @@ Lookup slice_lookup(std::string_view operation, const Shape& table, int axis, co
 /// The indices have the shape of `table` without `axis`, and each picks one element.
 Lookup element_lookup(std::string_view operation, const Shape& table, int axis);
 
+/// Raises as a lookup would unless all indices are in [0, size). Both names must be literals.
+void check_in_range(std::string_view operation, std::string_view name, const Array& indices, std::int64_t size);
+
 /// The entries that `indices` pick, in the given shape.
 Array gather(const Lookup& lookup, const Array& table, const Array& indices, const Shape& shape);
 /// Writes or adds `entries` to `table`, in the order of the indices.

@@ -141,6 +141,12 @@ std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {
   return result;
 }
 
+Shape common_shape(std::string_view operation, const Shape& a, const Shape& b) {
+  std::optional<Shape> both = broadcast_shapes(a, b);
+  if (!both) fail<ShapeError>("{}: shapes {} and {} do not broadcast together", operation, a, b);
+  return std::move(*both);
+}
+
 bool broadcasts_to(const Shape& from, const Shape& to) {
   if (from.size() > to.size()) return false;
   for (int back = 1; back <= from.size(); ++back) {

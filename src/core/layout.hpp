@@ -40,6 +40,8 @@ constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
 
 std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
+/// The same, or a ShapeError.
+Shape common_shape(std::string_view operation, const Shape& a, const Shape& b);
 bool broadcasts_to(const Shape& from, const Shape& to);
 /// The product of the sizes of axes [first, last).
 std::int64_t product(const Ints& sizes, int first, int last);

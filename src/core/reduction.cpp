@@ -54,6 +54,12 @@ Array reduce_all(Reduction reduction, const Array& x, std::optional<Dtype> dtype
 
 bool has_finite_sum(const Array& x) { return std::isfinite(reduce_all(Reduction::sum, x).item<double>()); }
 
+void require_all(const Array& condition, Raise raise, const std::string& message) {
+  if (condition.size() == 0) return;
+  const Array least = reduce_all(Reduction::min, condition.astype(Dtype::bool_));
+  condition.device().backend().require_finite(map(Formula::divide, {1.0, least}, Dtype::float32), raise, message);
+}
+
 Array sum_of_squares(const Array& x) {
   return reduce_all(Reduction::sum, map(Formula::multiply, {x, x}, accumulator_dtype(x.dtype())));
 }

@@ -60,6 +60,10 @@ Slope slope_of(Formula primitive, const Expr& y, const std::vector<Expr>& x, con
                   times(d[1], where(y == 0, 0, y * log(x[0]))));
     case Formula::sigmoid:
       return flat_where((y == 0) | (y == 1), times(d[0], y * (1 - y)));
+    case Formula::log2:
+      return over(d[0], x[0] * std::numbers::ln2);
+    case Formula::log10:
+      return over(d[0], x[0] * std::numbers::ln10);
     case Formula::log1p:
       return over(d[0], 1 + x[0]);
     case Formula::expm1:

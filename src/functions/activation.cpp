@@ -1,8 +1,9 @@
 #include <catena/functions/activation.hpp>
 #include <catena/functions/math.hpp>
+#include <numbers>
 
 #include "core/reduction.hpp"
-#include "functions/common.hpp"
+#include "functions/elementwise.hpp"
 
 namespace catena::functions {
 namespace {
@@ -29,11 +30,6 @@ Variable tanh_grad(const Variable& y, const Variable& gy) {
           map(Formula::tanh_grad, {y.array(), gy.array()}), retain_inputs,
           [](BackwardContext& c) { return c.grad_output() * c.input(1) * c.input(0) * -2; },
           [](BackwardContext& c) { return tanh_grad(c.input(0), c.grad_output()); });
-}
-
-int softmax_axis(std::string_view operation, const Variable& x, std::int64_t axis) {
-  check_floating(operation, "x", x.array());
-  return normalize_axis(operation, axis, x.shape());
 }
 
 }  // namespace
@@ -70,21 +66,89 @@ Variable tanh(const Variable& x) {
   });
 }
 
+Variable softmax_grad(const Variable& y, const Variable& gy, int axis) {
+  const Variable weighted = y * gy;
+  return weighted - y * sum(weighted, {.axis = axis, .keepdims = true});
+}
+
 Variable softmax(const Variable& x, std::int64_t axis) {
-  const int along = softmax_axis("softmax", x, axis);
+  const int along = floating_axis("softmax", x, axis);
   return Operation("softmax", {&x})
-      .record(detail::softmax(x.array(), along, false), retain_output, [along](BackwardContext& c) {
-        const Variable weighted = c.output() * c.grad_output();
-        return weighted - c.output() * sum(weighted, {.axis = along, .keepdims = true});
-      });
+      .record(detail::softmax(x.array(), along, false), retain_output,
+              [along](BackwardContext& c) { return softmax_grad(c.output(), c.grad_output(), along); });
 }
 
 Variable log_softmax(const Variable& x, std::int64_t axis) {
-  const int along = softmax_axis("log_softmax", x, axis);
+  const int along = floating_axis("log_softmax", x, axis);
   return Operation("log_softmax", {&x})
       .record(detail::softmax(x.array(), along, true), retain_output, [along](BackwardContext& c) {
         return c.grad_output() - exp(c.output()) * sum(c.grad_output(), {.axis = along, .keepdims = true});
       });
+}
+
+Variable clipped_relu(const Variable& x, double z) {
+  check_positive("clipped_relu", "z", z);
+  return elementwise("clipped_relu", [](E v, E cap) { return where(v <= 0, 0, where(v >= cap, cap, v)); }, x, z);
+}
+
+Variable relu6(const Variable& x) {
+  return elementwise("relu6", [](E v) { return where(v <= 0, 0, where(v >= 6, 6, v)); }, x);
+}
+
+Variable crelu(const Variable& x, std::int64_t axis) {
+  const int along = floating_axis("crelu", x, axis);
+  return relu(concat({x, -x}, along));
+}
+
+Variable prelu(const Variable& x, const Variable& W) {
+  return elementwise(
+      "prelu", [](E v, E slope) { return where(v < 0, slope * v, v); }, x, aligned("prelu", x, {"W", W}, 1));
+}
+
+Variable elu(const Variable& x, double alpha) {
+  return elementwise("elu", [](E v, E a) { return where(v < 0, a * expm1(v), v); }, x, alpha);
+}
+
+Variable selu(const Variable& x, const SeluOptions& options) {
+  return elementwise(
+      "selu", [](E v, E a, E factor) { return factor * where(v < 0, a * expm1(v), v); }, x, options.alpha,
+      options.scale);
+}
+
+Variable hard_sigmoid(const Variable& x) {
+  return elementwise("hard_sigmoid", [](E v) { return where(v <= -2.5, 0, where(v >= 2.5, 1, 0.2 * v + 0.5)); }, x);
+}
+
+Variable softplus(const Variable& x, double beta) {
+  check_positive("softplus", "beta", beta);
+  return elementwise("softplus", [](E v, E b) { return where(v > 0, v, 0) + softplus_excess(b * v) / b; }, x, beta);
+}
+
+Variable swish(const Variable& x, const Variable& beta) {
+  return elementwise("swish", [](E v, E b) { return v * sigmoid(b * v); }, x, aligned("swish", x, {"beta", beta}, 1));
+}
+
+Variable silu(const Variable& x) {
+  return elementwise("silu", [](E v) { return v * sigmoid(v); }, x);
+}
+
+Variable gelu(const Variable& x) {
+  return elementwise("gelu", [](E v) { return v * (0.5 * erfc(v * (-std::numbers::sqrt2 / 2))); }, x);
+}
+
+// (1 + tanh(u)) / 2 is sigmoid(2 u), which keeps its digits where it is small.
+Variable gelu_tanh(const Variable& x) {
+  constexpr double twice = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return elementwise("gelu_tanh", [](E v) { return v * sigmoid(v * fma(v * v, twice * 0.044715, twice)); }, x);
+}
+
+Variable maxout(const Variable& x, std::int64_t pool_size, std::int64_t axis) {
+  const int along = floating_axis("maxout", x, axis);
+  if (pool_size < 1 || x.shape()[along] % pool_size != 0) {
+    fail<ShapeError>("maxout: pool_size is {} but must divide axis {} of shape {}", pool_size, along, x.shape());
+  }
+  const Shape pools = join(part(x.shape(), 0, along), {x.shape()[along] / pool_size, pool_size});
+  return max(reshape(x, join(pools, sizes_from(x, along + 1))), {.axis = along + 1});
 }
 
 }  // namespace catena::functions

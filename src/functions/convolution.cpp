@@ -70,36 +70,82 @@ Window checked_window(std::string_view operation, int ndim, const Variable& x, c
   return window;
 }
 
+// The fast kernels are for two spatial axes, so a sequence runs as an image of one row.
+Variable slide(decltype(convolve) function, const char* label, const Window& window, const Variable& x,
+               const Variable& W, const Variable& b) {
+  if (window.ndim() != 1) return function(label, window, x, W, b);
+  return squeeze(function(label, as_one_row(window), expand_dims(x, 2), expand_dims(W, 2), b), 2);
+}
+
+Variable convolution_as(const char* label, int ndim, const Variable& x, const Variable& W, const Variable& b,
+                        const ConvolutionOptions& options) {
+  Window window = checked_window(label, ndim, x, W, b, options, false);
+  slide_over(label, window, x.shape(), options.cover_all);
+  return slide(convolve, label, window, x, W, b);
+}
+
+Variable deconvolution_as(const char* label, int ndim, const Variable& x, const Variable& W, const Variable& b,
+                          const DeconvolutionOptions& options) {
+  Window window = checked_window(label, ndim, x, W, b, options, true);
+  spread_over(label, window, x.shape(), options.outsize, false);
+  return slide(deconvolve, label, window, x, W, b);
+}
+
 }  // namespace
 
+Variable convolution_1d(const Variable& x, const Variable& W, const Variable& b, const ConvolutionOptions& options) {
+  return convolution_as("convolution_1d", 1, x, W, b, options);
+}
+
 Variable convolution_2d(const Variable& x, const Variable& W, const Variable& b, const ConvolutionOptions& options) {
-  constexpr const char* name = "convolution_2d";
-  Window window = checked_window(name, 2, x, W, b, options, false);
-  slide_over(name, window, x.shape(), options.cover_all);
-  return convolve(name, window, x, W, b);
+  return convolution_as("convolution_2d", 2, x, W, b, options);
+}
+
+Variable convolution_3d(const Variable& x, const Variable& W, const Variable& b, const ConvolutionOptions& options) {
+  return convolution_as("convolution_3d", 3, x, W, b, options);
+}
+
+Variable convolution_nd(const Variable& x, const Variable& W, const Variable& b, const ConvolutionOptions& options) {
+  return convolution_as("convolution_nd", spatial_axes("convolution_nd", "W", W.array()), x, W, b, options);
+}
+
+Variable deconvolution_1d(const Variable& x, const Variable& W, const Variable& b,
+                          const DeconvolutionOptions& options) {
+  return deconvolution_as("deconvolution_1d", 1, x, W, b, options);
 }
 
 Variable deconvolution_2d(const Variable& x, const Variable& W, const Variable& b,
                           const DeconvolutionOptions& options) {
-  constexpr const char* name = "deconvolution_2d";
-  Window window = checked_window(name, 2, x, W, b, options, true);
-  window.output = part(x.shape(), 2, x.ndim());
-  if (!options.outsize.empty()) window.input = per_axis(name, "outsize", options.outsize, window.ndim(), 1);
-  for (int axis = 0; axis < window.ndim(); ++axis) {
-    const std::int64_t size = window.output[axis];
-    if (options.outsize.empty()) {
-      window.input.push_back((size - 1) * window.stride[axis] + reach(window, axis) - 2 * window.pad[axis]);
-    }
-    const auto fits = [&](bool cover_all) {
-      return count_positions(window, axis, window.input[axis], cover_all) == size;
-    };
-    if (size == 0 || window.input[axis] < 1 || (!fits(false) && !fits(true))) {
-      fail<ShapeError>(
-          "{}: x has shape {}, which no convolution of size {}, stride {} and pad {} makes of an output size of {}",
-          name, x.shape(), window.size, window.stride, window.pad, window.input[axis]);
-    }
+  return deconvolution_as("deconvolution_2d", 2, x, W, b, options);
+}
+
+Variable deconvolution_3d(const Variable& x, const Variable& W, const Variable& b,
+                          const DeconvolutionOptions& options) {
+  return deconvolution_as("deconvolution_3d", 3, x, W, b, options);
+}
+
+Variable deconvolution_nd(const Variable& x, const Variable& W, const Variable& b,
+                          const DeconvolutionOptions& options) {
+  return deconvolution_as("deconvolution_nd", spatial_axes("deconvolution_nd", "W", W.array()), x, W, b, options);
+}
+
+Variable dilated_convolution_2d(const Variable& x, const Variable& W, const Variable& b,
+                                const ConvolutionOptions& options) {
+  return convolution_as("dilated_convolution_2d", 2, x, W, b, options);
+}
+
+Variable depthwise_convolution_2d(const Variable& x, const Variable& W, const Variable& b,
+                                  const DepthwiseConvolutionOptions& options) {
+  constexpr const char* name = "depthwise_convolution_2d";
+  check_ndim(name, "x", x.array(), 4);
+  check_ndim(name, "W", W.array(), 4);
+  const std::int64_t channels = W.shape()[1];
+  if (x.shape()[1] != channels) {
+    fail<ShapeError>("{}: x has shape {} but W has shape {}; x must have {} channels", name, x.shape(), W.shape(),
+                     channels);
   }
-  return deconvolve(name, window, x, W, b);
+  const Variable grouped = reshape(swapaxes(W, 0, 1), join({channels * W.shape()[0], 1}, sizes_from(W, 2)));
+  return convolution_as(name, 2, x, grouped, b, {.stride = options.stride, .pad = options.pad, .groups = channels});
 }
 
 }  // namespace catena::functions

@@ -1,7 +1,7 @@
 #include <catena/functions/elementwise_function.hpp>
 
 #include "core/tape.hpp"
-#include "functions/common.hpp"
+#include "functions/elementwise.hpp"
 
 namespace catena {
 
@@ -41,6 +41,15 @@ Variable apply_formula(const Tape& tape, std::span<const Argument<Variable>> arg
 }
 
 }  // namespace
+
+Variable functions::apply_builtin(const Tape& tape, std::initializer_list<Argument<Variable>> arguments) {
+  const Array& first = arguments.begin()->handle.array();
+  check_floating(tape.name, arguments.size() == 1 ? "x" : "the first argument", first);
+  for (const Argument<Variable>& other : arguments) {
+    if (!other.is_scalar) check_alike(tape.name, "the first argument", first, "another", other.handle.array());
+  }
+  return apply_formula(tape, arguments);
+}
 
 Variable ElementwiseFunction::run(std::initializer_list<Argument> arguments) const {
   check_arity(*tape_, arguments.size(), 1);

@@ -13,4 +13,7 @@ Variable gathered(const char* label, const detail::Lookup& lookup, const Variabl
 /// A table of zeros, of the given shape, with `entries` added at `indices`.
 Variable scattered(const detail::Lookup& lookup, const Variable& entries, const Variable& indices, const Shape& shape);
 
+/// `x[i][t[i]]` for each row. `name` is that of t.
+Variable picked_by(const char* label, std::string_view name, const Variable& x, const Variable& t);
+
 }  // namespace catena::functions

@@ -1,103 +1,125 @@
-#include <catena/core/creation.hpp>
+// Losses on distances, margins and densities. Cross entropies have a file of their own.
 #include <catena/functions/activation.hpp>
 #include <catena/functions/loss.hpp>
+#include <catena/functions/math.hpp>
+#include <cmath>
+#include <numbers>
 
-#include "functions/common.hpp"
+#include "functions/elementwise.hpp"
 #include "functions/labels.hpp"
 #include "functions/lookup.hpp"
 
 namespace catena::functions {
 namespace {
 
-constexpr const char* cross_entropy = "softmax_cross_entropy";
-
-Shape with_class_axis(const Shape& labels) { return join({labels[0], 1}, part(labels, 1, labels.ndim())); }
-
-// Zeros in the rows that do not count, so that a NaN in one goes nowhere.
-Variable counted_scores(const Variable& x, const Array& counts) {
-  return masked(counts.reshape(with_class_axis(counts.shape())).broadcast_to(x.shape()), x);
+Variable difference(std::string_view operation, const Variable& a, const Variable& b) {
+  check_matching(operation, {{"a", a}, {"b", b}});
+  return widened(a) - widened(b);
 }
 
-// The loss at each position, or their sum. Each is multiplied by its weight, which is 0 for an ignored label.
-Variable weighted_loss(const Lookup& lookup, const Variable& x, const Variable& t, const Array& weights, bool summed) {
-  Operation operation(cross_entropy, {&x, &t});
-  const Array log_probabilities = detail::softmax(x.array(), 1, true);
-  const Array losses =
-      map(Formula::negated_product, {weights, gather(lookup, log_probabilities, t.array(), t.shape())});
-  return operation.record(summed ? reduce_all(Reduction::sum, losses) : losses, retain_inputs,
-                          [lookup, log_probabilities, weights](BackwardContext& c) -> Variable {
-                            const Shape expanded = with_class_axis(weights.shape());
-                            if (is_backprop_enabled()) {
-                              const Array counts = map(Formula::not_equal, {weights, 0.0});
-                              const Variable shares = masked(counts, c.grad_output() * weights);
-                              return softmax(counted_scores(c.input(0), counts), 1) * reshape(shares, expanded) -
-                                     scattered(lookup, shares, c.input(1), c.input_shape(0));
-                            }
-                            const Array shares = map(Formula::weigh, {weights, c.grad_output().array()});
-                            const Array gx = map(Formula::weigh_exp, {shares.reshape(expanded), log_probabilities});
-                            scatter(lookup, gx, c.input(1).array(), -shares, true);
-                            return gx;
-                          });
+Variable squared(const Variable& x) { return x * x; }
+
+Variable squared_distances(const Variable& a, const Variable& b) {
+  return sum(squared(widened(a) - widened(b)), {.axis = 1});
 }
 
-// The cross entropy with the uniform distribution over the classes, at each position.
-Variable uniform_loss(const Variable& x, const Array& counts, const Array& class_weight) {
-  Variable terms = log_softmax(counted_scores(x, counts), 1);
-  if (class_weight.defined()) {
-    Shape per_class = class_weight.shape();
-    per_class.resize(x.ndim() - 1, 1);
-    terms *= class_weight.reshape(per_class);
-  }
-  return -mean(terms, {.axis = 1}) * counts;
+Variable reduced_over_all(const Variable& losses, Reduce reduce, Dtype dtype) {
+  return reduced(losses, reduce, losses.size(), dtype);
 }
 
 }  // namespace
 
-Variable softmax_cross_entropy(const Variable& x, const Variable& t, const SoftmaxCrossEntropyOptions& options) {
-  const Lookup lookup = label_lookup(cross_entropy, x.array(), t.array(), options.ignore_label);
-  const double smoothing = options.label_smoothing;
-  check_fraction(cross_entropy, "label_smoothing", smoothing);
-  if (options.class_weight.defined()) {
-    check_shape(cross_entropy, "class_weight", options.class_weight, {lookup.size});
-    check_floating(cross_entropy, "class_weight", options.class_weight);
-    check_same_device(cross_entropy, "x", x.array(), "class_weight", options.class_weight);
-  }
+Variable squared_error(const Variable& a, const Variable& b) {
+  return as_dtype(squared(difference("squared_error", a, b)), a.dtype());
+}
 
-  const Dtype dtype = accumulator_dtype(x.dtype());
-  const Variable scores = as_dtype(x, dtype);
-  Array counts = map(Formula::not_equal, {t.array(), Scalar(options.ignore_label)}, dtype);
-  if (options.reduce == Reduce::mean && options.normalize) {
-    counts = map(Formula::divide_by_count, {counts, reduce_all(Reduction::sum, counts)});
-  } else if (options.reduce == Reduce::mean) {
-    counts /= std::max<std::int64_t>(x.shape()[0], 1);
-  }
-  Array class_weight;
-  Array weights = counts;
-  if (options.class_weight.defined()) {
-    class_weight = options.class_weight.astype(dtype);
-    Lookup per_label = lookup;
-    per_label.outer = per_label.inner = 1;
-    per_label.count = t.size();
-    weights = counts * gather(per_label, class_weight, t.array(), t.shape());
-  }
-
-  const bool summed = options.reduce != Reduce::no;
-  Variable loss = weighted_loss(lookup, scores, t, weights, summed);
-  if (smoothing > 0) {
-    const Variable spread = uniform_loss(scores, counts, class_weight);
-    loss = loss * (1 - smoothing) + (summed ? sum(spread) : spread) * smoothing;
-  }
-  return as_dtype(loss, x.dtype());
+Variable absolute_error(const Variable& a, const Variable& b) {
+  return as_dtype(absolute(difference("absolute_error", a, b)), a.dtype());
 }
 
 Variable mean_squared_error(const Variable& a, const Variable& b) {
-  constexpr const char* name = "mean_squared_error";
-  check_floating(name, "a", a.array());
-  check_alike(name, "a", a.array(), "b", b.array());
-  check_shape(name, "b", b.array(), a.shape());
-  const Dtype dtype = accumulator_dtype(a.dtype());
-  const Variable difference = as_dtype(a, dtype) - as_dtype(b, dtype);
-  return as_dtype(mean(difference * difference), a.dtype());
+  return as_dtype(mean(squared(difference("mean_squared_error", a, b))), a.dtype());
+}
+
+Variable mean_absolute_error(const Variable& a, const Variable& b) {
+  return as_dtype(mean(absolute(difference("mean_absolute_error", a, b))), a.dtype());
+}
+
+Variable huber_loss(const Variable& x, const Variable& t, double delta, std::optional<Reduce> reduce) {
+  constexpr const char* name = "huber_loss";
+  check_matching(name, {{"x", x}, {"t", t}});
+  check_positive(name, "delta", delta);
+  if (!reduce && x.ndim() < 2) {
+    fail<ShapeError>("{}: x has shape {}, with no second axis to sum along; pass a Reduce", name, x.shape());
+  }
+  const auto formula = [](E error, E d) {
+    return where(abs(error) <= d, 0.5 * error * error, d * (abs(error) - 0.5 * d));
+  };
+  const Variable losses = elementwise(name, formula, widened(x) - widened(t), delta);
+  return reduce ? reduced_over_all(losses, *reduce, x.dtype()) : as_dtype(sum(losses, {.axis = 1}), x.dtype());
+}
+
+Variable hinge(const Variable& x, const Variable& t, const HingeOptions& options) {
+  constexpr const char* name = "hinge";
+  check_ndim(name, "x", x.array(), 2);
+  const Lookup lookup = label_lookup(name, x.array(), t.array(), {});
+  const Variable scores = widened(x);
+  const Array signs = ones_like(scores.array());
+  scatter(lookup, signs, t.array(), full(t.shape(), -1, signs.dtype(), signs.device()), false);
+  const Variable losses = relu(1 + scores * signs);
+  return reduced(options.norm == HingeNorm::l2 ? squared(losses) : losses, options.reduce, x.shape()[0], x.dtype());
+}
+
+Variable contrastive(const Variable& x0, const Variable& x1, const Variable& y, const ContrastiveOptions& options) {
+  constexpr const char* name = "contrastive";
+  check_matching(name, {{"x0", x0}, {"x1", x1}});
+  check_ndim(name, "x0", x0.array(), 2);
+  check_shape(name, "y", y.array(), {x0.shape()[0]});
+  check_same_device(name, "x0", x0.array(), "y", y.array());
+  if (y.dtype() != Dtype::bool_) check_integer(name, "y", y.array());
+  check_in_range(name, "the label", y.array().astype(Dtype::int64), 2);
+  check_positive(name, "the margin", options.margin);
+  const auto formula = [](E square, E is_similar, E margin) {
+    const Expr gap = maximum(0, margin - root(square));
+    return 0.5 * where(is_similar == 0, gap * gap, square);
+  };
+  const Variable squares = squared_distances(x0, x1);
+  return reduced_over_all(elementwise(name, formula, squares, cast(y, squares.dtype()), options.margin), options.reduce,
+                          x0.dtype());
+}
+
+Variable triplet(const Variable& anchor, const Variable& positive, const Variable& negative,
+                 const TripletOptions& options) {
+  constexpr const char* name = "triplet";
+  check_matching(name, {{"anchor", anchor}, {"positive", positive}, {"negative", negative}});
+  check_ndim(name, "anchor", anchor.array(), 2);
+  check_positive(name, "the margin", options.margin);
+  const Variable wide = widened(anchor);
+  const Variable excess = squared_distances(wide, positive) - squared_distances(wide, negative) + options.margin;
+  return reduced_over_all(relu(excess), options.reduce, anchor.dtype());
+}
+
+Variable bernoulli_nll(const Variable& x, const Variable& y, Reduce reduce) {
+  constexpr const char* name = "bernoulli_nll";
+  check_floats(name, {{"x", x}, {"y", y}});
+  const auto formula = [](E p, E logit) { return binary_cross_entropy(logit, p); };
+  return reduced_over_all(elementwise(name, formula, widened(x), widened(y)), reduce, x.dtype());
+}
+
+Variable gaussian_nll(const Variable& x, const Variable& mean, const Variable& ln_var, Reduce reduce) {
+  constexpr const char* name = "gaussian_nll";
+  check_floats(name, {{"x", x}, {"mean", mean}, {"ln_var", ln_var}});
+  const auto formula = [](E u, E m, E v) {
+    return 0.5 * (v + std::log(2 * std::numbers::pi) + (u - m) * (u - m) * exp(-v));
+  };
+  return reduced_over_all(elementwise(name, formula, widened(x), widened(mean), widened(ln_var)), reduce, x.dtype());
+}
+
+Variable gaussian_kl_divergence(const Variable& mean, const Variable& ln_var, Reduce reduce) {
+  constexpr const char* name = "gaussian_kl_divergence";
+  check_floats(name, {{"mean", mean}, {"ln_var", ln_var}});
+  const auto formula = [](E m, E v) { return 0.5 * (m * m + (expm1(v) - v)); };
+  return reduced_over_all(elementwise(name, formula, widened(mean), widened(ln_var)), reduce, mean.dtype());
 }
 
 }  // namespace catena::functions

@@ -1,28 +1,9 @@
-#include <catena/core/creation.hpp>
 #include <catena/functions/manipulation.hpp>
 
-#include "functions/common.hpp"
+#include "functions/parts.hpp"
 
 namespace catena::functions {
 namespace {
-
-Variable narrow(const Variable& x, int axis, std::int64_t start, std::int64_t size);
-
-// The adjoint of narrow: zeros around x.
-Variable widen(const Variable& x, int axis, std::int64_t start, const Shape& shape) {
-  const std::int64_t size = x.shape()[axis];
-  Array y = zeros(shape, x.dtype(), x.device());
-  y.slice(axis, {start, start + size}).copy_from(x.array());
-  return Operation("widen", {&x}).record(std::move(y), retain_nothing, [=](BackwardContext& c) {
-    return narrow(c.grad_output(), axis, start, size);
-  });
-}
-
-Variable narrow(const Variable& x, int axis, std::int64_t start, std::int64_t size) {
-  return Operation("narrow", {&x})
-      .record(x.array().slice(axis, {start, start + size}), retain_nothing,
-              [=](BackwardContext& c) { return widen(c.grad_output(), axis, start, c.input_shape(0)); });
-}
 
 Variable reshape_as(const char* label, const Variable& x, const Shape& shape) {
   return Operation(label, {&x}).record(x.array().reshape(shape), retain_nothing, [](BackwardContext& c) {
@@ -53,10 +34,9 @@ Variable copy(const Variable& x, const Device& device) {
 Variable reshape(const Variable& x, const Shape& shape) { return reshape_as("reshape", x, shape); }
 
 Variable transpose(const Variable& x, const Ints& axes) {
-  Array y = x.array().transpose(axes);
-  return Operation("transpose", {&x})
-      .record(std::move(y), retain_nothing,
-              [back = inverse_permutation(axes)](BackwardContext& c) { return transpose(c.grad_output(), back); });
+  return Operation("transpose", {&x}).record(x.array().transpose(axes), retain_nothing, [axes](BackwardContext& c) {
+    return transpose(c.grad_output(), inverse_permutation(axes));
+  });
 }
 
 Variable squeeze(const Variable& x, const Ints& axis) {
@@ -88,39 +68,46 @@ Variable broadcast_to(const Variable& x, const Shape& shape) {
   });
 }
 
-Variable concat(VariableSpan xs, std::int64_t axis) {
-  if (xs.empty()) fail<ValueError>("concat: there is nothing to concatenate");
-  const Array& first = xs[0].array();
-  const int along = normalize_axis("concat", axis, first.shape());
-  Shape shape = first.shape();
-  std::int64_t total = 0;
-  SmallVector<const Variable*, 8> inputs;
-  for (const Variable& x : xs) {
-    check_alike("concat", "the first input", first, "a later one", x.array());
-    if (x.ndim() == shape.ndim()) shape[along] = x.shape()[along];
-    if (x.shape() != shape) {
-      fail<ShapeError>("concat: input {} has shape {} but the first has {}; only axis {} may differ", inputs.size(),
-                       x.shape(), first.shape(), along);
-    }
-    total += shape[along];
-    inputs.push_back(&x);
-  }
-  shape[along] = total;
+std::vector<Variable> broadcast(VariableSpan xs) {
+  Shape shape;
+  for (const Variable& x : xs) shape = common_shape("broadcast", shape, x.shape());
+  std::vector<Variable> ys;
+  for (const Variable& x : xs) ys.push_back(broadcast_to(x, shape));
+  return ys;
+}
 
-  Array y = first.is_contiguous() ? allocate(shape, first.dtype(), first.device())
-                                  : allocate_in_order(shape, memory_order(first), first.dtype(), first.device());
-  for (std::int64_t start = 0; const Variable& x : xs) {
-    y.slice(along, {start, start + x.shape()[along]}).copy_from(x.array());
-    start += x.shape()[along];
+Variable flatten(const Variable& x) { return reshape_as("flatten", x, {x.size()}); }
+
+Variable expand_dims(const Variable& x, std::int64_t axis) {
+  const int at = new_axis("expand_dims", axis, x.shape());
+  return reshape_as("expand_dims", x, join(join(part(x.shape(), 0, at), 1), sizes_from(x, at)));
+}
+
+Variable swapaxes(const Variable& x, std::int64_t axis1, std::int64_t axis2) {
+  Ints order = iota(x.ndim());
+  std::swap(order[normalize_axis("swapaxes", axis1, x.shape())], order[normalize_axis("swapaxes", axis2, x.shape())]);
+  return transpose(x, order);
+}
+
+Variable moveaxis(const Variable& x, const Ints& source, const Ints& destination) {
+  constexpr const char* name = "moveaxis";
+  if (source.size() != destination.size()) {
+    fail<ShapeError>("{}: source {} and destination {} must name as many axes", name, source, destination);
   }
-  return Operation("concat", inputs).record(std::move(y), retain_nothing, [along](BackwardContext& c) {
-    std::int64_t start = 0;
-    for (int i = 0; i < c.input_count(); ++i) {
-      const std::int64_t size = c.input_shape(i)[along];
-      if (c.needs_grad(i)) c.set_grad(i, narrow(c.grad_output(), along, start, size));
-      start += size;
-    }
-  });
+  if (source.empty()) return identity(x);
+  const Ints moved = normalize_axes(name, source, x.shape());
+  const Ints taken = normalize_axes(name, destination, x.shape());
+  Ints order = iota(x.ndim());
+  for (int i = 0; i < source.size(); ++i) order[destination[i]] = source[i];
+  for (int place = 0; const std::int64_t axis : other_axes(moved, x.ndim())) {
+    while (taken.contains(place)) ++place;
+    order[place++] = axis;
+  }
+  return transpose(x, order);
+}
+
+Variable flip(const Variable& x, std::int64_t axis) {
+  return picked("flip", x, AxisSlice{normalize_axis("flip", axis, x.shape()), {.step = -1}});
 }
 
 }  // namespace catena::functions

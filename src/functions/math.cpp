@@ -2,7 +2,7 @@
 #include <catena/functions/math.hpp>
 #include <cmath>
 
-#include "functions/common.hpp"
+#include "functions/elementwise.hpp"
 
 namespace catena::functions {
 
@@ -53,6 +53,93 @@ Variable pow(Scalar base, const Variable& exponent) {
   return Operation("pow", {&exponent})
       .record(map(Formula::pow, {base, exponent.array()}), retain_output,
               [base](BackwardContext& c) { return c.grad_output() * c.output() * std::log(base.to_double()); });
+}
+
+Variable absolute(const Variable& x) {
+  return elementwise("absolute", [](E v) { return abs(v); }, x);
+}
+
+Variable square(const Variable& x) {
+  return elementwise("square", [](E v) { return v * v; }, x);
+}
+
+Variable rsqrt(const Variable& x) {
+  return elementwise("rsqrt", [](E v) { return 1 / sqrt(v); }, x);
+}
+
+Variable expm1(const Variable& x) {
+  return elementwise("expm1", [](E v) { return expm1(v); }, x);
+}
+
+Variable log1p(const Variable& x) {
+  return elementwise("log1p", [](E v) { return log1p(v); }, x);
+}
+
+Variable log2(const Variable& x) {
+  return elementwise("log2", [](E v) { return log2(v); }, x);
+}
+
+Variable log10(const Variable& x) {
+  return elementwise("log10", [](E v) { return log10(v); }, x);
+}
+
+Variable erf(const Variable& x) {
+  return elementwise("erf", [](E v) { return erf(v); }, x);
+}
+
+Variable erfc(const Variable& x) {
+  return elementwise("erfc", [](E v) { return erfc(v); }, x);
+}
+
+Variable floor(const Variable& x) {
+  return elementwise("floor", [](E v) { return floor(v); }, x);
+}
+
+Variable ceil(const Variable& x) {
+  return elementwise("ceil", [](E v) { return -floor(-v); }, x);
+}
+
+Variable sign(const Variable& x) {
+  return elementwise("sign", [](E v) { return where(isnan(v), v, (v > 0).indicator - (v < 0).indicator); }, x);
+}
+
+Variable fmod(const Variable& x, const Variable& divisor) {
+  return elementwise("fmod", [](E u, E v) { return fmod(u, v); }, x, divisor);
+}
+
+Variable maximum(const Variable& a, const Variable& b) {
+  return elementwise("maximum", [](E u, E v) { return maximum(u, v); }, a, b);
+}
+
+Variable minimum(const Variable& a, const Variable& b) {
+  return elementwise("minimum", [](E u, E v) { return minimum(u, v); }, a, b);
+}
+
+Variable clip(const Variable& x, double x_min, double x_max) {
+  if (!(x_min <= x_max)) fail<ValueError>("clip: [{}, {}] is no range", x_min, x_max);
+  return elementwise("clip", [](E v, E low, E high) { return minimum(maximum(v, low), high); }, x, x_min, x_max);
+}
+
+Variable linear_interpolate(const Variable& p, const Variable& a, const Variable& b) {
+  return elementwise("linear_interpolate", [](E share, E u, E v) { return share * u + (1 - share) * v; }, p, a, b);
+}
+
+Variable add(VariableSpan xs) {
+  if (xs.empty()) fail<ValueError>("add: there is nothing to add");
+  Variable total = widened(xs[0]);
+  for (const Variable& x : xs.subspan(1)) {
+    check_alike("add", "the first input", xs[0].array(), "a later one", x.array());
+    total += widened(x);
+  }
+  return as_dtype(total, xs[0].dtype());
+}
+
+Variable bias(const Variable& x, const Variable& y, std::int64_t axis) {
+  return x + aligned("bias", x, {"y", y}, axis);
+}
+
+Variable scale(const Variable& x, const Variable& y, std::int64_t axis) {
+  return x * aligned("scale", x, {"y", y}, axis);
 }
 
 }  // namespace catena::functions

@@ -103,4 +103,49 @@ Variable linear(const Variable& x, const Variable& W, const Variable& b, int n_b
   return n_batch_axes == 1 ? y : reshape(y, join(batch, W.shape()[0]));
 }
 
+Variable batch_matmul(const Variable& a, const Variable& b, const MatmulOptions& options) {
+  constexpr const char* name = "batch_matmul";
+  check_floats(name, {{"a", a}, {"b", b}});
+  const auto matrices = [](const Variable& x) { return x.ndim() == 2 ? expand_dims(x, 2) : x; };
+  const Variable left = matrices(a);
+  const Variable right = matrices(b);
+  if (left.ndim() != 3 || right.ndim() != 3 || a.shape()[0] != b.shape()[0] ||
+      left.shape()[options.transa ? 1 : 2] != right.shape()[options.transb ? 2 : 1]) {
+    fail<ShapeError>("{}: a has shape {} and b has shape {}; they need 2 or 3 axes, and equal batch and inner sizes",
+                     name, a.shape(), b.shape());
+  }
+  return matmul(left, right, options);
+}
+
+Variable bilinear(const Variable& e1, const Variable& e2, const Variable& W, const Variable& V1, const Variable& V2,
+                  const Variable& b) {
+  constexpr const char* name = "bilinear";
+  check_floats(name, {{"e1", e1}, {"e2", e2}, {"W", W}, {"V1", V1}, {"V2", V2}, {"b", b}});
+  check_min_ndim(name, "e1", e1.array(), 2);
+  check_min_ndim(name, "e2", e2.array(), 2);
+  check_ndim(name, "W", W.array(), 3);
+  const std::int64_t batch = e1.shape()[0];
+  const std::int64_t left = W.shape()[0];
+  const std::int64_t right = W.shape()[1];
+  const std::int64_t out = W.shape()[2];
+  if (e2.shape()[0] != batch || product(sizes_from(e1, 1)) != left || product(sizes_from(e2, 1)) != right) {
+    fail<ShapeError>(
+        "{}: e1 has shape {} and e2 has shape {}, but W has shape {}; they need one batch size, and {} and {} "
+        "values for each example",
+        name, e1.shape(), e2.shape(), W.shape(), left, right);
+  }
+  if (V1.handle()) check_shape(name, "V1", V1.array(), {left, out});
+  if (V2.handle()) check_shape(name, "V2", V2.array(), {right, out});
+  if (b.handle()) check_shape(name, "b", b.array(), {out});
+
+  const Variable first = reshape(widened(e1), {batch, left});
+  const Variable second = reshape(widened(e2), {batch, right});
+  const Variable half = reshape(matmul(first, reshape(widened(W), {left, right * out})), {batch, right, out});
+  Variable y = reshape(matmul(expand_dims(second, 1), half), {batch, out});
+  if (V1.handle()) y += matmul(first, widened(V1));
+  if (V2.handle()) y += matmul(second, widened(V2));
+  if (b.handle()) y += widened(b);
+  return as_dtype(y, e1.dtype());
+}
+
 }  // namespace catena::functions

@@ -1,163 +1,96 @@
-#include <catena/functions/math.hpp>
+// Normalization within each example.
 #include <catena/functions/normalization.hpp>
+#include <catena/functions/padding.hpp>
 
-#include "core/reduction.hpp"
-#include "functions/common.hpp"
+#include "functions/elementwise.hpp"
+#include "functions/parts.hpp"
 
 namespace catena::functions {
 namespace {
 
-// The axes that statistics are taken over, and the shapes and dtype that go with them.
-struct Channels {
-  Channels(std::string_view name, const Variable& x, const Ints& axis, int channel_ndim, double eps)
-      : operation(name), dtype(accumulator_dtype(x.dtype())) {
-    check_floating(operation, "x", x.array());
-    if (!(eps >= 0)) fail<ValueError>("{}: eps is {} but must not be negative", operation, eps);
-    if (axis.empty()) check_min_ndim(operation, "x", x.array(), channel_ndim + 1);
-    axes = axis.empty() ? join(0, part(iota(x.ndim()), channel_ndim + 1, x.ndim()))
-                        : normalize_axes(operation, axis, x.shape());
-    shape = reduced_shape(x.shape(), axes, false);
-    expanded = reduced_shape(x.shape(), axes, true);
-    samples = reduced_count(x.shape(), axes);
+// gamma or beta, ready to meet `axis` of a widened x.
+Variable per_feature(std::string_view operation, const Variable& x, int axis, Named values) {
+  if (!values.variable.handle()) return {};
+  const Array& array = values.variable.array();
+  check_same_device(operation, "x", x.array(), values.name, array);
+  if (array.dtype() != accumulator_dtype(x.dtype())) check_alike(operation, "x", x.array(), values.name, array);
+  if (array.shape() != Shape{x.shape()[axis]}) {
+    fail<ShapeError>("{}: x has shape {} but {} has shape {}; it must have ({},)", operation, x.shape(), values.name,
+                     array.shape(), x.shape()[axis]);
   }
-
-  void check(std::string_view name, const Array& values, const Array& x) const {
-    if (!values.defined()) return;
-    check_same_device(operation, "x", x, name, values);
-    if (values.dtype() != dtype) check_alike(operation, "x", x, name, values);
-    if (values.shape() != shape) {
-      fail<ShapeError>("{}: x has shape {} but {} has shape {}; with axes {} normalized it must have {}", operation,
-                       x.shape(), name, values.shape(), axes, shape);
-    }
-  }
-
-  Variable expand(const Variable& values) const { return reshape(as_dtype(values, dtype), expanded); }
-  Variable total(const Variable& x) const { return sum(x, {.axis = axes, .keepdims = true}); }
-  Variable scaled(const Variable& x, const Variable& gamma) const { return gamma.defined() ? x * expand(gamma) : x; }
-
-  Array normalize(const Array& x, const Array& mean, const Array& inverse, const Variable& gamma,
-                  const Variable& beta) const {
-    const NoBackprop no_graph;
-    const Array shift = beta.defined() ? expand(beta).array() : Array();
-    return map(Formula::normalize,
-               {x, mean, scaled(inverse, gamma).array(), shift.defined() ? Operand(shift) : Operand(0.0)});
-  }
-
-  // Sets a gradient that has the accumulator dtype, and perhaps the expanded shape.
-  static void set_grad(BackwardContext& c, int input, const Variable& gradient) {
-    if (c.needs_grad(input)) c.set_grad(input, as_dtype(reshape(gradient, c.input_shape(input)), c.input_dtype(input)));
-  }
-
-  std::string_view operation;
-  Dtype dtype;
-  Ints axes;
-  Shape shape;
-  Shape expanded;  // broadcasts against x
-  std::int64_t samples;
-};
-
-// Two passes over the data.
-void fused_backward(BackwardContext& c, const Channels& channels, const Array& mean, const Array& inverse) {
-  const Array x = c.input(0).array();
-  const Array& gy = c.grad_output().array();
-  const auto [gbeta, centered] = centered_sums(gy, x, mean, channels.axes);
-  const Array ggamma = centered * inverse;
-  if (c.needs_grad(0)) {
-    c.set_grad(0, map(Formula::batch_normalization_grad,
-                      {x, gy, mean, ggamma * inverse / channels.samples, gbeta / channels.samples,
-                       channels.scaled(inverse, c.input(1)).array()}));
-  }
-  Channels::set_grad(c, 1, ggamma);
-  Channels::set_grad(c, 2, gbeta);
+  const Variable wide = widened(values.variable);
+  return axis == x.ndim() - 1 ? wide : reshape(wide, join(wide.shape(), ones_list(x.ndim() - 1 - axis)));
 }
 
-// The same from differentiable parts.
-void composite_backward(BackwardContext& c, const Channels& channels, double eps) {
-  const Variable x = as_dtype(c.input(0), channels.dtype);
-  const Variable gy = as_dtype(c.grad_output(), channels.dtype);
-  const Variable centered = x - channels.total(x) / channels.samples;
-  const Variable inverse = 1 / sqrt(channels.total(centered * centered) / channels.samples + eps);
-  const Variable normalized = centered * inverse;
-  const Variable gbeta = channels.total(gy);
-  const Variable ggamma = channels.total(gy * normalized);
-  Channels::set_grad(c, 0,
-                     channels.scaled(inverse, c.input(1)) * (gy - (gbeta + normalized * ggamma) / channels.samples));
-  Channels::set_grad(c, 1, ggamma);
-  Channels::set_grad(c, 2, gbeta);
-}
-
-void blend(const Array& running, const Array& value, double decay, double factor) {
-  if (!running.defined()) return;
-  map_into(Formula::blend, {&running}, {running, decay, value.reshape(running.shape()), (1 - decay) * factor});
+Variable scale_and_shift(const Variable& x, const Variable& gamma, const Variable& beta) {
+  if (!gamma.defined()) return beta.defined() ? x + beta : x;
+  if (!beta.defined()) return x * gamma;
+  return Operation("scale_and_shift", {&x, &gamma, &beta})
+      .record(
+          map(Formula::multiply_add, {x.array(), gamma.array(), beta.array()}), retain_crosswise(x, gamma),
+          [](BackwardContext& c) { return c.grad_output() * c.input(1); },
+          [](BackwardContext& c) { return unbroadcast(c.grad_output() * c.input(0), c, 1); },
+          [](BackwardContext& c) { return unbroadcast(c.grad_output(), c, 2); });
 }
 
 }  // namespace
 
-Variable batch_normalization(const Variable& x, const Variable& gamma, const Variable& beta,
-                             const BatchNormalizationOptions& options) {
-  constexpr const char* name = "batch_normalization";
-  const std::pair<const char*, Array> given[] = {{"gamma", optional_array(gamma)},
-                                                 {"beta", optional_array(beta)},
-                                                 {"running_mean", options.running_mean},
-                                                 {"running_var", options.running_var}};
-  const auto* first = std::ranges::find_if(given, [](const auto& entry) { return entry.second.defined(); });
-  const Channels channels(name, x, options.axis, first == std::end(given) ? 1 : first->second.ndim(), options.eps);
-  for (const auto& [what, values] : given) channels.check(what, values, x.array());
-  check_fraction(name, "decay", options.decay);
-  if (channels.samples < 2) {
-    fail<ShapeError>(
-        "{}: x has shape {}, with {} for each channel, but training needs two or more; use a larger batch, "
-        "or EvalMode",
-        name, x.shape(), channels.samples == 0 ? "no value" : "one value");
-  }
-
-  Operation operation(name, {&x, &gamma, &beta});
-  const ChannelSums statistics = moments(x.array(), channels.axes);
-  const Array& mean = statistics.first;
-  const Array inverse = map(Formula::inverse_stddev, {statistics.second, options.eps});
-  Array y = channels.normalize(x.array(), mean, inverse, gamma, beta);
-  const auto samples = static_cast<double>(channels.samples);
-  blend(options.running_mean, mean, options.decay, 1);
-  blend(options.running_var, statistics.second, options.decay, samples / (samples - 1));
-  return operation.record(std::move(y), retain_input(0) | retain_input(1),
-                          [channels, mean, inverse, eps = options.eps](BackwardContext& c) {
-                            is_backprop_enabled() ? composite_backward(c, channels, eps)
-                                                  : fused_backward(c, channels, mean, inverse);
-                          });
+Variable layer_normalization(const Variable& x, const Variable& gamma, const Variable& beta, double eps) {
+  constexpr const char* name = "layer_normalization";
+  const int last = floating_axis(name, x, -1);
+  const Variable factor = per_feature(name, x, last, {"gamma", gamma});
+  const Variable shift = per_feature(name, x, last, {"beta", beta});
+  return as_dtype(scale_and_shift(standardized(name, widened(x), last, eps), factor, shift), x.dtype());
 }
 
-Variable fixed_batch_normalization(const Variable& x, const Variable& gamma, const Variable& beta, const Variable& mean,
-                                   const Variable& var, const FixedBatchNormalizationOptions& options) {
-  constexpr const char* name = "fixed_batch_normalization";
-  const Channels channels(name, x, options.axis, mean.ndim(), options.eps);
-  channels.check("gamma", optional_array(gamma), x.array());
-  channels.check("beta", optional_array(beta), x.array());
-  channels.check("mean", mean.array(), x.array());
-  channels.check("var", var.array(), x.array());
+Variable rms_normalization(const Variable& x, const Variable& gamma, double eps) {
+  constexpr const char* name = "rms_normalization";
+  const int last = floating_axis(name, x, -1);
+  const Variable factor = per_feature(name, x, last, {"gamma", gamma});
+  check_not_negative(name, "eps", eps);
+  const Variable wide = widened(x);
+  const Variable inverse =
+      elementwise(name, [](E square, E e) { return 1 / sqrt(square + e); }, mean(wide * wide, {last, true}), eps);
+  return as_dtype(scale_and_shift(wide * inverse, factor, {}), x.dtype());
+}
 
-  Operation operation(name, {&x, &gamma, &beta, &mean, &var});
-  const Array inverse =
-      map(Formula::inverse_stddev, {var.array().reshape(channels.expanded), options.eps}, channels.dtype);
-  Array y = channels.normalize(x.array(), mean.array().reshape(channels.expanded), inverse, gamma, beta);
-  const bool needs_x = requires_grad(gamma) || requires_grad(var);
-  return operation.record(std::move(y), retain_input(0, needs_x) | retain_input(1) | retain_input(3) | retain_input(4),
-                          [channels, eps = options.eps](BackwardContext& c) {
-                            const Variable gy = as_dtype(c.grad_output(), channels.dtype);
-                            const Variable spread = channels.expand(c.input(4)) + eps;
-                            const Variable scale = channels.scaled(1 / sqrt(spread), c.input(1));
-                            if (c.needs_grad(0)) Channels::set_grad(c, 0, gy * scale);
-                            if (c.needs_grad(2) || c.needs_grad(3)) {
-                              const Variable gbeta = channels.total(gy);
-                              Channels::set_grad(c, 2, gbeta);
-                              Channels::set_grad(c, 3, -gbeta * scale);
-                            }
-                            if (c.needs_grad(1) || c.needs_grad(4)) {
-                              const Variable centered = channels.total(
-                                  gy * (as_dtype(c.input(0), channels.dtype) - channels.expand(c.input(3))));
-                              Channels::set_grad(c, 1, centered / sqrt(spread));
-                              Channels::set_grad(c, 4, centered * scale / spread * -0.5);
-                            }
-                          });
+Variable group_normalization(const Variable& x, std::int64_t groups, const Variable& gamma, const Variable& beta,
+                             double eps) {
+  constexpr const char* name = "group_normalization";
+  floating_axis(name, x, 1);
+  if (groups < 1 || x.shape()[1] % groups != 0) {
+    fail<ShapeError>("{}: groups is {} but must divide the channels of shape {}", name, groups, x.shape());
+  }
+  const Variable factor = per_feature(name, x, 1, {"gamma", gamma});
+  const Variable shift = per_feature(name, x, 1, {"beta", beta});
+  const Variable rows = reshape(widened(x), {x.shape()[0], groups, product(sizes_from(x, 1)) / groups});
+  return as_dtype(scale_and_shift(reshape(standardized(name, rows, 2, eps), x.shape()), factor, shift), x.dtype());
+}
+
+Variable normalize(const Variable& x, const NormalizeOptions& options) {
+  constexpr const char* name = "normalize";
+  check_floating(name, "x", x.array());
+  check_not_negative(name, "eps", options.eps);
+  const Variable wide = widened(x);
+  const Variable squares = sum(wide * wide, {normalize_axes(name, options.axis, x.shape()), true});
+  return as_dtype(
+      wide / elementwise(name, [](E square, E eps) { return root(square) + eps; }, squares, options.eps), x.dtype());
+}
+
+Variable local_response_normalization(const Variable& x, const LocalResponseNormalizationOptions& options) {
+  constexpr const char* name = "local_response_normalization";
+  floating_axis(name, x, 1);
+  check_positive(name, "n", static_cast<double>(options.n));
+  const std::int64_t channels = x.shape()[1];
+  const std::int64_t half = std::min(options.n / 2, channels);
+  std::vector<std::pair<std::int64_t, std::int64_t>> widths(static_cast<std::size_t>(x.ndim()));
+  widths[1] = {half, half};
+  const Variable wide = widened(x);
+  const Variable squares = pad(wide * wide, widths);
+  Variable total = narrow(squares, 1, 0, channels);
+  for (std::int64_t shift = 1; shift <= 2 * half; ++shift) total += narrow(squares, 1, shift, channels);
+  const auto formula = [](E v, E sum, E k, E alpha, E beta) { return v * exp(-beta * log(fma(alpha, sum, k))); };
+  return as_dtype(elementwise(name, formula, wide, total, options.k, options.alpha, options.beta), x.dtype());
 }
 
 }  // namespace catena::functions

@@ -2,7 +2,7 @@
 
 #include <catena/functions/reduction.hpp>
 
-#include "functions/common.hpp"
+#include "functions/elementwise.hpp"
 
 namespace catena::functions {
 namespace {
@@ -10,6 +10,24 @@ namespace {
 // A reduced variable with its axes put back, with size 1.
 Variable unreduced(const Variable& y, const BackwardContext& context, const Ints& axes) {
   return reshape(y, reduced_shape(context.input_shape(0), axes, true));
+}
+
+Ints occupied_axes(std::string_view operation, const Ints& given, const Shape& shape) {
+  Ints axes = normalize_axes(operation, given, shape);
+  if (reduced_count(shape, axes) == 0)
+    fail<ShapeError>("{}: axes {} of shape {} hold no element", operation, axes, shape);
+  return axes;
+}
+
+Variable extreme(const char* label, Reduction reduction, const Variable& x, const ReduceOptions& options) {
+  const Ints axes = occupied_axes(label, options.axis, x.shape());
+  return Operation(label, {&x})
+      .record(reduce(reduction, x.array(), axes, options.keepdims), retain_inputs | retain_output,
+              [axes](BackwardContext& c) {
+                const Array is_extreme =
+                    map(Formula::equal, {c.input(0).array(), unreduced(c.output(), c, axes).array()});
+                return masked(is_extreme, broadcast_to(unreduced(c.grad_output(), c, axes), c.input_shape(0)));
+              });
 }
 
 }  // namespace
@@ -34,17 +52,40 @@ Variable mean(const Variable& x, const ReduceOptions& options) {
                           });
 }
 
-Variable max(const Variable& x, const ReduceOptions& options) {
-  const Ints axes = normalize_axes("max", options.axis, x.shape());
-  if (reduced_count(x.shape(), axes) == 0)
-    fail<ShapeError>("max: axes {} of shape {} hold no element", axes, x.shape());
-  return Operation("max", {&x})
-      .record(reduce(Reduction::max, x.array(), axes, options.keepdims), retain_inputs | retain_output,
-              [axes](BackwardContext& c) {
-                const Array is_largest =
-                    map(Formula::equal, {c.input(0).array(), unreduced(c.output(), c, axes).array()});
-                return masked(is_largest, broadcast_to(unreduced(c.grad_output(), c, axes), c.input_shape(0)));
-              });
+Variable max(const Variable& x, const ReduceOptions& options) { return extreme("max", Reduction::max, x, options); }
+
+Variable min(const Variable& x, const ReduceOptions& options) { return extreme("min", Reduction::min, x, options); }
+
+Variable logsumexp(const Variable& x, const ReduceOptions& options) {
+  constexpr const char* name = "logsumexp";
+  check_floating(name, "x", x.array());
+  if (itemsize(x.dtype()) == 2) return cast(logsumexp(widened(x), options), x.dtype());
+  const Ints axes = occupied_axes(name, options.axis, x.shape());
+  static const ElementwiseKernel shifted_exp("logsumexp_term",
+                                             [](E v, E top) { return exp(where(v == top, 0, v - top)); });
+  Operation operation(name, {&x});
+  const Array top = reduce(Reduction::max, x.array(), axes, true);
+  const Array y = top + map(Formula::log, {reduce(Reduction::sum, shifted_exp(x.array(), top), axes, true)});
+  return operation.record(y.reshape(reduced_shape(x.shape(), axes, options.keepdims)), retain_inputs | retain_output,
+                          [axes](BackwardContext& c) {
+                            return elementwise(
+                                "logsumexp_grad",
+                                [](E v, E total, E gy) { return where(total == -infinity, 0, gy * exp(v - total)); },
+                                c.input(0), unreduced(c.output(), c, axes), unreduced(c.grad_output(), c, axes));
+                          });
+}
+
+Variable argmax(const Variable& x, std::optional<std::int64_t> axis) {
+  const Ints axes = occupied_axes("argmax", axis ? Ints(*axis) : Ints(), x.shape());
+  return Operation("argmax", {&x}).constant(reduce(Reduction::argmax, x.array(), axes, false));
+}
+
+Variable argmin(const Variable& x, std::optional<std::int64_t> axis) {
+  const Ints axes = occupied_axes("argmin", axis ? Ints(*axis) : Ints(), x.shape());
+  Operation operation("argmin", {&x});
+  // The lowest integer has no opposite.
+  const Array reversed = is_floating(x.dtype()) ? -x.array() : -1 - x.array().astype(Dtype::int64);
+  return operation.constant(reduce(Reduction::argmax, reversed, axes, false));
 }
 
 Variable sum_to(const Variable& x, const Shape& shape) {
@@ -54,6 +95,40 @@ Variable sum_to(const Variable& x, const Shape& shape) {
   return Operation("sum_to", {&x})
       .record(reduce(Reduction::sum, x.array(), broadcast_axes(shape, x.shape()), true).reshape(shape), retain_nothing,
               [](BackwardContext& c) { return broadcast_to(c.grad_output(), c.input_shape(0)); });
+}
+
+Variable average(const Variable& x, const AverageOptions& options) {
+  constexpr const char* name = "average";
+  check_floats(name, {{"x", x}, {"weights", options.weights}});
+  const ReduceOptions over{normalize_axes(name, options.axis, x.shape()), options.keepdims};
+  if (!options.weights.handle()) return mean(x, over);
+  Variable weights = widened(options.weights);
+  if (weights.shape() != x.shape()) {
+    if (over.axis.size() != 1 || weights.shape() != Shape{x.shape()[over.axis[0]]}) {
+      fail<ShapeError>("{}: weights has shape {} but must have that of x, {}, or be a vector along the only axis", name,
+                       weights.shape(), x.shape());
+    }
+    weights =
+        reshape(weights, join(join(ones_list(over.axis[0]), weights.size()), ones_list(x.ndim() - 1 - over.axis[0])));
+  }
+  return as_dtype(sum(widened(x) * weights, over) / sum(weights, over), x.dtype());
+}
+
+Variable var(const Variable& x, const VarOptions& options) {
+  check_floating("var", "x", x.array());
+  check_not_negative("var", "ddof", static_cast<double>(options.ddof));
+  const Ints axes = normalize_axes("var", options.axis, x.shape());
+  const Variable wide = widened(x);
+  const Variable centered = wide - mean(wide, {axes, true});
+  const std::int64_t divisor = std::max<std::int64_t>(reduced_count(x.shape(), axes) - options.ddof, 0);
+  return as_dtype(sum(centered * centered, {axes, options.keepdims}) / divisor, x.dtype());
+}
+
+Variable batch_l2_norm_squared(const Variable& x) {
+  check_floating("batch_l2_norm_squared", "x", x.array());
+  check_min_ndim("batch_l2_norm_squared", "x", x.array(), 2);
+  const Variable wide = widened(x);
+  return as_dtype(sum(wide * wide, {.axis = part(iota(x.ndim()), 1, x.ndim())}), x.dtype());
 }
 
 }  // namespace catena::functions

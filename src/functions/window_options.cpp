@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/fail.hpp"
+#include "core/checks.hpp"
 #include "core/layout.hpp"
 #include "core/window.hpp"
 
@@ -48,6 +48,35 @@ void slide_over(std::string_view operation, Window& window, const Shape& shape, 
                        shape, window.size, window.pad, window.dilation);
     }
   }
+}
+
+void spread_over(std::string_view operation, Window& window, const Shape& shape, const Ints& outsize, bool cover_all) {
+  window.output = part(shape, 2, shape.ndim());
+  if (!outsize.empty()) window.input = per_axis(operation, "outsize", outsize, window.ndim(), 1);
+  for (int axis = 0; axis < window.ndim(); ++axis) {
+    const std::int64_t size = window.output[axis];
+    if (outsize.empty()) {
+      window.input.push_back(covered(window, axis) - 2 * window.pad[axis] - (cover_all ? window.stride[axis] - 1 : 0));
+    }
+    const auto fits = [&](bool covering) {
+      return count_positions(window, axis, window.input[axis], covering) == size;
+    };
+    if (size == 0 || window.input[axis] < 1 || (!fits(false) && !fits(true))) {
+      fail<ShapeError>(
+          "{}: x has shape {}, which no window of size {}, stride {} and pad {} makes of an output size of {}",
+          operation, shape, window.size, window.stride, window.pad, window.input[axis]);
+    }
+  }
+}
+
+int spatial_axes(std::string_view operation, std::string_view name, const Array& x) {
+  check_min_ndim(operation, name, x, 3);
+  return x.ndim() - 2;
+}
+
+Window as_one_row(const Window& window) {
+  return {join(1, window.size),  join(1, window.stride), join(0, window.pad), join(1, window.dilation),
+          join(1, window.input), join(1, window.output), window.groups};
 }
 
 }  // namespace catena::functions

@@ -44,6 +44,8 @@ Expr log(const Expr& x);
 Expr tanh(const Expr& x);
 Expr pow(const Expr& x, const Expr& y);
 Expr sigmoid(const Expr& x);
+Expr log2(const Expr& x);
+Expr log10(const Expr& x);
 Expr log1p(const Expr& x);
 Expr expm1(const Expr& x);
 Expr erf(const Expr& x);

@@ -11,4 +11,34 @@ Variable tanh(const Variable& x);
 Variable softmax(const Variable& x, std::int64_t axis = 1);
 Variable log_softmax(const Variable& x, std::int64_t axis = 1);
 
+/// `min(max(x, 0), z)`.
+Variable clipped_relu(const Variable& x, double z = 20);
+Variable relu6(const Variable& x);
+/// The relu of x and that of -x, joined along `axis`.
+Variable crelu(const Variable& x, std::int64_t axis = 1);
+/// The slopes W have the first sizes of x after the batch; none for one slope.
+Variable prelu(const Variable& x, const Variable& W);
+Variable elu(const Variable& x, double alpha = 1);
+
+struct SeluOptions {
+  double alpha = 1.6732632423543772;
+  double scale = 1.0507009873554805;
+};
+Variable selu(const Variable& x, const SeluOptions& options = {});
+
+/// `0.2 x + 0.5`, clipped to [0, 1].
+Variable hard_sigmoid(const Variable& x);
+/// `log(1 + exp(beta x)) / beta`.
+Variable softplus(const Variable& x, double beta = 1);
+/// `x sigmoid(beta x)`. beta is shaped as the W of `prelu`.
+Variable swish(const Variable& x, const Variable& beta);
+/// `x sigmoid(x)`.
+Variable silu(const Variable& x);
+/// x times the normal distribution function of x.
+Variable gelu(const Variable& x);
+/// The approximation by tanh that GPT-2 uses.
+Variable gelu_tanh(const Variable& x);
+/// The largest of each `pool_size` neighbours along `axis`.
+Variable maxout(const Variable& x, std::int64_t pool_size, std::int64_t axis = 1);
+
 }  // namespace catena::functions

@@ -18,18 +18,44 @@ struct ConvolutionOptions {
 Variable convolution_2d(const Variable& x, const Variable& W, const Variable& b = {},
                         const ConvolutionOptions& options = {});
 
+/// The same with one or three spatial axes, or as many as W has.
+Variable convolution_1d(const Variable& x, const Variable& W, const Variable& b = {},
+                        const ConvolutionOptions& options = {});
+Variable convolution_3d(const Variable& x, const Variable& W, const Variable& b = {},
+                        const ConvolutionOptions& options = {});
+Variable convolution_nd(const Variable& x, const Variable& W, const Variable& b = {},
+                        const ConvolutionOptions& options = {});
+/// Chainer's other name for `convolution_2d`.
+Variable dilated_convolution_2d(const Variable& x, const Variable& W, const Variable& b = {},
+                                const ConvolutionOptions& options = {});
+
+struct DepthwiseConvolutionOptions {
+  Ints stride = 1;
+  Ints pad = 0;
+};
+
+/// W is (multiplier, in, kh, kw). Input channel i makes the output channels from i * multiplier on.
+Variable depthwise_convolution_2d(const Variable& x, const Variable& W, const Variable& b = {},
+                                  const DepthwiseConvolutionOptions& options = {});
+
 struct DeconvolutionOptions {
   Ints stride = 1;
   Ints pad = 0;
   Ints dilate = 1;
   std::int64_t groups = 1;
-  /// The output's height and width, among those that a convolution would turn into the input's. By default the
+  /// The output's spatial sizes, among those that a convolution would turn into the input's. By default the
   /// smallest that needs no `cover_all`.
   Ints outsize = {};
 };
 
 /// The transpose of a convolution. W is (in, out / groups, kh, kw).
 Variable deconvolution_2d(const Variable& x, const Variable& W, const Variable& b = {},
+                          const DeconvolutionOptions& options = {});
+Variable deconvolution_1d(const Variable& x, const Variable& W, const Variable& b = {},
+                          const DeconvolutionOptions& options = {});
+Variable deconvolution_3d(const Variable& x, const Variable& W, const Variable& b = {},
+                          const DeconvolutionOptions& options = {});
+Variable deconvolution_nd(const Variable& x, const Variable& W, const Variable& b = {},
                           const DeconvolutionOptions& options = {});
 
 }  // namespace catena::functions

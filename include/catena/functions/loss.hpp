@@ -1,11 +1,14 @@
 #pragma once
 
 #include <catena/autograd/variable.hpp>
+#include <optional>
 
 namespace catena::functions {
 
 /// How the losses of the examples are combined.
 enum class Reduce : std::uint8_t { mean, sum, no };
+
+enum class SoftTargetLoss : std::uint8_t { cross_entropy, kl_divergence };
 
 struct SoftmaxCrossEntropyOptions {
   /// Whether a mean divides by the number of labels that count, or else by the batch size.
@@ -17,12 +20,65 @@ struct SoftmaxCrossEntropyOptions {
   Reduce reduce = Reduce::mean;
   /// The share of each target that is spread evenly over all classes.
   double label_smoothing = 0;
+  SoftTargetLoss soft_target_loss = SoftTargetLoss::cross_entropy;
 };
 
 /// x is (batch, classes, ...) and the integer labels t are (batch, ...). With no label that counts, the mean is 0.
+/// Or t holds a distribution over the classes for each position, with the shape and dtype of x.
 Variable softmax_cross_entropy(const Variable& x, const Variable& t, const SoftmaxCrossEntropyOptions& options = {});
 
-/// The mean over all elements. The shapes must be equal.
+struct SigmoidCrossEntropyOptions {
+  /// Whether a mean divides by the number of labels that count, or else by the batch size.
+  bool normalize = true;
+  Reduce reduce = Reduce::mean;
+};
+
+/// t has the shape of x, and holds 0, 1 and the ignored -1, or probabilities of x's dtype.
+Variable sigmoid_cross_entropy(const Variable& x, const Variable& t, const SigmoidCrossEntropyOptions& options = {});
+
+enum class HingeNorm : std::uint8_t { l1, l2 };
+
+struct HingeOptions {
+  /// `l2` squares each term.
+  HingeNorm norm = HingeNorm::l1;
+  /// The mean is over the batch.
+  Reduce reduce = Reduce::mean;
+};
+
+/// One class against the others. x is (batch, classes) and the labels t are (batch).
+Variable hinge(const Variable& x, const Variable& t, const HingeOptions& options = {});
+
+// In these five the shapes must be equal. A mean is over all elements.
+Variable squared_error(const Variable& a, const Variable& b);
+Variable absolute_error(const Variable& a, const Variable& b);
 Variable mean_squared_error(const Variable& a, const Variable& b);
+Variable mean_absolute_error(const Variable& a, const Variable& b);
+/// Half the squared error up to `delta`, and linear beyond. By default it sums along the second axis.
+Variable huber_loss(const Variable& x, const Variable& t, double delta, std::optional<Reduce> reduce = {});
+
+struct ContrastiveOptions {
+  double margin = 1;
+  Reduce reduce = Reduce::mean;
+};
+
+/// Draws the rows of x0 and x1 together where the label y is 1, and apart to the margin where it is 0.
+Variable contrastive(const Variable& x0, const Variable& x1, const Variable& y, const ContrastiveOptions& options = {});
+
+struct TripletOptions {
+  double margin = 0.2;
+  Reduce reduce = Reduce::mean;
+};
+
+/// On the squared distances between rows.
+Variable triplet(const Variable& anchor, const Variable& positive, const Variable& negative,
+                 const TripletOptions& options = {});
+
+// The terms of a variational autoencoder. Their arguments broadcast, and a mean is over all elements.
+
+/// The negative log-likelihood of x under a Bernoulli distribution with logits y.
+Variable bernoulli_nll(const Variable& x, const Variable& y, Reduce reduce = Reduce::sum);
+Variable gaussian_nll(const Variable& x, const Variable& mean, const Variable& ln_var, Reduce reduce = Reduce::sum);
+/// From the standard normal distribution.
+Variable gaussian_kl_divergence(const Variable& mean, const Variable& ln_var, Reduce reduce = Reduce::sum);
 
 }  // namespace catena::functions

@@ -20,6 +20,14 @@ Variable squeeze(const Variable& x, const Ints& axis = {});
 /// Moves `axis` in front of the axis that is now at `start`.
 Variable rollaxis(const Variable& x, std::int64_t axis, std::int64_t start = 0);
 Variable broadcast_to(const Variable& x, const Shape& shape);
-Variable concat(VariableSpan xs, std::int64_t axis = 1);
+/// All inputs, broadcast to one shape.
+std::vector<Variable> broadcast(VariableSpan xs);
+Variable flatten(const Variable& x);
+/// Inserts an axis of size 1, which becomes `axis` of the result.
+Variable expand_dims(const Variable& x, std::int64_t axis);
+Variable swapaxes(const Variable& x, std::int64_t axis1, std::int64_t axis2);
+/// The other axes keep their order.
+Variable moveaxis(const Variable& x, const Ints& source, const Ints& destination);
+Variable flip(const Variable& x, std::int64_t axis);
 
 }  // namespace catena::functions

@@ -7,4 +7,17 @@ namespace catena::functions {
 /// In training, zeroes each element with probability `ratio` and scales the others up. Otherwise it returns x.
 Variable dropout(const Variable& x, double ratio = 0.5);
 
+/// In training, takes each element from h with probability `ratio`, and else from x. Otherwise it returns x.
+Variable zoneout(const Variable& h, const Variable& x, double ratio = 0.5);
+
+/// A draw from the normal distribution with that mean and logarithm of the variance, differentiable in both.
+Variable gaussian(const Variable& mean, const Variable& ln_var);
+
+struct GumbelSoftmaxOptions {
+  /// The temperature. Toward 0, the result becomes a one-hot draw from the distribution.
+  double tau = 0.1;
+  std::int64_t axis = 1;
+};
+Variable gumbel_softmax(const Variable& log_pi, const GumbelSoftmaxOptions& options = {});
+
 }  // namespace catena::functions

@@ -4,8 +4,8 @@
 
 namespace catena::functions {
 
-// The statistics, gamma and beta have the shape of x without the normalized axes. gamma and beta may be absent.
-// With 16-bit x, all of them may be float32.
+// gamma and beta may be absent, and with 16-bit x they and the statistics may be float32. In batch normalization all
+// have the shape of x without the normalized axes.
 
 struct BatchNormalizationOptions {
   double eps = 2e-5;
@@ -29,5 +29,31 @@ struct FixedBatchNormalizationOptions {
 
 Variable fixed_batch_normalization(const Variable& x, const Variable& gamma, const Variable& beta, const Variable& mean,
                                    const Variable& var, const FixedBatchNormalizationOptions& options = {});
+
+/// Normalizes over the last axis, whose size gamma and beta have.
+Variable layer_normalization(const Variable& x, const Variable& gamma, const Variable& beta, double eps = 1e-5);
+/// Divides by `sqrt(mean(x^2) + eps)` over the last axis.
+Variable rms_normalization(const Variable& x, const Variable& gamma, double eps = 1e-6);
+/// Normalizes each group of channels of each example. gamma and beta have a value for each channel.
+Variable group_normalization(const Variable& x, std::int64_t groups, const Variable& gamma, const Variable& beta,
+                             double eps = 1e-5);
+
+struct NormalizeOptions {
+  /// Added to the norm.
+  double eps = 1e-5;
+  Ints axis = 1;
+};
+/// Divides by the Euclidean norm. A norm of zero has gradient zero.
+Variable normalize(const Variable& x, const NormalizeOptions& options = {});
+
+struct LocalResponseNormalizationOptions {
+  /// The window reaches n / 2 channels to each side.
+  std::int64_t n = 5;
+  double k = 2;
+  double alpha = 1e-4;
+  double beta = 0.75;
+};
+/// Divides by `(k + alpha * s)^beta`, where s is the sum of the squares in a window of channels.
+Variable local_response_normalization(const Variable& x, const LocalResponseNormalizationOptions& options = {});
 
 }  // namespace catena::functions

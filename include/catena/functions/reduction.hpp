@@ -1,6 +1,7 @@
 #pragma once
 
 #include <catena/autograd/variable.hpp>
+#include <optional>
 
 namespace catena::detail {
 
@@ -28,7 +29,40 @@ Variable sum(const Variable& x, const ReduceOptions& options = {});
 Variable mean(const Variable& x, const ReduceOptions& options = {});
 /// Every element that equals the maximum gets the whole gradient.
 Variable max(const Variable& x, const ReduceOptions& options = {});
+Variable min(const Variable& x, const ReduceOptions& options = {});
+/// Its gradients are right where there are zeros too.
+Variable prod(const Variable& x, const ReduceOptions& options = {});
+/// `log(sum(exp(x)))`, without overflow. Where that is minus infinity, the gradient is zero.
+Variable logsumexp(const Variable& x, const ReduceOptions& options = {});
 /// Sums over the axes that broadcasting `shape` to that of `x` would add or stretch.
 Variable sum_to(const Variable& x, const Shape& shape);
+
+struct AverageOptions {
+  Ints axis = {};
+  /// With the shape of x, or, for one axis, a vector along it.
+  Variable weights = {};
+  detail::OnlyBool keepdims = false;
+};
+Variable average(const Variable& x, const AverageOptions& options = {});
+
+struct VarOptions {
+  Ints axis = {};
+  detail::OnlyBool keepdims = false;
+  /// The divisor is the number of elements less this.
+  std::int64_t ddof = 0;
+};
+Variable var(const Variable& x, const VarOptions& options = {});
+
+/// The sum of the squares of each example.
+Variable batch_l2_norm_squared(const Variable& x);
+
+// Without an axis, these four take all elements in row-major order.
+
+/// The int64 position of the first extreme. A NaN beats any number.
+Variable argmax(const Variable& x, std::optional<std::int64_t> axis = {});
+Variable argmin(const Variable& x, std::optional<std::int64_t> axis = {});
+/// Integers and bools sum to int64.
+Variable cumsum(const Variable& x, std::optional<std::int64_t> axis = {});
+Variable cumprod(const Variable& x, std::optional<std::int64_t> axis = {});
 
 }  // namespace catena::functions

@@ -59,6 +59,8 @@ std::string_view pattern(Formula primitive, Dtype compute) {
       {Formula::tanh, "tanh({})"},
       {Formula::pow, "pow({}, {})"},
       {Formula::sigmoid, "(T)1 / ((T)1 + exp(-{}))"},
+      {Formula::log2, "log2({})"},
+      {Formula::log10, "log10({})"},
       {Formula::log1p, "log1p({})"},
       {Formula::expm1, "expm1({})"},
       {Formula::erf, "erf({})"},

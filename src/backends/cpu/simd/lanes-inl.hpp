@@ -154,6 +154,8 @@ HWY_INLINE Lanes<T> each_lane(T (*function)(T, T), Lanes<T> x, Lanes<T> y) {
     return each_lane<T>(std::name, x, more...);        \
   }
 CATENA_FROM_STD(pow)
+CATENA_FROM_STD(log2)
+CATENA_FROM_STD(log10)
 CATENA_FROM_STD(sin)
 CATENA_FROM_STD(cos)
 CATENA_FROM_STD(tan)
