@@ -13,7 +13,7 @@ target_compile_definitions(catena-tests PRIVATE ${CATENA_DEVICE_DEFINITIONS} CAT
 # The time goes into compiling the tests, not into running their own code.
 target_compile_options(catena-tests PRIVATE -O0)
 catena_enable_warnings(catena-tests)
-gtest_discover_tests(catena-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER -SupportTable.*:Nvrtc.*
+gtest_discover_tests(catena-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER -SupportTable.*:Nvrtc.*:Peers/*
                      PROPERTIES TIMEOUT 300)
 
 # The tests that suit any device run in few processes, because a device takes long to start. The costs put them first.
@@ -21,6 +21,8 @@ function(catena_test_device name device)
   add_test(NAME Devices.${name} COMMAND catena-tests --gtest_brief=1 --device ${device} ${ARGN})
   set_tests_properties(Devices.${name} PROPERTIES LABELS devices SKIP_RETURN_CODE 77 TIMEOUT 1800 COST 100)
 endfunction()
+catena_test_device(peers native:1 --gtest_filter=Peers/*)
+catena_test_device(opencl.peers opencl:0 --gtest_filter=Peers/*)
 catena_test_device(opencl.table opencl:0 --gtest_filter=Table/*)
 catena_test_device(opencl.others opencl:0 --gtest_filter=Kernels.*:Move.*:Clone.*:OnDevice*)
 catena_test_device(intel64 intel64)

@@ -106,12 +106,12 @@ Variable prelu(const Variable& x, const Variable& W) {
 }
 
 Variable elu(const Variable& x, double alpha) {
-  return elementwise("elu", [](E v, E a) { return where(v < 0, a * expm1(v), v); }, x, alpha);
+  return elementwise("elu", [](E v, E a) { return where(v > 0, v, a * expm1(v)); }, x, alpha);
 }
 
 Variable selu(const Variable& x, const SeluOptions& options) {
   return elementwise(
-      "selu", [](E v, E a, E factor) { return factor * where(v < 0, a * expm1(v), v); }, x, options.alpha,
+      "selu", [](E v, E a, E factor) { return factor * where(v > 0, v, a * expm1(v)); }, x, options.alpha,
       options.scale);
 }
 

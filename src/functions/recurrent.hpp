@@ -11,7 +11,7 @@ enum class GateLayout : std::uint8_t { interleaved, blocks };
 /// An LSTM step on arguments that fit.
 std::pair<Variable, Variable> lstm_cell(const Variable& c_prev, const Variable& gates, GateLayout layout);
 
-enum class Cell : std::uint8_t { tanh, relu, gru, lstm };
+using Cell = detail::RecurrentCell;
 
 constexpr int gate_count(Cell cell) {
   if (cell == Cell::lstm) return 4;

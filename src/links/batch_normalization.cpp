@@ -26,9 +26,7 @@ BatchNormalization::BatchNormalization(const Shape& size, const BatchNormalizati
 
 // A partial load may have filled some of the four.
 void BatchNormalization::init(const Shape& size) {
-  for (const Parameter& parameter : {gamma, beta}) {
-    if (!parameter.is_none() && !parameter.is_initialized()) parameter.init(size);
-  }
+  init_lazy({&gamma, &beta}, size);
   if (!avg_mean.defined()) avg_mean = generate_as(options_.initial_avg_mean, size, device(), dtype());
   if (!avg_var.defined()) avg_var = generate_as(options_.initial_avg_var, size, device(), dtype());
 }
@@ -47,7 +45,7 @@ Variable BatchNormalization::forward(const Variable& x, bool finetune) {
   }
   const double decay = finetune ? 1 - 1 / static_cast<double>(N + 1) : options_.decay;
   Variable y = functions::batch_normalization(x, gamma, beta, {options_.eps, decay, avg_mean, avg_var, options_.axis});
-  if (finetune) ++N;
+  if (finetune && !is_recomputing()) ++N;
   return y;
 }
 

@@ -1,8 +1,11 @@
 // What happens around a link's forward.
 #include <catena/core/warning.hpp>
 #include <catena/links/detail/call_with.hpp>
+#include <mutex>
+#include <set>
 
 #include "autograd/graph.hpp"
+#include "autograd/observed_call.hpp"
 #include "core/fail.hpp"
 #include "links/parameter_body.hpp"
 #include "links/walk.hpp"
@@ -12,11 +15,24 @@ namespace {
 
 constinit thread_local Link* outermost = nullptr;
 constinit thread_local Link* innermost = nullptr;
+constinit thread_local const std::string* innermost_path = nullptr;  // once someone has asked
+
+const std::string* locate_innermost() {
+  if (innermost_path != nullptr) return innermost_path;
+  static constinit std::mutex mutex;
+  static auto* const paths = new std::set<std::string>;  // graphs point into it
+  for (auto& [path, link] : outermost->namedlinks()) {
+    if (link != innermost) continue;
+    const std::scoped_lock lock(mutex);
+    innermost_path = &*paths->insert(std::move(path)).first;
+  }
+  return innermost_path;
+}
 
 // In the usual case this is one comparison.
 void check_listed(const Variable& used) {
   auto& body = static_cast<ParameterBody&>(*used.handle());
-  if (body.checked_for.load(std::memory_order_relaxed) == outermost) return;
+  if (body.checked_for.load(std::memory_order_relaxed) == outermost || is_recomputing()) return;
   bool is_listed = false;
   for (const Parameter& listed : outermost->params()) {
     body_of(listed).checked_for = outermost;
@@ -41,19 +57,25 @@ void adopt(Link& parent, Link& child) {
 
 }  // namespace
 
-CallScope::CallScope(Link& link) : link_(link), caller_(innermost) {
+CallScope::CallScope(Link& link)
+    : link_(link), caller_(innermost), has_hooks_(!link.hooks_.empty() || LinkHookScope::newest() != nullptr) {
   if (caller_ != nullptr) {
     adopt(*caller_, link);
   } else {
     outermost = &link;
     parameter_watcher = check_listed;
+    link_locator = locate_innermost;
   }
   innermost = &link;
+  innermost_path = nullptr;
 }
 
 CallScope::~CallScope() {
   innermost = caller_;
-  if (caller_ == nullptr) parameter_watcher = nullptr;
+  innermost_path = nullptr;
+  if (caller_ != nullptr) return;
+  parameter_watcher = nullptr;
+  link_locator = nullptr;
 }
 
 void CallScope::locate(Error& error) const {

@@ -89,12 +89,13 @@ void CloneScope::separate(DeviceResident& copy, const DeviceResident& original, 
 
 }  // namespace detail
 
-Link::Link(const Link& other) : DeviceResident(other) {
+Link::Link(const Link& other) : DeviceResident(other), hooks_(other.hooks_) {
   if (detail::clones_under_way == 0) {
     detail::fail<ValueError>(
         "{}: copying a link would silently share its parameters; use clone(), std::move() or a reference",
         detail::class_name(typeid(other)));
   }
+  for (AttachedHook& attached : hooks_) attached.hook = attached.copy(*attached.hook);
 }
 
 }  // namespace catena

@@ -1,5 +1,6 @@
 #include <map>
 
+#include "autograd/graph.hpp"
 #include "core/checks.hpp"
 #include "core/elementwise.hpp"
 #include "links/walk.hpp"
@@ -29,7 +30,7 @@ class Slots final : public Visitor {
   void on_resident(DeviceResident& resident) override {
     if (is_transient() || !seen_.insert(&resident)) return;
     const DeviceResident* outer = std::exchange(owner_, &resident);
-    resident.visit(*this);
+    Residents::visit(resident, *this);
     owner_ = outer;
   }
   void on_parameter(Parameter& parameter) override {
@@ -80,6 +81,31 @@ void approach(std::string_view operation, Link& link, const Link& source, double
 }  // namespace
 
 void Link::copyparams(const Link& source) { approach("copyparams", *this, source, 1); }
+
+void Link::addgrads(const Link& source) {
+  const Slots targets(*this);
+  const Slots sources(source);
+  check_match("addgrads", targets, sources);
+  struct Sum {
+    Parameter parameter;
+    Array gradient;
+    double loss_scale;
+  };
+  std::vector<Sum> sums;
+  for (const auto& [path, target] : targets.by_path) {
+    const Parameter& from = sources.by_path.at(path).parameter;
+    const Parameter& to = target.parameter;
+    if (!from.has_grad() || to.is_frozen()) continue;
+    if (!to.is_initialized()) fail<ValueError>("addgrads: {} is not initialized here; use copyparams first", path);
+    const Array term = from.grad().to(to.device());
+    const double scale = from.handle()->loss_scale;
+    sums.push_back({to,
+                    to.has_grad() ? map(Formula::blend, {to.grad(), scale / to.handle()->loss_scale, term, 1.0})
+                                  : copy_like(term, to.dtype()),
+                    scale});
+  }
+  for (Sum& sum : sums) store_gradient(*sum.parameter.handle(), std::move(sum.gradient), sum.loss_scale);
+}
 
 void Link::soft_update(const Link& source, double tau) {
   check_fraction("soft_update", "tau", tau);

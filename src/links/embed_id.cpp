@@ -10,6 +10,6 @@ EmbedID::EmbedID(std::int64_t in_size, std::int64_t out_size, const EmbedIDOptio
   W.init({positive("EmbedID", "in_size", in_size), positive("EmbedID", "out_size", out_size)});
 }
 
-Variable EmbedID::forward(const Variable& x) { return functions::embed_id(x, W, ignore_label_); }
+Variable EmbedID::forward(const Variable& x) { return functions::embed_id(x, hooked(W), ignore_label_); }
 
 }  // namespace catena::links

@@ -13,6 +13,14 @@ inline std::int64_t positive(std::string_view link, std::string_view name, std::
   return size;
 }
 
+inline std::int64_t divisible(std::string_view link, std::string_view name, std::int64_t channels,
+                              std::int64_t groups) {
+  if (positive(link, name, channels) % positive(link, "groups", groups) != 0) {
+    detail::fail<ValueError>("{}: {} is {} but must be a multiple of groups, {}", link, name, channels, groups);
+  }
+  return channels;
+}
+
 inline Parameter lazy_parameter(const char* name, const Initializer& initializer, bool wanted = true) {
   if (!wanted) return Parameter::none();
   Parameter parameter(initializer);
@@ -20,12 +28,32 @@ inline Parameter lazy_parameter(const char* name, const Initializer& initializer
   return parameter;
 }
 
-/// A bias has its weight's dtype unless its initializer says otherwise.
-inline Parameter bias_for(const Parameter& weight, const Initializer& initializer, std::int64_t size, bool wanted) {
+inline Parameter sized_parameter(const char* name, const Initializer& initializer, const Shape& shape) {
+  Parameter parameter = lazy_parameter(name, initializer);
+  parameter.init(shape);
+  return parameter;
+}
+
+/// Initializes those that exist and are still lazy. A partial load may have filled some.
+inline void init_lazy(std::initializer_list<const Parameter*> parameters, const Shape& shape) {
+  for (const Parameter* parameter : parameters) {
+    if (!parameter->is_none() && !parameter->is_initialized()) parameter->init(shape);
+  }
+}
+
+/// A lazy parameter with the dtype of `weight`, unless its initializer says otherwise.
+inline Parameter companion(const char* name, const Parameter& weight, const Initializer& initializer,
+                           bool wanted = true) {
   if (!wanted) return Parameter::none();
-  Parameter bias = detail::make_parameter(initializer, weight.device(), initializer.dtype().value_or(weight.dtype()));
-  bias.set_name("b");
-  bias.init({size});
+  Parameter parameter =
+      detail::make_parameter(initializer, weight.device(), initializer.dtype().value_or(weight.dtype()));
+  parameter.set_name(name);
+  return parameter;
+}
+
+inline Parameter bias_for(const Parameter& weight, const Initializer& initializer, std::int64_t size, bool wanted) {
+  Parameter bias = companion("b", weight, initializer, wanted);
+  init_lazy({&bias}, {size});
   return bias;
 }
 

@@ -66,13 +66,15 @@ Link& LinkRef::get() const {
   return **anchor_;
 }
 
-Link::Link(Link&& other) noexcept : DeviceResident(other), anchors_(std::exchange(other.anchors_, {})) {
+Link::Link(Link&& other) noexcept
+    : DeviceResident(other), hooks_(std::move(other.hooks_)), anchors_(std::exchange(other.anchors_, {})) {
   for (const std::shared_ptr<Link*>& anchor : anchors_) *anchor = this;
 }
 
 Link& Link::operator=(Link&& other) noexcept {
   if (this == &other) return *this;
   DeviceResident::operator=(other);
+  hooks_ = std::move(other.hooks_);
   for (std::shared_ptr<Link*>& anchor : std::exchange(other.anchors_, {})) {
     *anchor = this;
     if (anchor.use_count() > 1) anchors_.push_back(std::move(anchor));

@@ -26,7 +26,7 @@ class Exchange final : public Visitor {
   void on_resident(DeviceResident& resident) override {
     if (is_transient() || std::ranges::find(owners_, &resident) != owners_.end()) return;
     owners_.push_back(&resident);
-    resident.visit(*this);
+    Residents::visit(resident, *this);
     owners_.pop_back();
   }
 

@@ -24,6 +24,22 @@ class Seen {
   std::unordered_set<const void*> many_;
 };
 
+struct Residents {
+  static Placement& placement(DeviceResident& resident) noexcept { return resident.placement_; }
+  static void visit(DeviceResident& resident, Visitor& visitor) {
+    resident.visit(visitor);
+    resident.visit_attached(visitor);
+  }
+  static void on_move(DeviceResident& resident) { resident.on_move(); }
+  static void move(DeviceResident& root, const Placement& target);
+
+  /// The parts of the parent's placement that the child has none of its own for.
+  static Placement inherited(DeviceResident& parent, DeviceResident& child) noexcept {
+    return {child.placement_.device ? std::nullopt : parent.placement_.device,
+            child.placement_.dtype ? std::nullopt : parent.placement_.dtype};
+  }
+};
+
 /// A visitor that enters each resident once.
 class Walk : public Visitor {
  public:
@@ -37,24 +53,12 @@ class Walk : public Visitor {
 
   void on_resident(DeviceResident& resident) final {
     if (!is_new(&resident) || !enter(resident)) return;
-    resident.visit(*this);
+    Residents::visit(resident, *this);
     leave(resident);
   }
 
  private:
   Seen seen_;
-};
-
-struct Residents {
-  static Placement& placement(DeviceResident& resident) noexcept { return resident.placement_; }
-  static void on_move(DeviceResident& resident) { resident.on_move(); }
-  static void move(DeviceResident& root, const Placement& target);
-
-  /// The parts of the parent's placement that the child has none of its own for.
-  static Placement inherited(DeviceResident& parent, DeviceResident& child) noexcept {
-    return {child.placement_.device ? std::nullopt : parent.placement_.device,
-            child.placement_.dtype ? std::nullopt : parent.placement_.dtype};
-  }
 };
 
 }  // namespace catena::detail

@@ -4,7 +4,9 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "optimizers/loss_scale.hpp"
 #include "optimizers/missing_gradient.hpp"
+#include "optimizers/precise_step.hpp"
 
 namespace catena {
 
@@ -18,6 +20,8 @@ struct Optimizer::Body {
   OptimizerHook::List hooks = {};
   std::int64_t t = 0;
   std::int64_t epoch = 0;
+  bool keeps_masters = false;
+  LossScale loss_scale = {};
 
   UpdateRule& install(const Parameter& param, std::unique_ptr<UpdateRule> rule) {
     if (!rule) fail<ValueError>("Optimizer: the update rule is null");
@@ -55,16 +59,27 @@ void Optimizer::update() {
   if (body_->rules.size() > params.size()) body_->forget_all_but(params);
   std::erase_if(params, std::not_fn(is_trainable));
 
+  if (!body_->loss_scale.admits(params)) {
+    ++body_->t;
+    return;
+  }
+
+  std::vector<std::unique_ptr<PreciseStep>> precise;
+  for (const Parameter& param : params) {
+    if (!PreciseStep::may_be_needed(param)) continue;
+    precise.push_back(std::make_unique<PreciseStep>(param, rule_of_listed(param).master(), body_->keeps_masters));
+  }
   run_hooks(HookTiming::pre, params);
   ++body_->t;
   for (const Parameter& param : params) rule_of_listed(param).update(param);
   run_hooks(HookTiming::post, params);
+  for (const auto& step : precise) step->finish();
 }
 
 Variable Optimizer::update(const std::function<Variable()>& lossfun) {
   Variable loss = lossfun();
   target().cleargrads();
-  loss.backward();
+  loss.backward({.loss_scale = loss_scale()});
   update();
   return loss;
 }
@@ -80,6 +95,16 @@ void Optimizer::run_hooks(HookTiming timing, const std::vector<Parameter>& param
     }
   }
 }
+
+void Optimizer::use_fp32_update(bool use) {
+  body_->keeps_masters = use;
+  if (use) return;
+  for (const auto& [param, rule] : body_->rules) rule->master() = Array();
+}
+
+void Optimizer::loss_scaling(const LossScalingOptions& options) { body_->loss_scale = LossScale(options); }
+
+double Optimizer::loss_scale() const noexcept { return body_->loss_scale.value(); }
 
 Link& Optimizer::target() const { return body_->target.get(); }
 
@@ -121,6 +146,7 @@ void Optimizer::serialize(Serializer& serializer) {
   serializer("t", body_->t);
   serializer("epoch", body_->epoch);
   serializer("_hyperparam", *body_->hyperparameters);
+  if (body_->loss_scale.is_dynamic()) serializer("_loss_scale", body_->loss_scale);
   for (const auto& [path, param] : target().namedparams()) serializer(path.substr(1), rule_of_listed(param));
 }
 

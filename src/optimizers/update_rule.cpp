@@ -6,15 +6,20 @@
 #include "core/fail.hpp"
 #include "links/parameter_body.hpp"
 #include "optimizers/missing_gradient.hpp"
+#include "optimizers/precise_step.hpp"
 
 namespace catena {
 
 using namespace detail;
 
 struct detail::RuleState final : DeviceResident {
-  void visit(Visitor& visitor) override { visitor("state", arrays); }
+  void visit(Visitor& visitor) override {
+    visitor("state", arrays);
+    visitor("master", master);
+  }
 
   std::map<std::string, Array, std::less<>> arrays;
+  Array master;  // the float32 copy of a 16-bit parameter
 };
 
 UpdateRule::UpdateRule(Hyperparameters hyperparameters)
@@ -45,12 +50,18 @@ void UpdateRule::update(const Parameter& param) {
   for (auto& [name, array] : state_->arrays) {
     if (array.device() != param.device()) array = array.to(param.device());
   }
+  // An optimizer has done this already, for all its parameters.
+  std::optional<PreciseStep> precise;
+  if (PreciseStep::may_be_needed(param)) precise.emplace(param, master(), false);
   ++t_;
   run_hooks(HookTiming::pre);
   zero_missing_gradient(param);
   update_core(param);
   run_hooks(HookTiming::post);
+  if (precise) precise->finish();
 }
+
+Array& UpdateRule::master() noexcept { return state_->master; }
 
 // Makes the state, and fills it with any that was loaded.
 void UpdateRule::prepare_state() {
@@ -104,12 +115,16 @@ void UpdateRule::add_state(std::string name, const Parameter& param, Scalar valu
 
 void UpdateRule::serialize(Serializer& serializer) {
   if (!serializer("t", t_)) return;
+  constexpr std::string_view master_key = "_fp32_param";
   if (!serializer.is_loading()) {
+    if (master().defined()) serializer(master_key, master());
     for (auto& [name, array] : state_->arrays) serializer(name, array);
   } else {
     state_->arrays.clear();
     prepared_for_.reset();
+    master() = Array();
     for (const std::string& name : serializer.keys()) {
+      if (name == master_key) serializer(name, master());
       // Keys that start with an underscore, or go deeper, are not state: a subclass may use them.
       if (name == "t" || name.starts_with('_') || name.find('/') != std::string::npos) continue;
       if (Array array; serializer(name, array) && array.defined()) state_->arrays[name] = array;

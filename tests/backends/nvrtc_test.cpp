@@ -4,7 +4,8 @@
 #include "core/reduction.hpp"
 #include "core/tape.hpp"
 #include "functions/cases.hpp"
-#include "support/support.hpp"
+#include "functions/peer_cases.hpp"
+#include "support/weighted_sum.hpp"
 
 #ifdef CATENA_WITH_CUDA
 #include "backends/cuda/compiler.hpp"
@@ -28,6 +29,15 @@ void run_the_table(Dtype dtype, const Device& device) {
   }
 }
 
+void run_the_peers_cases(const Device& device) {
+  for (const auto& [name, function] : peer_cases()) {
+    if (name.find("mask") != std::string::npos && name.starts_with("get_item")) continue;  // it would read values
+    const PeerFixture peer(name);
+    const Variables inputs = peer.variables(peer.inputs(Dtype::float32, device));
+    pattern_gradients(function(inputs), inputs);
+  }
+}
+
 void run_each_formula(Dtype dtype, const Device& device) {
   const Array x = empty({2}, dtype, device);
   const ConfigScope<&Config::updating> as_an_optimizer_would(true);
@@ -42,6 +52,7 @@ void run_the_rest(Dtype dtype, const Device& device) {
   const Array x = zeros({2}, dtype, device);
   for (const Dtype target : all_dtypes) x.astype(target);
   for (const Reduction kind : {Reduction::sum, Reduction::max, Reduction::min, Reduction::argmax}) reduce_all(kind, x);
+  F::argsort(x);
   x.put(zeros({2}, Dtype::int64, device), x.take(zeros({2}, Dtype::int64, device)));
   if (is_integer(dtype)) random::randint(0, 2, {2}, {.dtype = dtype, .device = device});
   if (!is_floating(dtype)) return;
@@ -55,6 +66,7 @@ std::set<std::string> sources_for(const cuda::Compiler& compiler, std::span<cons
   idle.driver->traits = compiler.traits();
   for (const Dtype dtype : dtypes) {
     if (is_floating(dtype)) run_the_table(dtype, idle.device);
+    if (dtype == Dtype::float32) run_the_peers_cases(idle.device);  // most compute in float32 for 16 bits too
     run_each_formula(dtype, idle.device);
     run_the_rest(dtype, idle.device);
   }
@@ -81,6 +93,10 @@ TEST(Nvrtc, CompilesEveryKernel) {
     if (source.find("GLOBAL double*") != std::string::npos) continue;
     const std::string ptx = future.compile(source);
     EXPECT_NE(ptx.find(".entry run"), std::string::npos);
+    // CUDA's sine and its kin reduce a huge argument with a table and float64, in a branch of their own.
+    if (std::ranges::any_of(std::array{"= sin(", "= cos(", "= tan("},
+                            [&](const char* call) { return source.find(call) != std::string::npos; }))
+      continue;
     EXPECT_EQ(ptx.find(".f64"), std::string::npos) << source;
     EXPECT_EQ(ptx.find(".local"), std::string::npos) << "an array is not kept in registers:\n" << source;
   }

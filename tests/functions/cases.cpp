@@ -1,8 +1,9 @@
-// The table of cases. A new function gets a row here.
+// The table of cases that have a reference in C++, which is tried on more extremes than the fixtures of peer_cases.cpp.
 #include "functions/cases.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <random>
 
 namespace catena::tests {
@@ -18,9 +19,9 @@ using Cases = std::vector<Case>;
 
 // 3 x 7 leaves a tail after the vectors of every target.
 Case unary(std::string name, const std::function<Variable(V)>& function, const std::function<double(double)>& expected,
-           double low = -2) {
+           double low = -2, double high = 2) {
   return {std::move(name),
-          {{{n, 7}, low}},
+          {{{n, 7}, low, high}},
           [=](X x) { return function(x[0]); },
           [=](R x) { return ref::each(x[0], expected); },
           true};
@@ -94,6 +95,82 @@ void add_elementwise(Cases& cases) {
        {{{n, 7}}},
        [=](X x) { return dropout(x[0]); },
        [=](R x) { return ref::each(x[0], Dense(dropout(ones(x[0].shape)).array()), std::multiplies<>()); }});
+}
+
+// clang-format off
+#define ELEMENTWISE(name, low, high, call, expected) \
+  unary(#name, [](V x) { return call; }, [](double x) { return expected; }, low, high)
+
+void add_math(Cases& cases) {
+  cases.insert(cases.end(), {
+      ELEMENTWISE(absolute, -2, 2, F::absolute(x), std::abs(x)),
+      ELEMENTWISE(square, -2, 2, F::square(x), x * x),
+      ELEMENTWISE(rsqrt, 0.5, 2, F::rsqrt(x), 1 / std::sqrt(x)),
+      ELEMENTWISE(expm1, -2, 2, F::expm1(x), std::expm1(x)),
+      ELEMENTWISE(log1p, -0.5, 2, F::log1p(x), std::log1p(x)),
+      ELEMENTWISE(log2, 0.5, 2, F::log2(x), std::log2(x)),
+      ELEMENTWISE(log10, 0.5, 2, F::log10(x), std::log10(x)),
+      ELEMENTWISE(erf, -2, 2, F::erf(x), std::erf(x)),
+      ELEMENTWISE(erfc, -2, 2, F::erfc(x), std::erfc(x)),
+      ELEMENTWISE(floor, -2, 2, F::floor(x), std::floor(x)),
+      ELEMENTWISE(ceil, -2, 2, F::ceil(x), std::ceil(x)),
+      ELEMENTWISE(sign, -2, 2, F::sign(x), x == 0 || std::isnan(x) ? x : std::copysign(1, x)),
+      ELEMENTWISE(clip, -2, 2, F::clip(x, -0.5, 1), std::clamp(x, -0.5, 1.0)),
+      ELEMENTWISE(sin, -2, 2, F::sin(x), std::sin(x)),
+      ELEMENTWISE(cos, -2, 2, F::cos(x), std::cos(x)),
+      ELEMENTWISE(tan, -1, 1, F::tan(x), std::tan(x)),
+      ELEMENTWISE(arcsin, -0.8, 0.8, F::arcsin(x), std::asin(x)),
+      ELEMENTWISE(arccos, -0.8, 0.8, F::arccos(x), std::acos(x)),
+      ELEMENTWISE(arctan, -2, 2, F::arctan(x), std::atan(x)),
+      ELEMENTWISE(sinh, -2, 2, F::sinh(x), std::sinh(x)),
+      ELEMENTWISE(cosh, -2, 2, F::cosh(x), std::cosh(x)),
+      ELEMENTWISE(arctanh, -0.8, 0.8, F::arctanh(x), std::atanh(x)),
+      ELEMENTWISE(relu6, -2, 8, F::relu6(x), std::clamp(x, 0.0, 6.0)),
+      ELEMENTWISE(clipped_relu, -2, 2, F::clipped_relu(x, 1), std::clamp(x, 0.0, 1.0)),
+      ELEMENTWISE(hard_sigmoid, -4, 4, F::hard_sigmoid(x), std::clamp(x / 5 + 0.5, 0.0, 1.0)),
+      ELEMENTWISE(elu, -2, 2, F::elu(x), x > 0 ? x : std::expm1(x)),
+      ELEMENTWISE(selu, -2, 2, F::selu(x, {2, 0.5}), x > 0 ? x / 2 : std::expm1(x)),
+      ELEMENTWISE(softplus, -2, 2, F::softplus(x), x > 40 ? x : std::log1p(std::exp(x))),
+      ELEMENTWISE(silu, -2, 2, F::silu(x), x / (1 + std::exp(-x))),
+      ELEMENTWISE(gelu, -2, 2, F::gelu(x), x / 2 * (1 + std::erf(x / std::sqrt(2)))),
+      ELEMENTWISE(gelu_tanh, -2, 2, F::gelu_tanh(x),
+                  x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))))});
+}
+// clang-format on
+
+// The noise is read off a call that shows nothing else.
+void add_noise(Cases& cases) {
+  const auto seeded = [](const auto& function, const auto&... arguments) {
+    random::seed(5);
+    return function(arguments...);
+  };
+  const auto noise_of = [](const Dense& x) { return zeros(x.shape, Dtype::float64); };
+  cases.push_back({"zoneout",
+                   {{{n, 7}}, {{n, 7}}},
+                   [=](X x) { return seeded(F::zoneout, x[0], x[1], 0.25); },
+                   [=](R x) {
+                     const Dense keeps(seeded(F::zoneout, noise_of(x[0]) + 1, noise_of(x[0]), 0.25).array());
+                     return Dense(keeps.shape, [&](const Position& at) { return x[keeps(at) == 1 ? 0 : 1](at); });
+                   }});
+  cases.push_back({"gaussian",
+                   {{{n, 7}}, {{n, 7}}},
+                   [=](X x) { return seeded(F::gaussian, x[0], F::tanh(x[1])); },
+                   [=](R x) {
+                     const Dense z(seeded(F::gaussian, noise_of(x[0]), noise_of(x[0])).array());
+                     return Dense(z.shape, [&](const Position& at) {
+                       return x[0](at) + std::exp(std::tanh(x[1](at)) / 2) * z(at);
+                     });
+                   }});
+  const F::GumbelSoftmaxOptions options{.tau = 2};
+  cases.push_back({"gumbel_softmax",
+                   {{{n, 7}}},
+                   [=](X x) { return seeded(F::gumbel_softmax, x[0], options); },
+                   [=](R x) {
+                     const Dense shares(seeded(F::gumbel_softmax, noise_of(x[0]), options).array());
+                     const Dense logits =
+                         ref::each(x[0], shares, [](double v, double share) { return v / 2 + std::log(share); });
+                     return ref::each(ref::log_softmax(logits, 1), [](double v) { return std::exp(v); });
+                   }});
 }
 
 void add_users_formulas(Cases& cases) {
@@ -436,8 +513,8 @@ Arrays Case::sample(Dtype dtype, const Device& device, std::int64_t size) const 
 const std::vector<Case>& all_cases() {
   static const Cases table = [] {
     Cases cases;
-    for (const auto add : {add_elementwise, add_users_formulas, add_reductions, add_manipulation, add_products,
-                           add_windows, add_normalization, add_losses}) {
+    for (const auto add : {add_elementwise, add_math, add_noise, add_users_formulas, add_reductions, add_manipulation,
+                           add_products, add_windows, add_normalization, add_losses}) {
       add(cases);
     }
     return cases;

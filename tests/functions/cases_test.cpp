@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "support/layouts.hpp"
 #include "support/support.hpp"
 
 namespace catena::tests {
@@ -12,35 +13,11 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
-// The same values, laid out in other ways.
-Array column_major(const Array& x) { return x.transpose().copy().transpose(); }
-
-Array channels_last(const Array& x) {
-  return x.ndim() == 4 ? x.transpose({0, 2, 3, 1}).copy().transpose({0, 3, 1, 2}) : x;
-}
-
-Array backwards_with_gaps(const Array& x) {
-  Shape larger = x.shape();
-  for (std::int64_t& size : larger) size *= 2;
-  Array view = full(larger, 99, x.dtype(), x.device())
-                   .view(std::vector<Index>(static_cast<std::size_t>(x.ndim()), Slice{.step = -2}));
-  view.copy_from(x);
-  return view;
-}
-
-Array as_it_is(const Array& x) { return x; }
-
 class FunctionCase : public testing::TestWithParam<std::size_t> {
  protected:
   static const Case& row() { return all_cases()[GetParam()]; }
 
   static Arrays inputs(Dtype dtype, std::int64_t size = 3) { return row().sample(dtype, tested_device(), size); }
-
-  static Arrays transformed(const Arrays& arrays, const std::function<Array(const Array&)>& change) {
-    Arrays results;
-    for (const Array& x : arrays) results.push_back(change(x));
-    return results;
-  }
 
   static Variables variables(const Arrays& arrays) {
     Variables list;

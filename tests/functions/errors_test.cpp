@@ -60,6 +60,71 @@ TEST(FunctionErrors, Options) {
   EXPECT_ERROR(ValueError, F::relu(Variable()), "no array");
 }
 
+TEST(FunctionErrors, EveryAxisArgumentIsChecked) {
+  using V = const Variable&;
+  const std::pair<const char*, void (*)(V)> calls[] = {
+      {"argmax", [](V x) { F::argmax(x, 5); }},
+      {"argmin", [](V x) { F::argmin(x, 5); }},
+      {"argsort", [](V x) { F::argsort(x, {5}); }},
+      {"average", [](V x) { F::average(x, {5}); }},
+      {"bias", [](V x) { F::bias(x, x, 5); }},
+      {"concat", [](V x) { F::concat({x}, 5); }},
+      {"crelu", [](V x) { F::crelu(x, 5); }},
+      {"cumprod", [](V x) { F::cumprod(x, 5); }},
+      {"cumsum", [](V x) { F::cumsum(x, 5); }},
+      {"diagonal", [](V x) { F::diagonal(x, {.axis2 = 5}); }},
+      {"expand_dims", [](V x) { F::expand_dims(x, 5); }},
+      {"flip", [](V x) { F::flip(x, 5); }},
+      {"gumbel_softmax", [](V x) { F::gumbel_softmax(x, {.axis = 5}); }},
+      {"logsumexp", [](V x) { F::logsumexp(x, {5}); }},
+      {"maxout", [](V x) { F::maxout(x, 1, 5); }},
+      {"min", [](V x) { F::min(x, {5}); }},
+      {"moveaxis", [](V x) { F::moveaxis(x, 0, 5); }},
+      {"normalize", [](V x) { F::normalize(x, {.axis = 5}); }},
+      {"permutate", [](V x) { F::permutate(x, labels({0, 1}), {5}); }},
+      {"prod", [](V x) { F::prod(x, {5}); }},
+      {"repeat", [](V x) { F::repeat(x, 2, 5); }},
+      {"scale", [](V x) { F::scale(x, x, 5); }},
+      {"separate", [](V x) { F::separate(x, 5); }},
+      {"sort", [](V x) { F::sort(x, {5}); }},
+      {"split_axis", [](V x) { F::split_axis(x, 1, 5); }},
+      {"stack", [](V x) { F::stack({x}, 5); }},
+      {"swapaxes", [](V x) { F::swapaxes(x, 0, 5); }},
+      {"take", [](V x) { F::take(x, labels({0}), 5); }},
+      {"take_along_axis", [](V x) { F::take_along_axis(x, x, 5); }},
+      {"tensordot", [](V x) { F::tensordot(x, x, 0, 5); }},
+      {"top_k", [](V x) { F::top_k(x, 1, {5}); }},
+      {"var", [](V x) { F::var(x, {5}); }}};
+  for (const auto& call : calls) {
+    EXPECT_ERROR(ShapeError, call.second(zeros({2, 3})), std::string(call.first) + ": ", "axis 5", "(2, 3)");
+  }
+}
+
+TEST(FunctionErrors, SizesAndSelections) {
+  const Variable x = zeros({2, 3});
+  EXPECT_ERROR(IndexError, x[2], "get_item: 2 is out of range for axis 0 of shape (2, 3)");
+  EXPECT_ERROR(IndexError, (x[{0, 0, 0}]), "get_item: 3 indices are too many");
+  EXPECT_ERROR(IndexError, x[labels({0, -3})], "get_item", "position 1 is -3");
+  EXPECT_ERROR(IndexError, (x[{labels({0}), labels({3})}]), "get_item", "is 3", "[0, 3)");
+  EXPECT_ERROR(ShapeError, x[ones({3}, Dtype::bool_)], "get_item: the mask has shape (3,) but must have (2,)");
+  EXPECT_ERROR(IndexError, F::permutate(x, labels({1, 1})), "permutate", "repeated");
+  EXPECT_ERROR(ShapeError, F::split_axis(x, 2, 1), "split_axis", "2 equal parts");
+  EXPECT_ERROR(IndexError, F::split_axis(x, {2, 1}, 1), "split_axis", "must rise");
+  EXPECT_ERROR(ShapeError, F::top_k(x, 4), "top_k: k is 4");
+  EXPECT_ERROR(ShapeError, F::transpose_sequence({x, zeros({3, 3})}), "transpose_sequence", "longest first");
+  EXPECT_ERROR(ShapeError, F::pad_sequence({x}, {.length = 1}), "pad_sequence: length is 1");
+  EXPECT_ERROR(ValueError, F::pad(x, {{-1, 0}}), "pad: pad_width holds -1");
+  EXPECT_ERROR(ValueError, F::tile(x, -1), "tile: reps holds -1");
+  EXPECT_ERROR(ValueError, F::clip(x, 1, 0), "clip: [1, 0] is no range");
+  EXPECT_ERROR(ValueError, F::einsum("ij,jk", x), "einsum", "each of 1 operands");
+  EXPECT_ERROR(ValueError, F::einsum("i.j", x), "einsum", "only letters");
+  EXPECT_ERROR(ValueError, F::einsum("ij->k", x), "einsum", "'k'");
+  EXPECT_ERROR(ValueError, F::einsum("...j->j", x), "einsum", "'...' in the output");
+  EXPECT_ERROR(ValueError, F::n_step_gru(1, 0, {}, {}, {}, {x}), "n_step_gru", "1 lists of 6 variables");
+}
+
+static_assert(!std::is_assignable_v<Variable, Variable>, "x[0] = y would change nothing");
+
 TEST(FunctionErrors, IndicesGivePositionValueAndRange) {
   const Variable x = zeros({2, 3});
   EXPECT_ERROR(IndexError, F::softmax_cross_entropy(x, labels({0, -2})), "position 1 is -2", "[0, 3)", "ignored -1");

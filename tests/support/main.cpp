@@ -8,7 +8,7 @@
 
 namespace {
 
-constexpr const char* device_suites = "Table/*:Kernels.*:Move.*:Clone.*:OnDevice*";
+constexpr const char* device_suites = "Table/*:Peers/*:Kernels.*:Move.*:Clone.*:OnDevice*";
 constexpr int skipped_status = 77;
 
 std::string device_name = "native:1";

@@ -5,6 +5,10 @@
 #include <utility>
 #include <vector>
 
+namespace catena::detail {
+enum class RecurrentCell : std::uint8_t { tanh, relu, gru, lstm };
+}
+
 namespace catena::functions {
 
 /// One step of an LSTM, from the cell (batch, size, ...) and the gates x (batch, 4 * size, ...), to the new cell and

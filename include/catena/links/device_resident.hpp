@@ -68,6 +68,9 @@ class DeviceResident {
  private:
   friend struct detail::Residents;
 
+  /// State that is no member, such as that of a link's hooks.
+  virtual void visit_attached(Visitor& /*visitor*/) {}
+
   detail::Placement placement_;
 };
 

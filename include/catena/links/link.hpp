@@ -1,15 +1,16 @@
 #pragma once
 
 #include <catena/core/error.hpp>
+#include <catena/links/link_hook.hpp>
 #include <catena/links/visitor.hpp>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 namespace catena {
 
-class Link;
 class Reporter;
 
 namespace links {}
@@ -75,11 +76,42 @@ class Link : public DeviceResident {
   /// The same, but floating-point values move only the fraction `tau` of the way.
   void soft_update(const Link& source, double tau);
 
+  /// Adds the gradients of such a link to this one's, from any device.
+  void addgrads(const Link& source);
+
+  /// Attaches a hook, which from now on is moved, cloned and saved with the link. The name, by default that of its
+  /// class, must be new. Hooks run in the order in which they were added, after those of a LinkHookScope.
+  template <std::derived_from<LinkHook> Hook>
+  Hook& add_hook(Hook hook, std::string name = {}) {
+    const auto own = std::make_shared<Hook>(std::move(hook));
+    attach({std::move(name), own, [](const LinkHook& original) -> std::shared_ptr<LinkHook> {
+              return std::make_shared<Hook>(static_cast<const Hook&>(original));
+            }});
+    return *own;
+  }
+  void remove_hook(std::string_view name);
+
   /// Names this link `name`, and those below it by their paths, for `report`.
   void add_observers(Reporter& reporter, const std::string& name);
 
+ protected:
+  /// A weight as this link's hooks want it to be used, such as normalized. `forward` reads its weights through this.
+  Variable hooked(const Parameter& weight);
+
  private:
   friend class LinkRef;
+  friend class detail::CallScope;
+
+  struct AttachedHook {
+    std::string name;
+    std::shared_ptr<LinkHook> hook;
+    std::shared_ptr<LinkHook> (*copy)(const LinkHook&);
+  };
+
+  void attach(AttachedHook attached);
+  void visit_attached(Visitor& visitor) final;
+
+  std::vector<AttachedHook> hooks_;
 
   std::vector<std::shared_ptr<Link*>> anchors_;
 };
@@ -118,10 +150,49 @@ class CallScope {
   /// Adds to an error the path from this link to the one that threw it.
   void locate(Error& error) const;
 
+  bool has_hooks() const noexcept { return has_hooks_; }
+  void run_hooks(const LinkCall& call, void (LinkHook::*callback)(const LinkCall&)) const;
+
  private:
   Link& link_;
   Link* caller_;
+  bool has_hooks_;
 };
+
+template <class T>
+void collect_variables(Variables& found, const T& value) {
+  if constexpr (std::is_convertible_v<const T&, Variable>) {
+    found.push_back(value);
+  } else if constexpr (std::is_convertible_v<const T&, VariableSpan>) {
+    for (const Variable& x : VariableSpan(value)) found.push_back(x);
+  } else if constexpr (is_instance<T, std::pair> || is_instance<T, std::tuple>) {
+    std::apply([&](const auto&... members) { (collect_variables(found, members), ...); }, value);
+  }
+}
+
+/// What `operator()` does around `forward`, which has the given arguments.
+template <class Forward, class... Args>
+decltype(auto) call_link(Link& link, const Forward& forward, const Args&... args) {
+  const CallScope scope(link);
+  try {
+    if (!scope.has_hooks()) return forward();
+    LinkCall call{link};
+    (collect_variables(call.inputs, args), ...);
+    scope.run_hooks(call, &LinkHook::forward_preprocess);
+    if constexpr (std::is_void_v<decltype(forward())>) {
+      forward();
+      scope.run_hooks(call, &LinkHook::forward_postprocess);
+    } else {
+      decltype(auto) result = forward();
+      collect_variables(call.outputs, result);
+      scope.run_hooks(call, &LinkHook::forward_postprocess);
+      return result;
+    }
+  } catch (Error& error) {
+    scope.locate(error);
+    throw;
+  }
+}
 
 // Delays the search for `forward` until a call, when the class is complete.
 template <class... Args, class Self>
@@ -151,22 +222,19 @@ T clone(const T& original, CloneMode mode = CloneMode::copy) {
 }  // namespace catena
 
 /// Supplies `operator()` and cloning to a link that writes its own `visit` or inherits one.
-#define CATENA_LINK()                                                             \
-  std::shared_ptr<::catena::DeviceResident> catena_copy() const override {        \
-    return ::catena::detail::copy_exactly(*this);                                 \
-  }                                                                               \
-  template <class... CatenaArgs>                                                  \
-  auto operator()(CatenaArgs&&... catena_args)                                    \
-      ->decltype(::catena::detail::when_called<CatenaArgs...>(this)->forward(     \
-          std::forward<CatenaArgs>(catena_args)...)) {                            \
-    auto* const catena_self = ::catena::detail::when_called<CatenaArgs...>(this); \
-    const ::catena::detail::CallScope catena_scope(*catena_self);                 \
-    try {                                                                         \
-      return catena_self->forward(std::forward<CatenaArgs>(catena_args)...);      \
-    } catch (::catena::Error & catena_error) {                                    \
-      catena_scope.locate(catena_error);                                          \
-      throw;                                                                      \
-    }                                                                             \
+#define CATENA_LINK()                                                                                       \
+  std::shared_ptr<::catena::DeviceResident> catena_copy() const override {                                  \
+    return ::catena::detail::copy_exactly(*this);                                                           \
+  }                                                                                                         \
+  template <class... CatenaArgs>                                                                            \
+  auto operator()(CatenaArgs&&... catena_args)                                                              \
+      ->decltype(::catena::detail::when_called<CatenaArgs...>(this)->forward(                               \
+          std::forward<CatenaArgs>(catena_args)...)) {                                                      \
+    auto* const catena_self = ::catena::detail::when_called<CatenaArgs...>(this);                           \
+    return ::catena::detail::call_link(                                                                     \
+        *catena_self,                                                                                       \
+        [&]() -> decltype(auto) { return catena_self->forward(std::forward<CatenaArgs>(catena_args)...); }, \
+        catena_args...);                                                                                    \
   }
 
 /// Lists a link's members, under their own names. It supplies `visit`, `operator()` and cloning. As it declares a

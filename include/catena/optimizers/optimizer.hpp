@@ -8,6 +8,13 @@
 
 namespace catena {
 
+struct LossScalingOptions {
+  /// Of a dynamic scale: in how many steps it doubles, once it has overflowed.
+  std::int64_t interval = 1000;
+  /// A fixed scale instead.
+  std::optional<double> scale = {};
+};
+
 /// Gives each parameter of a link an UpdateRule, also those that appear later. It is a handle: copies are the same
 /// optimizer. The link may be moved, in memory or between devices, at any time.
 class Optimizer {
@@ -24,6 +31,17 @@ class Optimizer {
   void update();
   /// Computes the loss, clears the gradients, runs backward, takes a step and returns the loss.
   Variable update(const std::function<Variable()>& lossfun);
+
+  /// Keeps a float32 copy of each 16-bit parameter and updates that, so that small steps add up. During a step, hooks
+  /// and rules see the parameter and its gradient in float32.
+  void use_fp32_update(bool use = true);
+  /// Scales the loss, so that small gradients survive in float16. A dynamic scale starts at 1 and doubles at each step
+  /// until a gradient overflows. Then the step is skipped, hooks included, and the scale halves. It stays within
+  /// [1, 65504].
+  void loss_scaling(const LossScalingOptions& options = {});
+  /// For a loop of your own: `loss.backward({.loss_scale = optimizer.loss_scale()})`. A step divides by the scale
+  /// before any hook.
+  double loss_scale() const noexcept;
 
   Link& target() const;
   /// The parameters that a step changes: those that are initialized and not frozen.
@@ -44,7 +62,7 @@ class Optimizer {
   void add_hook(OptimizerHook hook, const HookOptions& options = {});
   void remove_hook(std::string_view name);
 
-  /// The counters, hyperparameters and rules; not the link.
+  /// The counters, hyperparameters, dynamic loss scale and rules, with their float32 copies; not the link.
   void serialize(Serializer& serializer);
 
  private:

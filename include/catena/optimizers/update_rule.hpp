@@ -58,6 +58,7 @@ class UpdateRule {
 
   void bind(const Parameter& param);
   void prepare_state();
+  Array& master() noexcept;
   void run_hooks(HookTiming timing);
 
   Hyperparameters hyperparameters_;

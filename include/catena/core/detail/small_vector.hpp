@@ -112,7 +112,7 @@ class SmallVector {
   }
   void reset() noexcept {
     clear();
-    if (capacity_ != Inline) {
+    if (data_ != in_place()) {  // by the capacity, GCC would warn of freeing the buffer
       ::operator delete(static_cast<void*>(data_));
       data_ = in_place();
       capacity_ = Inline;
