@@ -7,6 +7,10 @@ namespace {
 
 constinit thread_local Journal::Scope* journal_scope = nullptr;
 
+[[noreturn]] void fail_replay() {
+  fail<GradientError>("forget: the function draws other random numbers when it runs again");
+}
+
 }  // namespace
 
 Journal::Scope::Scope() noexcept : outer_(std::exchange(journal_scope, this)) {}
@@ -16,10 +20,14 @@ Journal::Scope::Scope(Journal& journal, bool replays) noexcept
 
 Journal::Scope::~Scope() { journal_scope = outer_; }
 
+void Journal::Scope::finish() const {
+  if (replays_ && next_ != journal_->entries_.size()) fail_replay();
+}
+
 template <class T>
 const T& Journal::Scope::next_entry() {
   const T* entry = next_ < journal_->entries_.size() ? std::get_if<T>(&journal_->entries_[next_++]) : nullptr;
-  if (entry == nullptr) fail<GradientError>("forget: the function draws other random numbers when it runs again");
+  if (entry == nullptr) fail_replay();
   return *entry;
 }
 

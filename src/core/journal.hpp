@@ -20,6 +20,9 @@ class Journal {
     Scope& operator=(const Scope&) = delete;
     ~Scope();
 
+    /// Throws if a replay has left entries unread, since the ones it did read may then be the wrong ones.
+    void finish() const;
+
    private:
     friend class Journal;
 

@@ -66,6 +66,7 @@ class Forget final : public RecordedFunction {
     const Journal::Scope journal(journal_, replays);
     Boundary boundary(reached);
     std::vector<Variable> ys = function_(Variables(reached.begin(), reached.begin() + arguments_));
+    journal.finish();
     for (const Variable& y : ys) boundary.note(y);
     reached = std::move(boundary.variables);
     return ys;

@@ -1,4 +1,6 @@
 // Compiles every kernel for CUDA, which needs no GPU. An idle driver collects the sources.
+#include <algorithm>
+
 #include "backends/idle_driver.hpp"
 #include "core/elementwise.hpp"
 #include "core/reduction.hpp"

@@ -85,7 +85,7 @@ void add_elementwise(Cases& cases) {
   add_binary(
       cases, "pow", [](V a, V b) { return F::pow(a, b); }, [](double a, double b) { return std::pow(a, b); }, 0.5);
 
-  // The mask is read off a row of ones; noise_test.cpp checks the mask itself.
+  // The mask is read off a row of ones; behaviour_test.cpp checks the mask itself.
   const auto dropout = [](V x) {
     random::seed(5);
     return F::dropout(x, 0.75);
@@ -137,41 +137,6 @@ void add_math(Cases& cases) {
                   x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))))});
 }
 // clang-format on
-
-// The noise is read off a call that shows nothing else.
-void add_noise(Cases& cases) {
-  const auto seeded = [](const auto& function, const auto&... arguments) {
-    random::seed(5);
-    return function(arguments...);
-  };
-  const auto noise_of = [](const Dense& x) { return zeros(x.shape, Dtype::float64); };
-  cases.push_back({"zoneout",
-                   {{{n, 7}}, {{n, 7}}},
-                   [=](X x) { return seeded(F::zoneout, x[0], x[1], 0.25); },
-                   [=](R x) {
-                     const Dense keeps(seeded(F::zoneout, noise_of(x[0]) + 1, noise_of(x[0]), 0.25).array());
-                     return Dense(keeps.shape, [&](const Position& at) { return x[keeps(at) == 1 ? 0 : 1](at); });
-                   }});
-  cases.push_back({"gaussian",
-                   {{{n, 7}}, {{n, 7}}},
-                   [=](X x) { return seeded(F::gaussian, x[0], F::tanh(x[1])); },
-                   [=](R x) {
-                     const Dense z(seeded(F::gaussian, noise_of(x[0]), noise_of(x[0])).array());
-                     return Dense(z.shape, [&](const Position& at) {
-                       return x[0](at) + std::exp(std::tanh(x[1](at)) / 2) * z(at);
-                     });
-                   }});
-  const F::GumbelSoftmaxOptions options{.tau = 2};
-  cases.push_back({"gumbel_softmax",
-                   {{{n, 7}}},
-                   [=](X x) { return seeded(F::gumbel_softmax, x[0], options); },
-                   [=](R x) {
-                     const Dense shares(seeded(F::gumbel_softmax, noise_of(x[0]), options).array());
-                     const Dense logits =
-                         ref::each(x[0], shares, [](double v, double share) { return v / 2 + std::log(share); });
-                     return ref::each(ref::log_softmax(logits, 1), [](double v) { return std::exp(v); });
-                   }});
-}
 
 void add_users_formulas(Cases& cases) {
   const ElementwiseFunction mish("mish", [](const Expr& x) { return x * tanh(where(x > 20, x, log(1 + exp(x)))); });
@@ -513,7 +478,7 @@ Arrays Case::sample(Dtype dtype, const Device& device, std::int64_t size) const 
 const std::vector<Case>& all_cases() {
   static const Cases table = [] {
     Cases cases;
-    for (const auto add : {add_elementwise, add_math, add_noise, add_users_formulas, add_reductions, add_manipulation,
+    for (const auto add : {add_elementwise, add_math, add_users_formulas, add_reductions, add_manipulation,
                            add_products, add_windows, add_normalization, add_losses}) {
       add(cases);
     }

@@ -95,6 +95,8 @@ TEST(Forget, RefusesAFunctionThatWouldComputeSomethingElse) {
 
   const auto fickle = [](const Variable& x) { return is_recomputing() ? F::dropout(x) : x * 2; };
   EXPECT_ERROR(GradientError, F::forget(fickle, leaf(ones({1}))).backward(), "forget", "other random numbers");
+  const auto forgetful = [](const Variable& x) { return F::dropout(is_recomputing() ? x : F::dropout(x)); };
+  EXPECT_ERROR(GradientError, F::forget(forgetful, leaf(ones({1}))).backward(), "forget", "other random numbers");
   EXPECT_FALSE(is_recomputing());
 }
 

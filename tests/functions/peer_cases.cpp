@@ -19,6 +19,12 @@ F::NStepWeights lists(const Variables& x, int first, int count) {
   return found;
 }
 
+// Chainer was given the random numbers of this seed.
+Variable seeded(const Variable& x) {
+  random::seed(5);
+  return x;
+}
+
 Variable padded(const Variable& x, F::PadMode mode) { return F::pad(x, {{0, 1}, {7, 2}}, {mode}); }
 
 Outputs parts_of(const F::ClassificationSummary& all) { return {all.precision, all.recall, all.fbeta, all.support}; }
@@ -254,6 +260,13 @@ const std::map<std::string, PeerFunction>& peer_cases() {
       ROW(classification_summary, parts_of(F::classification_summary(x[0], x[1]))),
       ROW(classification_summary__options, parts_of(F::classification_summary(x[0], x[1], {4, 2, 1}))),
       ROW(r2_score__raw, F::r2_score(x[0], x[1], F::Multioutput::raw_values)),
+
+      ROW(dropout, F::dropout(seeded(x[0]))),
+      ROW(dropout__ratio, F::dropout(seeded(x[0]), 0.25)),
+      ROW(zoneout, F::zoneout(seeded(x[0]), x[1], 0.25)),
+      ROW(gaussian, F::gaussian(seeded(x[0]), x[1])),
+      ROW(gumbel_softmax, F::gumbel_softmax(seeded(x[0]))),
+      ROW(gumbel_softmax__options, F::gumbel_softmax(seeded(x[0]), {.tau = 2, .axis = 0})),
 
       ROW(lstm__fewer_rows, F::lstm(x[0], x[1])),
       ROW(lstm__output_only, F::lstm(x[0], x[1]).second),
