@@ -1,7 +1,8 @@
-# Finds the headers of the optional back ends. Their libraries are loaded at run time, and never linked.
+# Finds the headers of the optional back ends and of HDF5. Their libraries are loaded at run time, and never linked.
 option(CATENA_CUDA "Build the CUDA back end if the toolkit's headers are found" ON)
 option(CATENA_OPENCL "Build the OpenCL back end if the headers of OpenCL and CLBlast are found" ON)
 option(CATENA_ONEDNN "Build the intel64 back end if oneDNN's headers are found" ON)
+option(CATENA_HDF5 "Read and write HDF5 files if its headers are found" ON)
 
 set(CATENA_DEVICE_DEFINITIONS "")
 set(CATENA_DEVICE_INCLUDES "")
@@ -15,7 +16,7 @@ function(catena_find_headers name wanted)
   endif()
   foreach(header IN LISTS arg_HEADERS)
     string(MAKE_C_IDENTIFIER "CATENA_DIR_OF_${header}" variable)
-    find_path(${variable} ${header} HINTS ${arg_HINTS} PATH_SUFFIXES include)
+    find_path(${variable} ${header} HINTS ${arg_HINTS} PATH_SUFFIXES include hdf5/serial)
     mark_as_advanced(${variable})
     if(NOT ${variable})
       message(STATUS "Catena: building without ${name}, as ${header} was not found")
@@ -33,4 +34,5 @@ catena_find_headers(CUDA ${CATENA_CUDA} HEADERS cuda.h nvrtc.h cublas_v2.h HINTS
 catena_find_headers(CUDNN ${CATENA_WITH_CUDA} HEADERS cudnn.h HINTS ${cuda_roots})
 catena_find_headers(OPENCL ${CATENA_OPENCL} HEADERS CL/opencl.h clblast_c.h)
 catena_find_headers(ONEDNN ${CATENA_ONEDNN} HEADERS oneapi/dnnl/dnnl.h HINTS ${DNNL_ROOT})
+catena_find_headers(HDF5 ${CATENA_HDF5} HEADERS hdf5.h HINTS ${HDF5_ROOT})
 list(REMOVE_DUPLICATES CATENA_DEVICE_INCLUDES)

@@ -18,6 +18,8 @@ struct Settings {
   int threads = get_num_threads();
   std::string data = "/usr/share/datasets/fashion-mnist";
   std::string out = "result";
+  std::int64_t snapshot_every = 0;
+  bool resume = false;
 };
 
 datasets::Mnist load_data(const std::string& directory) {
@@ -30,7 +32,7 @@ datasets::Mnist load_data(const std::string& directory) {
   }
 }
 
-void train(const Settings& settings) {
+int train(const Settings& settings) {
   const Device device = get_device(settings.device);
   set_num_threads(settings.threads);
   random::seed(settings.seed);
@@ -50,18 +52,33 @@ void train(const Settings& settings) {
   trainer.extend(extensions::LogReport());
   trainer.extend(extensions::PrintReport({"epoch", "main/loss", "validation/main/accuracy", "elapsed_time"}));
   trainer.extend(extensions::ProgressBar());
+  trainer.extend(extensions::snapshot({.keep = 3}),
+                 {.trigger = settings.snapshot_every > 0 ? iterations(settings.snapshot_every) : epochs(1)});
+  const auto& interruption = trainer.extend(extensions::StopOnSignal());
+  if (settings.resume) {
+    const std::optional<std::string> snapshot = resume(trainer);
+    std::cout << (snapshot ? "Resuming from " + *snapshot : "There is nothing to resume, so training starts afresh")
+              << '\n';
+  }
   trainer.run();
+  if (trainer.is_stopped()) {
+    std::cout << "Stopped and saved at iteration " << trainer.iteration() << "; go on with --resume\n";
+    return 128 + interruption.signal();
+  }
 
   const std::string path = (std::filesystem::path(settings.out) / "model.npz").string();
   save(path, model);
   std::cout << "Saved the model to " << path << '\n';
+  return 0;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
   Settings settings;
-  CLI::App app("Trains a classifier on Fashion-MNIST, and writes model.npz and log.jsonl.");
+  CLI::App app(
+      "Trains a classifier on Fashion-MNIST, and writes model.npz, log.jsonl and the last three snapshots.\nCtrl-C "
+      "saves and exits.");
   app.option_defaults()->always_capture_default();
   app.add_option("--model", settings.model, "The network")->check(CLI::IsMember({"mlp", "cnn"}));
   app.add_option("--epochs", settings.epochs, "Passes over the training data")->check(CLI::Range(1, 1'000'000));
@@ -70,9 +87,13 @@ int main(int argc, char** argv) try {
   app.add_option("--threads", settings.threads, "CPU threads; the result does not depend on it");
   app.add_option("--data", settings.data, "The folder with the four IDX files, gzipped or not");
   app.add_option("--out", settings.out, "The folder for the results");
+  app.add_option("--snapshot-every", settings.snapshot_every, "Iterations between snapshots, in the place of an epoch")
+      ->type_name("ITERATIONS")
+      ->check(CLI::PositiveNumber)
+      ->default_str("");
+  app.add_flag("--resume", settings.resume, "Goes on from the newest good snapshot in the folder, if there is one");
   CLI11_PARSE(app, argc, argv);
-  train(settings);
-  return 0;
+  return train(settings);
 } catch (const std::exception& error) {
   std::cerr << "train_mnist: " << error.what() << '\n';
   return 1;

@@ -4,13 +4,14 @@ find_package(fmt 9 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(LibZip REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
+find_path(CATENA_PROTOZERO_DIR protozero/pbf_writer.hpp REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-foreach(part CUDA:cuda/ CUDNN:cuda/cudnn OPENCL:opencl/ ONEDNN:intel64/)
+foreach(part CUDA:cuda/ CUDNN:cuda/cudnn OPENCL:opencl/ ONEDNN:intel64/ HDF5:hdf5/)
   string(REPLACE ":" ";" part ${part})
   list(POP_FRONT part name)
   if(NOT CATENA_WITH_${name})
-    list(FILTER sources EXCLUDE REGEX "/src/backends/${part}")
+    list(FILTER sources EXCLUDE REGEX "/src/[a-z]+/${part}")
   endif()
 endforeach()
 add_library(catena ${sources})
@@ -38,8 +39,8 @@ target_include_directories(catena
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(catena PRIVATE Threads::Threads hwy::hwy fmt::fmt ZLIB::ZLIB LibZip::LibZip ${CMAKE_DL_LIBS}
                                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-target_include_directories(catena SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES})
-target_compile_definitions(catena PRIVATE ${CATENA_DEVICE_DEFINITIONS})
+target_include_directories(catena SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES} ${CATENA_PROTOZERO_DIR})
+target_compile_definitions(catena PRIVATE ${CATENA_DEVICE_DEFINITIONS} CATENA_VERSION="${PROJECT_VERSION}")
 
 # Kernels say where they fuse a multiply and an add, so that every compiler gives the same bits.
 target_compile_options(catena PRIVATE -ffp-contract=off -fno-semantic-interposition -ffunction-sections -fdata-sections)

@@ -86,6 +86,7 @@
 #include <catena/links/transformer_block.hpp>
 #include <catena/links/tree_lstm.hpp>
 #include <catena/links/visitor.hpp>
+#include <catena/onnx/export.hpp>
 #include <catena/optimizers/adam.hpp>
 #include <catena/optimizers/adaptive.hpp>
 #include <catena/optimizers/gradient_hooks.hpp>
@@ -102,6 +103,8 @@
 #include <catena/training/print_report.hpp>
 #include <catena/training/progress_bar.hpp>
 #include <catena/training/shifts.hpp>
+#include <catena/training/snapshot.hpp>
+#include <catena/training/stop_on_signal.hpp>
 #include <catena/training/summary.hpp>
 #include <catena/training/trainer.hpp>
 #include <catena/training/trigger.hpp>

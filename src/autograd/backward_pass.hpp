@@ -59,7 +59,7 @@ class BackwardPass {
   void start_from(NodeBody& node, Variable seed);
   void run();
   void run_function(FunctionNode& function, Variables gradients);
-  void run_observed(FunctionNode& function, BackwardContext& context);
+  static void run_observed(FunctionNode& function, BackwardContext& context);
   void deliver(NodeBody& node, Variable gradient);
   const Pending* find_pending(const FunctionNode& function) const;
   Pending& enqueue(const Ref<FunctionNode>& function);

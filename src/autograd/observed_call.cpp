@@ -19,7 +19,7 @@ const std::string* running_link_path() {
 ObservedCall::ObservedCall(std::string label, const std::string* link_path, Arrays given)
     : hooks_(std::exchange(active_hooks, nullptr)),
       link_path_(link_path),
-      call_{.label = std::move(label), .given = std::move(given)} {
+      call_{{.label = std::move(label), .given = std::move(given)}} {
   if (link_path != nullptr) call_.link_path = *link_path;
 }
 
@@ -27,6 +27,7 @@ std::unique_ptr<ObservedCall> ObservedCall::start_forward(std::string label, std
   Arrays given;
   for (const Variable* x : inputs) given.push_back(optional_array(*x));
   auto call = std::make_unique<ObservedCall>(std::move(label), running_link_path(), std::move(given));
+  for (const Variable* x : inputs) call->call_.input_names.push_back(x->handle() ? x->name() : "");
   call->call_oldest_first(call->hooks_, &FunctionHook::forward_preprocess);
   return call;
 }

@@ -3,7 +3,9 @@
 #include <catena/autograd/function_hook.hpp>
 #include <catena/autograd/function_node.hpp>
 #include <memory>
+#include <optional>
 #include <span>
+#include <vector>
 
 namespace catena::detail {
 
@@ -18,6 +20,24 @@ inline constinit thread_local const std::string* recomputed_link_path = nullptr;
 
 const std::string* running_link_path();
 
+struct Tape;
+
+/// What an exporter needs to know of a call, beyond its arrays.
+struct CallDetails {
+  /// What a built-in function computes; by default its label. It is empty for a user's.
+  std::string kind = {};
+  std::vector<Ints> lists = {};
+  /// The arguments that are numbers, in their places.
+  std::vector<std::optional<Scalar>> numbers = {};
+  const Tape* tape = nullptr;
+};
+
+/// Every call that a hook gets is one of these.
+struct DetailedCall : FunctionCall {
+  CallDetails details = {};
+  std::vector<std::string> input_names = {};
+};
+
 /// One pass through one function while there are hooks.
 class ObservedCall {
  public:
@@ -28,6 +48,8 @@ class ObservedCall {
   ObservedCall(const ObservedCall&) = delete;
   ObservedCall& operator=(const ObservedCall&) = delete;
   ~ObservedCall() { active_hooks = hooks_; }
+
+  CallDetails& details() noexcept { return call_.details; }
 
   /// `node` is null if no graph is recorded.
   void finish_forward(Arrays outputs, FunctionNode* node);
@@ -41,7 +63,7 @@ class ObservedCall {
 
   const FunctionHookScope* hooks_;
   const std::string* link_path_;
-  FunctionCall call_;
+  DetailedCall call_;
 };
 
 }  // namespace catena::detail

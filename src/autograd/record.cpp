@@ -1,6 +1,7 @@
 #include "autograd/record.hpp"
 
 #include "autograd/backward_pass.hpp"
+#include "core/backend.hpp"
 #include "core/fail.hpp"
 
 namespace catena::detail {
@@ -9,7 +10,27 @@ Arrays RecordedFunction::forward(const Arrays& /*inputs*/) {
   fail<ValueError>("{}: a built-in function cannot be run again through its node", label_);
 }
 
-void Operation::observe() { observed_ = ObservedCall::start_forward(label_, inputs_); }
+void Operation::observe() {
+  observed_ = ObservedCall::start_forward(label_, inputs_);
+  describe_kind(label_);
+}
+
+void Operation::describe_kind(const char* kind) { observed_->details().kind = kind; }
+
+void Operation::describe(const Ints& list) { observed_->details().lists.push_back(list); }
+
+void Operation::describe(const Window& window) {
+  observed_->details().lists = {window.size,  window.stride, window.pad,   window.dilation,
+                                window.input, window.output, window.groups};
+}
+
+void Operation::describe(const Tape& tape) { observed_->details().tape = &tape; }
+
+void Operation::describe_number(std::size_t place, Scalar number) {
+  auto& numbers = observed_->details().numbers;
+  numbers.resize(std::max(numbers.size(), place + 1));
+  numbers[place] = number;
+}
 
 Variable Operation::connect(FunctionNode* fresh, Array y, Retain retain) {
   auto function = Ref<FunctionNode>::adopt(fresh);

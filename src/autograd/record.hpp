@@ -12,6 +12,8 @@
 // How the built-in functions join the graph.
 namespace catena::detail {
 
+struct Window;
+
 /// A function whose forward pass has already run.
 class RecordedFunction : public FunctionNode {
  public:
@@ -63,9 +65,10 @@ inline Retain retain_crosswise(const Variable& a, const Variable& b) {
 class Operation {
  public:
   template <std::size_t Count>
-  Operation(const char* label, const Variable* const (&inputs)[Count]) : label_(label), inputs_(few_.data(), Count) {
+  Operation(const char* label, const Variable* const (&inputs)[Count]) : label_(label) {
     static_assert(Count <= std::tuple_size_v<decltype(few_)>);
     std::copy_n(inputs, Count, few_.begin());
+    inputs_ = {few_.data(), Count};
     if (active_hooks != nullptr) observe();
   }
   /// The list must outlive the operation.
@@ -75,6 +78,26 @@ class Operation {
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
   ~Operation() = default;
+
+  /// These describe the call for an exporter, and cost nothing unless there are hooks. src/onnx says what each kind
+  /// needs.
+  bool is_observed() const noexcept { return observed_ != nullptr; }
+  Operation& as(const char* kind) {
+    if (observed_) [[unlikely]]
+      describe_kind(kind);
+    return *this;
+  }
+  template <class Detail>
+  Operation& with(const Detail& detail) {
+    if (observed_) [[unlikely]]
+      describe(detail);
+    return *this;
+  }
+  Operation& with_number(std::size_t place, Scalar number) {
+    if (observed_) [[unlikely]]
+      describe_number(place, number);
+    return *this;
+  }
 
   /// Makes the variable for `y`. The rules are lambdas of a BackwardContext: either one for each leading input, which
   /// returns its gradient and runs only if that is needed, or a single one that returns nothing and sets them all.
@@ -101,6 +124,11 @@ class Operation {
     return is_backprop_enabled() && std::ranges::any_of(inputs_, [](const Variable* x) { return requires_grad(*x); });
   }
   void observe();
+  void describe_kind(const char* kind);
+  void describe(const Ints& list);
+  void describe(const Window& window);
+  void describe(const Tape& tape);
+  void describe_number(std::size_t place, Scalar number);
   Variable connect(FunctionNode* fresh, Array y, Retain retain);
   Variables connect_all(FunctionNode* fresh, const Arrays& ys, Retain retain);
 

@@ -5,6 +5,8 @@
 
 #include <atomic>
 #include <cerrno>
+#include <charconv>
+#include <csignal>
 #include <filesystem>
 #include <system_error>
 
@@ -14,6 +16,8 @@ namespace catena::detail {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view temporary_prefix = ".catena-";
 
 std::error_code sync(const fs::path& path) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -32,7 +36,7 @@ void write_atomically(const std::string& path, const std::function<void(const st
   if (!error) fs::create_directories(target.parent_path(), error);
   if (error) fail<FileError>("cannot write '{}': {}", path, error.message());
 
-  const fs::path temporary = target.parent_path() / format(".catena-{}-{}.tmp", getpid(), serial++);
+  const fs::path temporary = target.parent_path() / format("{}{}-{}.tmp", temporary_prefix, getpid(), serial++);
   std::error_code ignored;
   try {
     write(temporary.string());
@@ -50,6 +54,18 @@ void write_atomically(const std::string& path, const std::function<void(const st
     throw;
   }
   ignored = sync(target.parent_path());  // not every file system can sync a folder
+}
+
+void remove_abandoned_files(const std::string& folder) {
+  std::error_code error;
+  for (fs::directory_iterator at(folder.empty() ? "." : folder, error), end; at != end; at.increment(error)) {
+    const std::string name = at->path().filename().string();
+    if (!name.starts_with(temporary_prefix) || name.find(".tmp") == std::string::npos) continue;
+    pid_t writer = 0;
+    std::from_chars(name.data() + temporary_prefix.size(), name.data() + name.size(), writer);
+    // Signal 0 only asks whether the process exists.
+    if (writer > 0 && kill(writer, 0) != 0 && errno == ESRCH) fs::remove(at->path(), error);
+  }
 }
 
 }  // namespace catena::detail

@@ -36,6 +36,8 @@ struct Lookup {
   // Both are literals: a device may report a bad index after the call has returned.
   std::string_view operation = {};
   std::string_view index_name = "index";
+  /// The axis of the table that has `size`, if it is one axis.
+  int axis = 0;
 
   std::string describe_bad_index(std::int64_t position, std::int64_t value) const;
 };

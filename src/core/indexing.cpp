@@ -16,7 +16,8 @@ Lookup lookup_along(std::string_view operation, const Shape& table, int axis) {
   return {.outer = product(table, 0, axis),
           .size = table[axis],
           .inner = product(table, axis + 1, table.size()),
-          .operation = operation};
+          .operation = operation,
+          .axis = axis};
 }
 
 void check_indices(const Lookup& lookup, const Array& table, const Array& indices) {

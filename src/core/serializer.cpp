@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <catena/core/creation.hpp>
 #include <catena/core/serializer.hpp>
 
@@ -9,6 +10,17 @@ Serializer Serializer::operator[](std::string_view key) const {
   Serializer child(*archive_);
   child.prefix_ = key.empty() ? prefix_ : path(key) + '/';
   return child;
+}
+
+bool Serializer::contains(std::string_view key) const {
+  return !(*this)[key].keys().empty() || std::ranges::any_of(archive_->keys(path(key)), &std::string::empty);
+}
+
+void Serializer::skip(std::string_view key) const {
+  if (!is_loading()) return;
+  if (std::ranges::any_of(archive_->keys(path(key)), &std::string::empty)) archive_->skip(path(key));
+  const Serializer child = (*this)[key];
+  for (const std::string& rest : child.keys()) archive_->skip(child.path(rest));
 }
 
 bool Serializer::scalar(std::string_view key, void* value, Dtype dtype) const {

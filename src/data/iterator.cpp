@@ -2,6 +2,7 @@
 #include <catena/data/iterator.hpp>
 
 #include "core/fail.hpp"
+#include "core/indexing.hpp"
 
 namespace catena {
 
@@ -58,8 +59,13 @@ void SerialIterator::serialize(Serializer& serializer) {
   serializer("previous_epoch_detail", state_.previous_epoch_detail);
   if (options_.shuffle) {
     if (serializer.is_loading()) state_.order = state_.order.copy();  // a copy of the iterator shares the old one
-    serializer("order", state_.order);
-    serializer("_random", state_.generator);
+    // Some of Chainer's iterators call it "_order".
+    serializer(serializer.foreign_file_lacks("order") && serializer.contains("_order") ? "_order" : "order",
+               state_.order);
+    if (!serializer.foreign_file_lacks("_random")) serializer("_random", state_.generator);
+    if (serializer.is_loading()) detail::check_in_range("SerialIterator", "order", state_.order, dataset_.size());
+  } else if (serializer.naming() != Naming::catena) {
+    serializer.skip("_order");
   }
   if (state_.position < 0 || state_.position >= std::max<std::int64_t>(dataset_.size(), 1)) {
     fail<FileError>("'{}' is {} but the dataset has {} examples", serializer.path("current_position"), state_.position,

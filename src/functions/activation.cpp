@@ -50,6 +50,7 @@ Variable relu(const Variable& x) {
 Variable leaky_relu(const Variable& x, double slope) {
   check_floating("leaky_relu", "x", x.array());
   return Operation("leaky_relu", {&x})
+      .with_number(1, slope)
       .record(map(Formula::leaky_relu_grad, {x.array(), x.array(), slope}), retain_inputs,
               [slope](BackwardContext& c) { return leaky_relu_grad(c.input(0).detach(), c.grad_output(), slope); });
 }
@@ -74,6 +75,7 @@ Variable softmax_grad(const Variable& y, const Variable& gy, int axis) {
 Variable softmax(const Variable& x, std::int64_t axis) {
   const int along = floating_axis("softmax", x, axis);
   return Operation("softmax", {&x})
+      .with(along)
       .record(detail::softmax(x.array(), along, false), retain_output,
               [along](BackwardContext& c) { return softmax_grad(c.output(), c.grad_output(), along); });
 }
@@ -81,6 +83,7 @@ Variable softmax(const Variable& x, std::int64_t axis) {
 Variable log_softmax(const Variable& x, std::int64_t axis) {
   const int along = floating_axis("log_softmax", x, axis);
   return Operation("log_softmax", {&x})
+      .with(along)
       .record(detail::softmax(x.array(), along, true), retain_output, [along](BackwardContext& c) {
         return c.grad_output() - exp(c.output()) * sum(c.grad_output(), {.axis = along, .keepdims = true});
       });

@@ -55,21 +55,21 @@ Variable operator/(const Variable& a, const Variable& b) {
 }
 
 Variable operator+(const Variable& a, Scalar b) {
-  return Operation("add", {&a}).record(a.array() + b, retain_nothing, pass_on);
+  return Operation("add", {&a}).with_number(1, b).record(a.array() + b, retain_nothing, pass_on);
 }
 
 Variable operator-(const Variable& a, Scalar b) {
-  return Operation("subtract", {&a}).record(a.array() - b, retain_nothing, pass_on);
+  return Operation("subtract", {&a}).with_number(1, b).record(a.array() - b, retain_nothing, pass_on);
 }
 
 Variable operator*(const Variable& a, Scalar b) {
-  return Operation("multiply", {&a}).record(a.array() * b, retain_nothing, [b](BackwardContext& c) {
+  return Operation("multiply", {&a}).with_number(1, b).record(a.array() * b, retain_nothing, [b](BackwardContext& c) {
     return c.grad_output() * b;
   });
 }
 
 Variable operator/(const Variable& a, Scalar b) {
-  return Operation("divide", {&a}).record(a.array() / b, retain_nothing, [b](BackwardContext& c) {
+  return Operation("divide", {&a}).with_number(1, b).record(a.array() / b, retain_nothing, [b](BackwardContext& c) {
     return c.grad_output() / b;
   });
 }
@@ -77,15 +77,16 @@ Variable operator/(const Variable& a, Scalar b) {
 Variable operator+(Scalar a, const Variable& b) { return b + a; }
 
 Variable operator-(Scalar a, const Variable& b) {
-  return Operation("subtract", {&b}).record(a - b.array(), retain_nothing, negate);
+  return Operation("subtract", {&b}).with_number(0, a).record(a - b.array(), retain_nothing, negate);
 }
 
 Variable operator*(Scalar a, const Variable& b) { return b * a; }
 
 Variable operator/(Scalar a, const Variable& b) {
-  return Operation("divide", {&b}).record(a / b.array(), retain_inputs | retain_output, [](BackwardContext& c) {
-    return -(c.grad_output() / c.input(0) * c.output());
-  });
+  return Operation("divide", {&b})
+      .with_number(0, a)
+      .record(a / b.array(), retain_inputs | retain_output,
+              [](BackwardContext& c) { return -(c.grad_output() / c.input(0) * c.output()); });
 }
 
 }  // namespace catena

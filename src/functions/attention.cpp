@@ -1,4 +1,5 @@
 #include <catena/functions/attention.hpp>
+#include <catena/functions/comparison.hpp>
 #include <catena/functions/matmul.hpp>
 #include <catena/functions/noise.hpp>
 #include <cmath>
@@ -41,18 +42,19 @@ Shape check_attention(const Variable& query, const Variable& key, const Variable
 }
 
 // Undefined if every query sees every key.
-Array visible_keys(const Shape& scores, const Device& device, const AttentionOptions& options) {
-  Array visible = optional_array(options.mask);
-  if (visible.defined() && visible.dtype() != Dtype::bool_)
-    visible = map(Formula::not_equal, {visible, -infinity}, Dtype::bool_);
+Variable visible_keys(const Shape& scores, const Device& device, const AttentionOptions& options) {
+  Variable visible = options.mask;
+  if (visible.defined() && visible.dtype() != Dtype::bool_) visible = visible != -infinity;
   if (!options.is_causal || options.causal_offset >= scores[-1] - 1) return visible;
-  const Array earlier = lower_triangle(scores[-2], scores[-1], std::max(options.causal_offset, -scores[-2]), device);
-  return visible.defined() ? map(Formula::multiply, {visible, earlier}) : earlier;
+  const Variable earlier = lower_triangle(scores[-2], scores[-1], std::max(options.causal_offset, -scores[-2]), device);
+  return visible.defined() ? visible & earlier : earlier;
 }
 
-Variable attention_weights(const Variable& scores, const Array& visible, bool may_see_nothing) {
+Variable attention_weights(const Variable& scores, const Variable& mask, bool may_see_nothing) {
   const int last = scores.ndim() - 1;
-  Operation operation("attention_weights", {&scores});
+  Operation operation("attention_weights", {&scores, &mask});
+  operation.with(may_see_nothing);
+  const Array visible = optional_array(mask);
   const Array shown =
       visible.defined() ? map(Formula::select, {visible, scores.array(), -infinity}, scores.dtype()) : scores.array();
   Array weights = detail::softmax(shown, last, false);

@@ -17,6 +17,7 @@ Variable compare(const char* label, Formula formula, const Variable& a, const Va
 // The number is rounded to a floating-point x's dtype. Integers meet a fraction in float64.
 Variable compare_to(const char* label, Formula formula, const Variable& x, Scalar number, bool is_left = false) {
   Operation operation(label, {&x});
+  operation.with_number(is_left ? 0 : 1, number);
   const bool is_whole = static_cast<double>(number.to_int64()) == number.to_double();
   const Array array = is_floating(x.dtype()) || is_whole ? x.array() : x.array().astype(Dtype::float64);
   if (is_floating(x.dtype()) && itemsize(x.dtype()) == 2) number = full({}, number, x.dtype()).item<double>();
@@ -45,11 +46,12 @@ Variable choose(const Variable& condition, const Variable& yes, const Variable& 
   const Shape shape = common_shape(name, condition.shape(), like.shape());
   if (no.handle()) common_shape(name, shape, no.shape());
   const auto side = [&](const Variable& x) { return x.handle() ? Operand(x.array()) : Operand(number); };
-  return Operation(name, {&yes, &no, &condition})
-      .record(
-          map(Formula::select, {condition.array(), side(yes), side(no)}, like.dtype()), retain_input(2),
-          [](BackwardContext& c) { return unbroadcast(where(c.input(2), c.grad_output(), 0), c, 0); },
-          [](BackwardContext& c) { return unbroadcast(where(c.input(2), 0, c.grad_output()), c, 1); });
+  Operation operation(name, {&yes, &no, &condition});
+  if (!yes.handle() || !no.handle()) operation.with_number(yes.handle() ? 1 : 0, number);
+  return operation.record(
+      map(Formula::select, {condition.array(), side(yes), side(no)}, like.dtype()), retain_input(2),
+      [](BackwardContext& c) { return unbroadcast(where(c.input(2), c.grad_output(), 0), c, 0); },
+      [](BackwardContext& c) { return unbroadcast(where(c.input(2), 0, c.grad_output()), c, 1); });
 }
 
 }  // namespace

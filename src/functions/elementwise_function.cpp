@@ -25,8 +25,12 @@ Variable apply_formula(const Tape& tape, std::span<const Argument<Variable>> arg
     check_alike(tape.name, "one argument", first, "another", *operand.array);
   }
 
-  return Operation(tape.name.c_str(), inputs)
-      .record(map(tape, operands, first.dtype()), retain_inputs, [&tape, scalars](BackwardContext& c) {
+  Operation operation(tape.name.c_str(), inputs);
+  for (std::size_t i = 0; operation.is_observed() && i < arguments.size(); ++i) {
+    if (arguments[i].is_scalar) operation.with_number(i, arguments[i].scalar);
+  }
+  return operation.as("formula").with(tape).record(
+      map(tape, operands, first.dtype()), retain_inputs, [&tape, scalars](BackwardContext& c) {
         SmallVector<Argument<Variable>, 4> extended;
         for (int i = 0; i < scalars.size(); ++i) {
           extended.push_back(scalars[i] ? Argument<Variable>(*scalars[i]) : c.input(i));

@@ -72,6 +72,19 @@ class Selection {
     return positions_.defined() ? gather(lookup_, x.view(view_).transpose(order_), positions_, shape_) : x.view(view_);
   }
 
+  void describe(Operation& operation, int ndim) const {
+    if (positions_.defined()) return;
+    const auto named = std::ranges::count_if(view_, [](const Index& index) { return axes_taken(index) == 1; });
+    std::vector<std::pair<int, Slice>> slices;
+    for (int axis = 0; const Index& index : view_) {
+      const std::int64_t at = index.position();
+      if (index.kind() == Index::Kind::position) slices.emplace_back(axis++, Slice{at, at == -1 ? INT64_MAX : at + 1});
+      if (index.kind() == Index::Kind::slice) slices.emplace_back(axis++, index.slice());
+      if (index.kind() == Index::Kind::ellipsis) axis += ndim - static_cast<int>(named);
+    }
+    describe_slices(operation, slices);
+  }
+
   void add_to(const Array& x, const Array& values) const {
     if (positions_.defined()) {
       scatter(lookup_, x.view(view_).transpose(order_), positions_, values, true);

@@ -46,7 +46,10 @@ Array below_diagonal(std::string_view operation, const Variable& x, std::int64_t
 
 Variable gathered(const char* label, const Lookup& lookup, const Variable& table, const Variable& indices,
                   const Shape& shape) {
-  return Operation(label, {&table, &indices})
+  Operation operation(label, {&table, &indices});
+  if (lookup.ignored) operation.with_number(0, *lookup.ignored);
+  return operation.as(lookup.per_element ? "gather_elements" : "gather")
+      .with(lookup.axis)
       .record(gather(lookup, table.array(), indices.array(), shape), retain_input(1),
               [lookup](BackwardContext& c) -> Variable {
                 // Adding in place touches only the rows that were looked up, however large the table is.
@@ -102,7 +105,7 @@ Variable take_along_axis(const Variable& x, const Variable& indices, std::int64_
   }
   Lookup lookup = element_lookup(name, x.shape(), along);
   lookup.count = shape[along];
-  return gathered(name, lookup, x, indices.array().broadcast_to(shape), shape);
+  return gathered(name, lookup, x, indices.shape() == shape ? indices : broadcast_to(indices, shape), shape);
 }
 
 Variable permutate(const Variable& x, const Variable& indices, const PermutateOptions& options) {

@@ -61,6 +61,9 @@ std::pair<Variable, Variable> lstm_cell(const Variable& c_prev, const Variable& 
   Operation operation("lstm", {&c_prev, &gates});
   const Array& x = gates.array();
   const auto [a, i, f, o] = gate_slices(layout, c_prev.shape()[1]);
+  if (operation.is_observed()) {
+    for (const AxisSlice& gate : {a, i, f, o}) operation.with(slice_bounds(gate.range));
+  }
   const Array c = empty_like(c_prev.array());
   const Array h = empty_like(c);
   map_into(Formula::lstm, {&c, &h}, {a.pick(x), i.pick(x), f.pick(x), o.pick(x), c_prev.array()});

@@ -6,7 +6,7 @@ namespace catena::functions {
 namespace {
 
 Variable reshape_as(const char* label, const Variable& x, const Shape& shape) {
-  return Operation(label, {&x}).record(x.array().reshape(shape), retain_nothing, [](BackwardContext& c) {
+  return Operation(label, {&x}).as("reshape").record(x.array().reshape(shape), retain_nothing, [](BackwardContext& c) {
     return reshape(c.grad_output(), c.input_shape(0));
   });
 }
@@ -34,9 +34,10 @@ Variable copy(const Variable& x, const Device& device) {
 Variable reshape(const Variable& x, const Shape& shape) { return reshape_as("reshape", x, shape); }
 
 Variable transpose(const Variable& x, const Ints& axes) {
-  return Operation("transpose", {&x}).record(x.array().transpose(axes), retain_nothing, [axes](BackwardContext& c) {
-    return transpose(c.grad_output(), inverse_permutation(axes));
-  });
+  return Operation("transpose", {&x})
+      .with(axes)
+      .record(x.array().transpose(axes), retain_nothing,
+              [axes](BackwardContext& c) { return transpose(c.grad_output(), inverse_permutation(axes)); });
 }
 
 Variable squeeze(const Variable& x, const Ints& axis) {

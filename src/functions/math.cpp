@@ -41,6 +41,7 @@ Variable pow(const Variable& base, Scalar exponent) {
   check_floating("pow", "the base", x);
   const double power = exponent.to_double();
   return Operation("pow", {&base})
+      .with_number(1, exponent)
       .record(power == 2 ? x * x : map(Formula::pow, {x, power}), retain_inputs,
               [power](BackwardContext& c) -> Variable {
                 if (power == 0) return zeros_like(c.grad_output().array());  // not 0 * infinity at x = 0
@@ -51,6 +52,7 @@ Variable pow(const Variable& base, Scalar exponent) {
 Variable pow(Scalar base, const Variable& exponent) {
   check_floating("pow", "the exponent", exponent.array());
   return Operation("pow", {&exponent})
+      .with_number(0, base)
       .record(map(Formula::pow, {base, exponent.array()}), retain_output,
               [base](BackwardContext& c) { return c.grad_output() * c.output() * std::log(base.to_double()); });
 }

@@ -25,6 +25,15 @@ std::int64_t source_of(PadMode mode, std::int64_t position, std::int64_t size) {
 Variable pad_with(Scalar value, const Variable& x, const Shape& shape, const std::vector<Index>& interior) {
   check_fits("pad", value, x.dtype());
   Operation operation("pad", {&x});
+  if (operation.is_observed()) {
+    Ints before;
+    Ints after;
+    for (const Index& range : interior) {
+      before.push_back(*range.slice().start);
+      after.push_back(shape[after.size()] - *range.slice().stop);
+    }
+    operation.with(join(before, after)).with_number(1, value);
+  }
   Array y = allocate_in_order(shape, memory_order(x.array()), x.dtype(), x.device());
   y.fill(value);
   y.view(interior).copy_from(x.array());

@@ -3,7 +3,7 @@
 #include "functions/common.hpp"
 
 // Taking a part of a variable, and placing one among zeros: each is the gradient of the other. A Part has
-// `Array pick(whole)` and `void add_to(whole, values)`.
+// `Array pick(whole)` and `void add_to(whole, values)`, and may `describe` itself for an exporter.
 namespace catena::functions {
 
 inline void add_into(const Array& target, const Array& values) { map_into(Formula::add, {&target}, {target, values}); }
@@ -13,7 +13,11 @@ Variable placed(const Variable& values, const Shape& shape, const Part& part);
 
 template <class Part>
 Variable picked(const char* label, const Variable& x, const Part& part) {
-  return Operation(label, {&x}).record(part.pick(x.array()), retain_nothing, [part](BackwardContext& c) -> Variable {
+  Operation operation(label, {&x});
+  if constexpr (requires { part.describe(operation, x.ndim()); }) {
+    if (operation.is_observed()) part.describe(operation, x.ndim());
+  }
+  return operation.record(part.pick(x.array()), retain_nothing, [part](BackwardContext& c) -> Variable {
     // Adding in place keeps many small parts of one large variable from each costing its whole size.
     const Array total = c.accumulator(0);
     if (!total.defined()) return placed(c.grad_output(), c.input_shape(0), part);
@@ -31,7 +35,23 @@ Variable placed(const Variable& values, const Shape& shape, const Part& part) {
                           [part](BackwardContext& c) { return picked("get_item", c.grad_output(), part); });
 }
 
+/// Start, stop and step, with the largest and lowest numbers for open ends.
+inline Ints slice_bounds(const Slice& range) {
+  return {range.start.value_or(range.step > 0 ? 0 : INT64_MAX),
+          range.stop.value_or(range.step > 0 ? INT64_MAX : INT64_MIN), range.step};
+}
+
+/// Describes an operation as slices along some axes, and then a reshape.
+inline void describe_slices(Operation& operation, const std::vector<std::pair<int, Slice>>& slices) {
+  std::array<Ints, 4> lists;  // the axes, and then each kind of bound
+  for (const auto& [axis, range] : slices) {
+    for (std::size_t i = 0; const std::int64_t number : join(axis, slice_bounds(range))) lists[i++].push_back(number);
+  }
+  for (const Ints& list : lists) operation.as("slice").with(list);
+}
+
 struct AxisSlice {
+  void describe(Operation& operation, int /*ndim*/) const { describe_slices(operation, {{axis, range}}); }
   Array pick(const Array& x) const { return x.slice(axis, range); }
   void add_to(const Array& x, const Array& values) const { add_into(pick(x), values); }
 

@@ -22,6 +22,7 @@ Ints occupied_axes(std::string_view operation, const Ints& given, const Shape& s
 Variable extreme(const char* label, Reduction reduction, const Variable& x, const ReduceOptions& options) {
   const Ints axes = occupied_axes(label, options.axis, x.shape());
   return Operation(label, {&x})
+      .with(axes)
       .record(reduce(reduction, x.array(), axes, options.keepdims), retain_inputs | retain_output,
               [axes](BackwardContext& c) {
                 const Array is_extreme =
@@ -35,6 +36,7 @@ Variable extreme(const char* label, Reduction reduction, const Variable& x, cons
 Variable sum(const Variable& x, const ReduceOptions& options) {
   const Ints axes = normalize_axes("sum", options.axis, x.shape());
   return Operation("sum", {&x})
+      .with(axes)
       .record(reduce(Reduction::sum, x.array(), axes, options.keepdims), retain_nothing, [axes](BackwardContext& c) {
         return broadcast_to(unreduced(c.grad_output(), c, axes), c.input_shape(0));
       });
@@ -45,6 +47,7 @@ Variable mean(const Variable& x, const ReduceOptions& options) {
   const Ints axes = normalize_axes("mean", options.axis, x.shape());
   const std::int64_t count = reduced_count(x.shape(), axes);
   Operation operation("mean", {&x});
+  operation.with(axes);
   const Array total = reduce(Reduction::sum, x.array(), axes, options.keepdims, accumulator_dtype(x.dtype()));
   return operation.record(map(Formula::divide, {total, Scalar(count)}, x.dtype()), retain_nothing,
                           [axes, count](BackwardContext& c) {
@@ -64,6 +67,7 @@ Variable logsumexp(const Variable& x, const ReduceOptions& options) {
   static const ElementwiseKernel shifted_exp("logsumexp_term",
                                              [](E v, E top) { return exp(where(v == top, 0, v - top)); });
   Operation operation(name, {&x});
+  operation.with(axes);
   const Array top = reduce(Reduction::max, x.array(), axes, true);
   const Array y = top + map(Formula::log, {reduce(Reduction::sum, shifted_exp(x.array(), top), axes, true)});
   return operation.record(y.reshape(reduced_shape(x.shape(), axes, options.keepdims)), retain_inputs | retain_output,
@@ -77,12 +81,13 @@ Variable logsumexp(const Variable& x, const ReduceOptions& options) {
 
 Variable argmax(const Variable& x, std::optional<std::int64_t> axis) {
   const Ints axes = occupied_axes("argmax", axis ? Ints(*axis) : Ints(), x.shape());
-  return Operation("argmax", {&x}).constant(reduce(Reduction::argmax, x.array(), axes, false));
+  return Operation("argmax", {&x}).with(axes).constant(reduce(Reduction::argmax, x.array(), axes, false));
 }
 
 Variable argmin(const Variable& x, std::optional<std::int64_t> axis) {
   const Ints axes = occupied_axes("argmin", axis ? Ints(*axis) : Ints(), x.shape());
   Operation operation("argmin", {&x});
+  operation.with(axes);
   // The lowest integer has no opposite.
   const Array reversed = is_floating(x.dtype()) ? -x.array() : -1 - x.array().astype(Dtype::int64);
   return operation.constant(reduce(Reduction::argmax, reversed, axes, false));

@@ -43,7 +43,7 @@ Ints falling_lengths_of(std::string_view operation, VariableSpan xs) {
 Packing::Packing(const Ints& lengths, const Device& device) : lengths_(lengths) {
   std::vector<std::int64_t> order(static_cast<std::size_t>(lengths.size()));
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater<>(), [&](std::int64_t i) { return lengths[i]; });
+  std::ranges::sort(order, {}, [&](std::int64_t i) { return std::pair(-lengths[i], i); });
   Ints starts = lengths;
   std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), std::int64_t{0});
 

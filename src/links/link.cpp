@@ -13,15 +13,15 @@ namespace {
 
 // Calls `action(parameter, path)`, where `path()` builds the path if it is needed.
 template <class Action>
-void for_each_parameter(const Link& root, const Action& action) {
+void for_each_parameter(const Link& root, const Action& action, Naming naming = Naming::catena) {
   struct Parameters final : Walk {
-    explicit Parameters(const Action& callback) : found(callback) {}
+    Parameters(const Action& callback, Naming wanted) : Walk(wanted), found(callback) {}
     void on_parameter(Parameter& parameter) override {
       if (is_new(parameter.handle().get())) found(parameter, [this] { return path(); });
     }
     const Action& found;
   };
-  Parameters(action).run(root);
+  Parameters(action, naming).run(root);
 }
 
 struct Links final : Walk {
@@ -96,9 +96,12 @@ std::vector<Parameter> Link::params(const ParamsOptions& options) const {
 
 std::vector<std::pair<std::string, Parameter>> Link::namedparams(const ParamsOptions& options) const {
   std::vector<std::pair<std::string, Parameter>> found;
-  for_each_parameter(*this, [&](const Parameter& parameter, const auto& path) {
-    if (options.include_uninit || parameter.is_initialized()) found.emplace_back(path(), parameter);
-  });
+  for_each_parameter(
+      *this,
+      [&](const Parameter& parameter, const auto& path) {
+        if (options.include_uninit || parameter.is_initialized()) found.emplace_back(path(), parameter);
+      },
+      options.naming);
   return found;
 }
 

@@ -34,7 +34,20 @@ Variable ChainList::call(std::int64_t index, const Variable& x) const {
 }
 
 void ChainList::visit(Visitor& visitor) {
-  for (std::size_t i = 0; i < links_.size(); ++i) visitor(std::to_string(i), links_[i]);
+  for (int i = 0; std::shared_ptr<Link> & link : links_)
+    visitor(std::to_string(number_in_files(i++, visitor.naming())), link);
+}
+
+int Sequential::number_in_files(int index, Naming naming) const {
+  const auto functions_before = [&](int link) {
+    return static_cast<int>(
+        std::ranges::count_if(functions_, [&](const PlacedFunction& f) { return f.links_before <= link; }));
+  };
+  if (naming == Naming::pytorch) return index + functions_before(index);
+  if (naming != Naming::chainer) return index;
+  // Chainer inserts each link at one place, just after the first link's position among all layers.
+  const int place = functions_before(0) + 1;
+  return index < place ? index : place + size() - 1 - index;
 }
 
 Variable Sequential::forward(const Variable& x) {

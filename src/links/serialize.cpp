@@ -1,10 +1,12 @@
-// Saving and loading name a tied object under each of its paths, so that a file also fits an untied model.
-#include <cstring>
+// Saving names a tied object under each of its paths, so that a file also fits an untied model. Loading needs only one.
+#include <iterator>
+#include <map>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
 #include "core/fail.hpp"
-#include "core/storage.hpp"
+#include "core/row_major_bytes.hpp"
 #include "links/parameter_body.hpp"
 #include "links/walk.hpp"
 
@@ -13,22 +15,65 @@ namespace {
 
 using namespace detail;
 
-bool same_bits(const Array& a, const Array& b) {
-  const Array left = a.to(Device()).contiguous();
-  const Array right = b.to(Device()).contiguous();
-  return std::memcmp(host_bytes(left), host_bytes(right), static_cast<std::size_t>(left.nbytes())) == 0;
-}
-
-class Exchange final : public Visitor {
+// It meets an object under each of its paths, and leaves out what is not saved.
+class SavedMembers : public Visitor {
  public:
-  explicit Exchange(const Serializer& serializer) : serializer_(serializer) {}
+  explicit SavedMembers(const Serializer& serializer) : Visitor(serializer.naming()) {}
 
-  void on_resident(DeviceResident& resident) override {
+  void on_resident(DeviceResident& resident) final {
     if (is_transient() || std::ranges::find(owners_, &resident) != owners_.end()) return;
     owners_.push_back(&resident);
     Residents::visit(resident, *this);
     owners_.pop_back();
   }
+
+ protected:
+  std::string key() const { return path().substr(1); }
+  const DeviceResident& owner() const { return *owners_.back(); }
+
+ private:
+  std::vector<DeviceResident*> owners_;
+};
+
+class TiedKeys final : public SavedMembers {
+ public:
+  using SavedMembers::SavedMembers;
+
+  /// The keys that a file lacks, of objects that it holds under another.
+  std::set<std::string> dispensable(const Serializer& serializer) const {
+    std::set<std::string> found;
+    const auto is_stored = [&](const std::string& name) { return serializer.contains(name); };
+    for (const auto& [object, keys] : keys_) {
+      if (keys.size() > 1 && std::ranges::any_of(keys, is_stored))
+        std::ranges::remove_copy_if(keys, std::inserter(found, found.end()), is_stored);
+    }
+    return found;
+  }
+
+ private:
+  void on_parameter(Parameter& parameter) override {
+    note(parameter.handle()->data, parameter.handle().get(), nullptr);
+  }
+  void on_array(Array& array) override { note(array, &array, &owner()); }
+  void on_variable(Variable& variable) override {
+    note(variable.defined() ? variable.array() : Array(), &variable, &owner());
+  }
+  void on_value(const Value& value) override { note({}, value.address, &owner()); }
+
+  // An address counts only within its owner, since `visit` may list a local variable.
+  void note(const Array& array, const void* address, const void* within) {
+    if (!is_transient())
+      keys_[array.defined() ? Identity(&array.body(), nullptr) : Identity(address, within)].push_back(key());
+  }
+
+  using Identity = std::pair<const void*, const void*>;
+  std::map<Identity, std::vector<std::string>> keys_;
+};
+
+class Exchange final : public SavedMembers {
+ public:
+  Exchange(const Serializer& serializer, std::set<std::string> dispensable)
+      : SavedMembers(serializer), serializer_(serializer), dispensable_(std::move(dispensable)) {}
 
  private:
   void on_parameter(Parameter& parameter) override {
@@ -42,22 +87,22 @@ class Exchange final : public Visitor {
     }
   }
 
-  void on_array(Array& array) override { exchange(array, owners_.back()->device(), owners_.back()->dtype()); }
+  void on_array(Array& array) override { exchange(array, owner().device(), owner().dtype()); }
 
   void on_variable(Variable& variable) override {
     Array array = variable.defined() ? variable.array() : Array();
-    if (exchange(array, owners_.back()->device(), owners_.back()->dtype())) variable = array;
+    if (exchange(array, owner().device(), owner().dtype())) variable = array;
   }
 
   void on_value(const Value& value) override {
-    if (!is_transient()) value.exchange(serializer_, key(), value.address);
+    if (is_wanted()) value.exchange(serializer_, key(), value.address);
   }
 
-  std::string key() const { return path().substr(1); }
+  bool is_wanted() const { return !is_transient() && !dispensable_.contains(key()); }
 
   // Returns whether `array` is now another handle. One that was lazy gets the given device and dtype.
   bool exchange(Array& array, const Device& device, Dtype dtype) {
-    if (is_transient()) return false;
+    if (!is_wanted()) return false;
     const Array before = array;
     if (const auto tied = loaded_.find(before.handle().get()); tied != loaded_.end()) {
       check_tie(array, tied->second.first);
@@ -72,20 +117,24 @@ class Exchange final : public Visitor {
   }
 
   void check_tie(const Array& loaded, const std::string& first_key) const {
-    Array other = loaded.copy();
-    if (serializer_(key(), other) && other.defined() && !same_bits(loaded, other)) {
+    Array other;
+    if (serializer_(key(), other) && other.defined() && !have_same_bits(loaded, other.astype(loaded.dtype()))) {
       fail<FileError>("'{}' and '{}' differ, but are one tied array in the model", serializer_.path(first_key),
                       serializer_.path(key()));
     }
   }
 
   const Serializer& serializer_;
-  std::vector<DeviceResident*> owners_;
+  std::set<std::string> dispensable_;
   std::unordered_map<const ArrayBody*, std::pair<std::string, Array>> loaded_;
 };
 
 }  // namespace
 
-void DeviceResident::serialize(Serializer& serializer) { Exchange(serializer).on_resident(*this); }
+void DeviceResident::serialize(Serializer& serializer) {
+  TiedKeys ties(serializer);
+  if (serializer.is_loading()) ties.on_resident(*this);
+  Exchange(serializer, ties.dispensable(serializer)).on_resident(*this);
+}
 
 }  // namespace catena

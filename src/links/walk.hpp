@@ -43,6 +43,8 @@ struct Residents {
 /// A visitor that enters each resident once.
 class Walk : public Visitor {
  public:
+  using Visitor::Visitor;
+
   void run(const DeviceResident& root) { on_resident(const_cast<DeviceResident&>(root)); }
 
  protected:

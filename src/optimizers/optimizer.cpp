@@ -146,8 +146,10 @@ void Optimizer::serialize(Serializer& serializer) {
   serializer("t", body_->t);
   serializer("epoch", body_->epoch);
   serializer("_hyperparam", *body_->hyperparameters);
-  if (body_->loss_scale.is_dynamic()) serializer("_loss_scale", body_->loss_scale);
-  for (const auto& [path, param] : target().namedparams()) serializer(path.substr(1), rule_of_listed(param));
+  if (body_->loss_scale.is_dynamic() && !serializer.foreign_file_lacks("_loss_scale"))
+    serializer("_loss_scale", body_->loss_scale);
+  for (const auto& [path, param] : target().namedparams({.naming = serializer.naming()}))
+    serializer(path.substr(1), rule_of_listed(param));
 }
 
 }  // namespace catena

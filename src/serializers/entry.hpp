@@ -11,6 +11,11 @@ namespace catena::detail {
 using Entry = std::variant<Array, std::string>;
 using Entries = std::map<std::string, Entry>;
 
+inline bool is_absent(const Entry& entry) {
+  const auto* array = std::get_if<Array>(&entry);
+  return array != nullptr && !array->defined();
+}
+
 /// The keys of a sorted map that start with `prefix`, without it.
 template <class Map>
 std::vector<std::string> keys_under(const Map& map, const std::string& prefix) {

@@ -1,6 +1,7 @@
 #include "serializers/file_deserializer.hpp"
 
 #include <algorithm>
+#include <catena/core/warning.hpp>
 
 #include "core/elementwise.hpp"
 #include "core/fail.hpp"
@@ -33,46 +34,74 @@ std::string list(const std::vector<std::string>& keys) {
 
 }  // namespace
 
-std::string key_prefix(std::string_view path) {
-  while (path.starts_with('/')) path.remove_prefix(1);
-  return path.empty() || path.ends_with('/') ? std::string(path) : std::string(path) + '/';
-}
-
-FileDeserializer::FileDeserializer(const NpzReader& file, const LoadOptions& options)
-    : file_(file), options_(options), prefix_(key_prefix(options.path)) {}
+FileDeserializer::FileDeserializer(const FileReader& file, const LoadOptions& options, Naming naming)
+    : file_(file), options_(options), naming_(naming), stored_(file, options, naming) {}
 
 std::optional<Entry> FileDeserializer::fetch(const std::string& key) {
-  asked_.insert(key);
+  asked_.push_back(key);
   if (options_.ignore && options_.ignore(key)) {
-    report_.skipped.push_back(key);
-  } else if (!file_.contains(prefix_ + key)) {
+    skip(key);
+  } else if (!stored_.contains(key)) {
     report_.missing.push_back(key);
   } else {
-    return file_.read(prefix_ + key);
+    return stored_.take(key);
   }
   return std::nullopt;
+}
+
+void FileDeserializer::skip(const std::string& key) {
+  stored_.pass_over(key);
+  report_.skipped.push_back(key);
 }
 
 bool FileDeserializer::mismatch(const std::string& key, const std::string& stored, const std::string& wanted) {
   if (options_.strict) {
     fail<FileError>("'{}' is {} in the file but {} in the object; to skip such entries, load with {{.strict = false}}",
-                    prefix_ + key, stored, wanted);
+                    stored_.whole_key(key), stored, wanted);
   }
-  report_.skipped.push_back(key);
+  skip(key);
   return false;
 }
 
+// The two trade their elements piece by piece, so the array that was read becomes the backup, and none is needed
+// beside.
+void FileDeserializer::overwrite(const Array& target, Array stored) {
+  constexpr std::int64_t piece_bytes = std::int64_t{1} << 22;
+  stored = stored.astype(target.dtype());
+  if (target.nbytes() <= piece_bytes) {
+    overwritten_.emplace_back(target, target.copy().to(Device()));
+    target.copy_from(stored);
+    return;
+  }
+  const std::int64_t axis = std::ranges::max_element(target.shape()) - target.shape().begin();
+  const std::int64_t size = target.shape()[axis];
+  const std::int64_t step = std::max<std::int64_t>(piece_bytes / (target.nbytes() / size), 1);
+  for (std::int64_t start = 0; start < size; start += step) {
+    const Array piece = target.slice(axis, {start, start + step});
+    const Array incoming = stored.slice(axis, {start, start + step});
+    const Array spare = incoming.copy();
+    incoming.copy_from(piece);
+    overwritten_.emplace_back(piece, incoming);
+    piece.copy_from(spare);
+  }
+}
+
 bool FileDeserializer::exchange(const std::string& key, Array& value) {
-  const std::optional<Entry> entry = fetch(key);
+  std::optional<Entry> entry = fetch(key);
   if (!entry) return false;
-  const auto* stored = std::get_if<Array>(&*entry);
+  if (is_absent(*entry) &&
+      (naming_ == Naming::red_chainer || (naming_ == Naming::chainer && value.defined() && value.ndim() == 0))) {
+    // Chainer's None is a number that is not known yet. red-chainer's nil is a value that it fails to save.
+    if (naming_ == Naming::red_chainer && (value.defined() || key.ends_with("avg_mean"))) nil_.push_back(key);
+    skip(key);
+    return false;
+  }
+  auto* stored = std::get_if<Array>(&*entry);
   if (stored == nullptr || (value.defined() && !(stored->defined() && fits(*stored, value)))) {
     return mismatch(key, describe(*entry), describe(value));
   }
   if (value.defined()) {
-    Array old = value.copy();
-    value.copy_from(*stored);
-    overwritten_.emplace_back(value, std::move(old));
+    overwrite(value, std::move(*stored));
   } else {
     value = *stored;
   }
@@ -90,18 +119,21 @@ bool FileDeserializer::exchange(const std::string& key, std::string& value) {
 }
 
 LoadReport FileDeserializer::finish() {
-  for (const std::string& key : file_.keys(prefix_)) {
-    if (asked_.contains(key)) continue;
+  for (const std::string& key : stored_.unused_keys()) {
     (options_.ignore && options_.ignore(key) ? report_.skipped : report_.extra).push_back(key);
   }
   const bool differs = !report_.missing.empty() || !report_.extra.empty();
   if (report_.loaded.empty() && (differs || !report_.skipped.empty())) {
     fail<FileError>("no entry matches: the object has {} and the file has {}; choose a part of it with {{.path = ...}}",
-                    list({asked_.begin(), asked_.end()}), list(file_.keys("")));
+                    list(asked_), list(file_.keys()));
   }
   if (options_.strict && differs) {
     fail<FileError>("missing from the file: {}; only in the file: {}; to load what matches, use {{.strict = false}}",
                     list(report_.missing), list(report_.extra));
+  }
+  if (!nil_.empty()) {
+    warn(format("load: the file has nil for {}, as red-chainer saves no statistics; they stay as they were",
+                list(nil_)));
   }
   return report_;
 }

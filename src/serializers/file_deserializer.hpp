@@ -1,20 +1,21 @@
 #pragma once
 
 #include <catena/serializers/files.hpp>
-#include <set>
 
-#include "serializers/npz.hpp"
+#include "serializers/selection.hpp"
 
 namespace catena::detail {
 
 /// Matches an object's keys with a file's, and remembers what it overwrites.
 class FileDeserializer final : public Deserializer {
  public:
-  FileDeserializer(const NpzReader& file, const LoadOptions& options);
+  FileDeserializer(const FileReader& file, const LoadOptions& options, Naming naming);
 
+  Naming naming() const override { return naming_; }
   bool exchange(const std::string& key, Array& value) override;
   bool exchange(const std::string& key, std::string& value) override;
-  std::vector<std::string> keys(const std::string& prefix) const override { return file_.keys(prefix_ + prefix); }
+  std::vector<std::string> keys(const std::string& prefix) const override { return stored_.keys(prefix); }
+  void skip(const std::string& key) override;
 
   /// Throws if the file and the object did not match as closely as the options ask.
   LoadReport finish();
@@ -24,16 +25,16 @@ class FileDeserializer final : public Deserializer {
  private:
   std::optional<Entry> fetch(const std::string& key);
   bool mismatch(const std::string& key, const std::string& stored, const std::string& wanted);
+  void overwrite(const Array& target, Array stored);
 
-  const NpzReader& file_;
+  const FileReader& file_;
   const LoadOptions& options_;
-  std::string prefix_;
-  std::set<std::string> asked_;
+  Naming naming_;
+  Selection stored_;
+  std::vector<std::string> asked_;
+  std::vector<std::string> nil_;
   LoadReport report_;
   std::vector<std::pair<Array, Array>> overwritten_;
 };
-
-/// `LoadOptions::path` as a prefix of keys: with a slash at its end and none at its start.
-std::string key_prefix(std::string_view path);
 
 }  // namespace catena::detail

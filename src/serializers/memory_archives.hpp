@@ -1,29 +1,42 @@
 #pragma once
 
-#include <catena/core/serializer.hpp>
+#include <catena/serializers/files.hpp>
 
 #include "core/fail.hpp"
 #include "serializers/entry.hpp"
 
 namespace catena::detail {
 
+inline void run_on(const SerializeCall& serialize, Archive& archive) {
+  Serializer serializer(archive);
+  serialize(serializer);
+}
+
 /// Collects an object's entries. It holds handles, and copies no array.
 class Recorder final : public Archive {
  public:
+  Recorder(const SerializeCall& serialize, Naming naming) : naming_(naming) { run_on(serialize, *this); }
+
   bool is_loading() const override { return false; }
+  Naming naming() const override { return naming_; }
   bool exchange(const std::string& key, Array& value) override { return add(key, value); }
   bool exchange(const std::string& key, std::string& value) override { return add(key, value); }
   std::vector<std::string> keys(const std::string& prefix) const override { return keys_under(entries_, prefix); }
 
   const Entries& entries() const noexcept { return entries_; }
+  /// The keys as they came.
+  const std::vector<std::string>& order() const noexcept { return order_; }
 
  private:
   bool add(const std::string& key, Entry entry) {
     if (!entries_.emplace(key, std::move(entry)).second) fail<ValueError>("serialize: the key '{}' is used twice", key);
+    order_.push_back(key);
     return true;
   }
 
+  Naming naming_;
   Entries entries_;
+  std::vector<std::string> order_;
 };
 
 /// Gives an object back the very handles and values that a Recorder took from it.

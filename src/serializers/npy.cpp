@@ -4,10 +4,10 @@
 #include <charconv>
 
 #include "core/byte_order.hpp"
-#include "core/elementwise.hpp"
 #include "core/fail.hpp"
 #include "core/layout.hpp"
-#include "core/storage.hpp"
+#include "serializers/elements.hpp"
+#include "serializers/file_reader.hpp"
 #include "serializers/unicode.hpp"
 
 namespace catena::detail {
@@ -137,9 +137,7 @@ class HeaderParser {
   std::string_view rest_;
 };
 
-using Read = std::function<void(std::span<std::byte>)>;
-
-std::string read_text(std::int64_t count, std::int64_t& left, const Read& read) {
+std::string read_text(std::int64_t count, std::int64_t& left, const ReadBytes& read) {
   if (count > left) fail<FileError>("it ends within its NPY header");
   left -= count;
   std::string text(static_cast<std::size_t>(count), '\0');
@@ -147,7 +145,7 @@ std::string read_text(std::int64_t count, std::int64_t& left, const Read& read) 
   return text;
 }
 
-Header read_header(std::int64_t& left, const Read& read) {
+Header read_header(std::int64_t& left, const ReadBytes& read) {
   const std::string lead = read_text(std::ssize(magic) + 2, left, read);
   if (!lead.starts_with(magic)) fail<FileError>("it is not in the NPY format");
   const int version = static_cast<unsigned char>(lead[magic.size()]);
@@ -161,7 +159,7 @@ Header read_header(std::int64_t& left, const Read& read) {
   return HeaderParser(read_text(length, left, read)).parse();
 }
 
-std::string read_string(const Header& header, const Read& read) {
+std::string read_string(const Header& header, const ReadBytes& read) {
   std::int64_t left = header.item_bytes;
   if (header.kind == 'S') return read_text(left, left, read);
   std::u32string codes(static_cast<std::size_t>(left / 4), 0);
@@ -173,54 +171,33 @@ std::string read_string(const Header& header, const Read& read) {
   return *std::move(text);
 }
 
-// uint16 and uint32 are read as signed, and widened afterwards.
-Dtype stored_dtype(const Header& header, std::optional<Dtype> void_dtype) {
-  if (header.kind == 'V') {
-    if (void_dtype && itemsize(*void_dtype) == header.item_bytes) return *void_dtype;
-    fail<FileError>("it holds raw items of {} bytes; say what they are with {{.void_dtype = ...}}", header.item_bytes);
-  }
-  const bool widens = header.kind == 'u' && (header.item_bytes == 2 || header.item_bytes == 4);
-  const auto* found = std::ranges::find(type_codes, format("{}{}", widens ? 'i' : header.kind, header.item_bytes));
-  if (found == type_codes.end()) fail<FileError>("it has the dtype '{}', which Catena lacks", header.descr);
-  return static_cast<Dtype>(found - type_codes.begin());
-}
-
-Array read_array(const Header& header, Dtype dtype, const Read& read) {
-  Ints order = iota(header.shape.ndim());
-  if (header.fortran_order) std::ranges::reverse(order);
-  const Array array = allocate_in_order(header.shape, order, dtype == Dtype::bool_ ? Dtype::uint8 : dtype, Device());
-  const std::span<std::byte> bytes(host_bytes(array), static_cast<std::size_t>(array.nbytes()));
-  read(bytes);
-  to_native_order(bytes, header.item_bytes, header.order);
-  if (header.kind != 'u' || dtype == Dtype::uint8) return array.astype(dtype).contiguous();
-  const Dtype wide = dtype == Dtype::int16 ? Dtype::int32 : Dtype::int64;
-  const Array wrapped = map(Formula::less, {array, Scalar(0)}, wide);
-  const Array carry = map(Formula::multiply, {wrapped, Scalar(std::int64_t{1} << (8 * header.item_bytes))});
-  return map(Formula::add, {carry, array}).contiguous();
-}
-
 }  // namespace
 
 NpyEncoding encode_npy(const Entry& entry) {
   if (const auto* text = std::get_if<std::string>(&entry)) return encode_string(*text);
+  // The pickle of numpy.array(None).
+  if (is_absent(entry)) return {make_header('|', "O", {}) + "cnumpy\narray\n(NtR.", {}};
   const auto& array = std::get<Array>(entry);
   const char order = itemsize(array.dtype()) == 1 || array.dtype() == Dtype::bfloat16 ? '|' : native_order;
   return {make_header(order, type_codes.at(static_cast<std::size_t>(array.dtype())), array.shape()),
           array.to(Device()).contiguous()};
 }
 
-Entry decode_npy(std::int64_t size, const Read& read, std::optional<Dtype> void_dtype) {
+Entry decode_npy(std::int64_t size, const ReadBytes& read, std::optional<Dtype> void_dtype) {
   const Header header = read_header(size, read);
   if (header.kind == 'O') {
     if (header.shape.empty()) return Array();
     fail<FileError>("it holds pickled Python objects, which are never loaded");
   }
-  std::int64_t bytes = 0;
-  if (__builtin_mul_overflow(header.shape.total_size(), header.item_bytes, &bytes) || bytes != size) {
-    fail<FileError>("it has {} bytes of data, which does not fit shape {} of '{}'", size, header.shape, header.descr);
+  check_data_size(header.shape, header.item_bytes, size);
+  if (header.kind == 'U' || header.kind == 'S') {
+    if (!header.shape.empty()) fail<StringArray>("it is an array of strings, of shape {}", header.shape);
+    return read_string(header, read);
   }
-  if ((header.kind == 'U' || header.kind == 'S') && header.shape.empty()) return read_string(header, read);
-  return read_array(header, stored_dtype(header, void_dtype), read);
+  const auto type =
+      header.kind == 'V' ? raw_type(header.item_bytes, void_dtype) : numeric_type(header.kind, header.item_bytes);
+  if (!type) fail<FileError>("it has the dtype '{}', which Catena lacks", header.descr);
+  return read_elements(header.shape, *type, {header.order, header.fortran_order}, read);
 }
 
 }  // namespace catena::detail

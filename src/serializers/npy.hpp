@@ -1,11 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "serializers/entry.hpp"
+#include "serializers/input_file.hpp"
 
 // NumPy's format for one array.
 namespace catena::detail {
@@ -15,12 +14,11 @@ struct NpyEncoding {
   Array data;        // contiguous, on the CPU; undefined for a string
 };
 
-/// bfloat16, which NumPy lacks, becomes raw 2-byte items.
+/// bfloat16, which NumPy lacks, becomes raw 2-byte items. An undefined array becomes Chainer's None.
 NpyEncoding encode_npy(const Entry& entry);
 
-/// Reads exactly `size` bytes through `read`, which fills the span or throws. A pickle is never read: one without axes
-/// is how Chainer stores None, and is taken as absent. Errors do not name the file.
-Entry decode_npy(std::int64_t size, const std::function<void(std::span<std::byte>)>& read,
-                 std::optional<Dtype> void_dtype);
+/// Reads exactly `size` bytes. A pickle is never read: one without axes is how Chainer stores None, and is taken as
+/// absent.
+Entry decode_npy(std::int64_t size, const ReadBytes& read, std::optional<Dtype> void_dtype);
 
 }  // namespace catena::detail

@@ -32,6 +32,8 @@ void Evaluator::operator()(Trainer& /*trainer*/) {
 }
 
 // The order of a shuffled iterator decides how the means are rounded.
-void Evaluator::serialize(Serializer& serializer) { serializer("_iterator", *iterator_); }
+void Evaluator::serialize(Serializer& serializer) {
+  if (!serializer.foreign_file_lacks("_iterator")) serializer("_iterator", *iterator_);
+}
 
 }  // namespace catena::extensions

@@ -41,7 +41,7 @@ void ExponentialShift::apply(Trainer& trainer) {
 
 void ExponentialShift::serialize(Serializer& serializer) {
   serializer("_t", t_);
-  serializer("_init", init_);
+  if (!serializer.foreign_file_lacks("_init")) serializer("_init", init_);
   serializer("_last_value", last_value_);
 }
 

@@ -15,8 +15,9 @@ void Summary::read_pending() {
   for (const auto& [observation, default_weight] : std::exchange(pending_, {})) {
     for (const auto& [key, observed] : observation) {
       Sums& sums = sums_[key];
-      const double weight = observed.weight.defined() ? observed.weight.item<double>() : default_weight;
+      double weight = observed.weight.defined() ? observed.weight.item<double>() : default_weight;
       if (weight == 0) continue;
+      if (ignores_weights_) weight = 1;
       const auto value = observed.value.item<double>();
       sums.values += weight * value;
       sums.squares += weight * value * value;
@@ -45,7 +46,10 @@ void Summary::serialize(Serializer& serializer) {
       detail::fail<FileError>("'{}' is not a JSON list of names", serializer.path("_names"));
     }
     sums_.clear();
+    // Chainer's sums count batches and not examples, so sums that it began have to go on that way.
+    ignores_weights_ = serializer.naming() != Naming::catena ? !names.empty() : serializer.contains("_unweighted");
   }
+  if (ignores_weights_ && !serializer.foreign_file_lacks("_unweighted")) serializer("_unweighted", ignores_weights_);
   for (std::size_t i = 0; i < names.size(); ++i) {
     const Serializer entry = serializer["_summaries"][std::to_string(i)];
     Sums& sums = sums_[names[i]];

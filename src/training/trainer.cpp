@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <catena/core/warning.hpp>
 #include <catena/training/trainer.hpp>
 #include <chrono>
 #include <filesystem>
+#include <set>
 
 #include "autograd/graph.hpp"
 #include "core/fail.hpp"
@@ -79,6 +81,13 @@ Extension& Trainer::extension(std::string_view name) const {
   return *found;
 }
 
+std::vector<Extension*> Trainer::extensions() const {
+  std::vector<Extension*> all;
+  all.reserve(entries_.size());
+  for (const Entry& entry : entries_) all.push_back(entry.extension.get());
+  return all;
+}
+
 double Trainer::elapsed_time() const { return earlier_seconds_ + (started_at_ ? now() - *started_at_ : 0); }
 
 // An interval is a length here, so a run that is resumed after its end does not go on for another period.
@@ -89,7 +98,7 @@ bool Trainer::should_stop() {
 
 void Trainer::loop() {
   for (const Entry& entry : entries_) entry.extension->initialize(*this);
-  while (!should_stop()) {
+  while (!is_stopped_ && !should_stop()) {
     observation_.clear();
     const ReportScope scope(reporter_, observation_);
     updater_->update();
@@ -97,6 +106,8 @@ void Trainer::loop() {
       if (entry.trigger(*this)) (*entry.extension)(*this);
     }
   }
+  if (!is_stopped_) return;
+  for (const Entry& entry : entries_) entry.extension->on_stop(*this);
 }
 
 void Trainer::run() {
@@ -124,14 +135,32 @@ void Trainer::run() {
   outcome.rethrow();
 }
 
-void Trainer::serialize(Serializer& serializer) {
-  serializer("updater", *updater_);
-  serializer("stop_trigger", options_.stop);
-  for (Entry& entry : entries_) {
-    serializer["extensions"](entry.extension->name(), *entry.extension);
-    serializer["extension_triggers"](entry.extension->name(), entry.trigger);
+// A port rarely has the very same extensions. Those that only one side has are left alone.
+void Trainer::match_foreign_extensions(const Serializer& serializer) const {
+  for (const std::string_view part : {"extensions", "extension_triggers"}) {
+    std::set<std::string> names;
+    for (const std::string& key : serializer[part].keys()) names.insert(key.substr(0, key.find('/')));
+    for (const std::string& name : names) {
+      if (find(name) != nullptr) continue;
+      serializer[part].skip(name);
+      if (part == "extensions")
+        warn(fmt::format("load: the trainer has no extension '{}', so its state is left out", name));
+    }
   }
-  serializer("_random", random::default_generator());
+}
+
+void Trainer::serialize(Serializer& serializer) {
+  if (serializer.is_loading() && serializer.naming() != Naming::catena) match_foreign_extensions(serializer);
+  serializer("updater", *updater_);
+  if (!serializer.foreign_file_lacks("stop_trigger")) serializer("stop_trigger", options_.stop);
+  const Serializer states = serializer["extensions"];
+  const Serializer triggers = serializer["extension_triggers"];
+  for (Entry& entry : entries_) {
+    const std::string& name = entry.extension->name();
+    if (!states.foreign_file_lacks(name)) states(name, *entry.extension);
+    if (!triggers.foreign_file_lacks(name)) triggers(name, entry.trigger);
+  }
+  if (!serializer.foreign_file_lacks("_random")) serializer("_random", random::default_generator());
   double seconds = elapsed_time();
   if (serializer("_snapshot_elapsed_time", seconds) && serializer.is_loading()) {
     earlier_seconds_ = seconds;

@@ -1,6 +1,7 @@
 // What the small cases of the tables cannot show: relative errors, and long sums.
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "support/support.hpp"
@@ -61,7 +62,7 @@ TEST(OnDeviceAccuracy, SixteenBitsAccumulateInFloat32) {
                                                    {F::average(large, {.weights = large}), 320},
                                                    {F::mean_absolute_error(large, x * 0), 320},
                                                    {F::rms_normalization(large, {})[{0, 0}], 1},
-                                                   {F::normalize(large)[{0, 0}] * 128, std::sqrt(2)},
+                                                   {F::normalize(large)[{0, 0}] * 128, std::numbers::sqrt2},
                                                    {F::scaled_dot_product_attention(large, large, x)[{0, 0}], 1},
                                                    {F::sigmoid_cross_entropy(large, x * 0), 320}};
     for (const auto& [y, expected] : results) EXPECT_TRUE(is_close(values(y), {expected}, tolerance(dtype))) << dtype;
@@ -81,7 +82,7 @@ TEST(OnDeviceSort, IsStableAtEveryLength) {
       for (const bool descending : {false, true}) {
         Values order(row.size());
         std::iota(order.begin(), order.end(), 0);
-        std::ranges::stable_sort(order, {}, [&](double i) { return descending ? -key(i) : key(i); });
+        std::ranges::sort(order, {}, [&](double i) { return std::pair(descending ? -key(i) : key(i), i); });
         EXPECT_EQ(values(F::argsort(x.to(tested_device()), {.descending = descending})[1]), order);
       }
     }

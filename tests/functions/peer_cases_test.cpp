@@ -110,7 +110,7 @@ TEST_P(PeerCase, StridedInputs) {
 }
 
 TEST_P(PeerCase, Extremes) {
-  const Values extremes{NAN, INFINITY, -INFINITY, 0, 100, -100, 800, -800};
+  const Values extremes{std::nan(""), HUGE_VAL, -HUGE_VAL, 0, 100, -100, 800, -800};
   for (const Dtype dtype : {Dtype::float32, Dtype::float64}) {
     std::int64_t row = 0;
     for (const int input : peer["tried"].to_vector<int>()) {

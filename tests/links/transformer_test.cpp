@@ -17,10 +17,10 @@ struct TinyLanguageModel : Chain {
   L::LayerNormalization norm;
   CATENA_MEMBERS(tokens, positions, blocks, norm)
 
-  Variable forward(const Variable& ids, L::KeyValueCache* caches = nullptr) {
-    const std::int64_t start = caches != nullptr ? caches->size() : 0;
+  Variable forward(const Variable& ids, std::span<L::KeyValueCache> caches = {}) {
+    const std::int64_t start = caches.empty() ? 0 : caches[0].size();
     Variable h = tokens(ids) + positions.W[Slice{start, start + ids.shape()[1]}];
-    for (L::TransformerBlock& block : blocks) h = block(h, {.cache = caches != nullptr ? caches++ : nullptr});
+    for (std::size_t i = 0; i < blocks.size(); ++i) h = blocks[i](h, {.cache = caches.empty() ? nullptr : &caches[i]});
     return F::linear(norm(h), tokens.W, {}, 2);
   }
 };
@@ -37,7 +37,7 @@ TEST(OnDeviceTransformer, LearnsWithTiedEmbeddingsAndGeneratesFromItsCache) {
   }
 
   const NoBackprop no_graph;
-  L::KeyValueCache caches[2];
+  std::vector<L::KeyValueCache> caches(2);
   Variable written = text[{Slice{}, Slice{0, 2}}];
   std::vector<Variable> logits{model(written, caches)};
   while (written.shape()[1] < 8) {

@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 program=$build/bin/custom_activation
 
 ldd "$program" >linked
-! grep -E 'libcu|nvrtc|OpenCL|clblast|dnnl' linked || fail "a device's library is linked"
+! grep -E 'libcu|nvrtc|OpenCL|clblast|dnnl|hdf5' linked || fail "a device's library is linked"
 
 # A file that is no library hides the real one.
 mkdir broken no_drivers

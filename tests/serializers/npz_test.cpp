@@ -3,15 +3,13 @@
 #include <csignal>
 #include <random>
 
-#include "support/support.hpp"
+#include "serializers/ported_models.hpp"
 
 namespace catena::tests {
 namespace {
 
-std::string fixture(const std::string& name) { return test_file("serializers/fixtures/" + name); }
-
 TEST(Npz, ReadsWhatNumPyWrites) {
-  const std::map<std::string, Array> arrays = load_arrays(fixture("numpy.npz"));
+  const std::map<std::string, Array> arrays = load_arrays(file_fixture("numpy.npz"));
   EXPECT_EQ(arrays.size(), 7U);
   EXPECT_EQ(arrays.at("transposed").shape(), Shape(3, 2));
   EXPECT_EQ(values(arrays.at("transposed")), (Values{0, 3, 1, 4, 2, 5}));
@@ -22,80 +20,39 @@ TEST(Npz, ReadsWhatNumPyWrites) {
   EXPECT_EQ(arrays.at("scalar").shape(), Shape());
   EXPECT_EQ(arrays.at("empty").shape(), Shape(0, 3));
   for (const char* version : {"v1", "v2", "v3"}) {
-    EXPECT_EQ(values(load_arrays(fixture("versions.npz")).at(version)), values(arange(6)));
+    EXPECT_EQ(values(load_arrays(file_fixture("versions.npz")).at(version)), values(arange(6)));
   }
 }
 
-struct Note {
-  void serialize(Serializer& s) {
-    s("text", text);
-    s("none", none);
-  }
-
-  std::string text;
-  Array none;
-};
-
 TEST(Npz, ReadsNumPysTextAndTakesNoneAsAbsent) {
   Note note;
-  EXPECT_EQ(load(fixture("numpy.npz"), note, {.strict = false}).loaded.size(), 2U);
+  EXPECT_EQ(load(file_fixture("numpy.npz"), note, {.strict = false}).loaded.size(), 2U);
   EXPECT_EQ(note.text, "größe 😀");
   EXPECT_FALSE(note.none.defined());
 }
 
-TEST(Npz, KeepsAnyText) {
-  const TemporaryFolder folder;
-  for (const std::string& text :
-       {std::string(), std::string("aß€😀"), std::string("\xff\x80 bytes"), std::string("end\0", 4)}) {
-    save(folder / "note.npz", Note{text, {}});
-    Note loaded{"other", {}};
-    load(folder / "note.npz", loaded);
-    EXPECT_EQ(loaded.text, text);
-  }
-}
-
 TEST(Npz, RawBytesNeedADtype) {
-  EXPECT_ERROR(FileError, load_arrays(fixture("bfloat16.npz")), "entry 'x'", "void_dtype");
-  EXPECT_EQ(values(load_arrays(fixture("bfloat16.npz"), {.void_dtype = Dtype::bfloat16}).at("x")), (Values{1, -2.5}));
+  EXPECT_ERROR(FileError, load_arrays(file_fixture("bfloat16.npz")), "entry 'x'", "void_dtype");
+  EXPECT_EQ(values(load_arrays(file_fixture("bfloat16.npz"), {.void_dtype = Dtype::bfloat16}).at("x")),
+            (Values{1, -2.5}));
 }
 
 TEST(Npz, NamesWhatItRefuses) {
-  const auto read = [](const std::string& part) { load_arrays(fixture("refused.npz"), {.path = part}); };
+  const auto read = [](const std::string& part) { load_arrays(file_fixture("refused.npz"), {.path = part}); };
   EXPECT_ERROR(FileError, read("huge"), "refused.npz", "'huge/x'", "4 bytes", "(1000000000000,)");
   EXPECT_ERROR(FileError, read("complex"), "<c8");
   EXPECT_ERROR(FileError, read("objects"), "pickled");
   EXPECT_ERROR(FileError, read("records"), "structured");
-  EXPECT_ERROR(FileError, load_arrays(fixture("future.npz")), "format version 2");
-  EXPECT_ERROR(FileError, load_arrays(fixture("make_fixtures.py")), "not an NPZ file");
-  EXPECT_ERROR(FileError, load_arrays(fixture("none.npz")), "none.npz", "No such file");
+  EXPECT_ERROR(FileError, load_arrays(file_fixture("future.npz")), "format version 2");
+  EXPECT_ERROR(FileError, load_arrays(file_fixture("from_numpy.py")), "not an NPZ");
+  EXPECT_ERROR(FileError, load_arrays(file_fixture("none.npz")), "none.npz", "No such file");
   EXPECT_ERROR(FileError, save_arrays("model.bin", {}), "model.bin", ".npz");
-}
-
-TEST(Npz, KeepsEveryDtypeAndLayout) {
-  const TemporaryFolder folder;
-  std::map<std::string, Array> arrays{{"nested/empty", zeros({0})}};
-  for (int dtype = 0; dtype < 10; ++dtype) {
-    arrays[std::to_string(dtype)] =
-        arange(6).reshape({2, 3}).astype(static_cast<Dtype>(dtype)).to("native:1").transpose();
-  }
-  for (const bool compress : {false, true}) {
-    save_arrays(folder / "new/x.npz", arrays, {.compress = compress});
-    const std::map<std::string, Array> loaded = load_arrays(folder / "new/x.npz");
-    ASSERT_EQ(loaded.size(), arrays.size());
-    for (const auto& [key, array] : arrays) {
-      EXPECT_EQ(loaded.at(key).dtype(), array.dtype());
-      EXPECT_EQ(loaded.at(key).shape(), array.shape());
-      EXPECT_EQ(values(loaded.at(key)), values(array));
-    }
-  }
-  save_arrays(folder / "nothing.npz", {});
-  EXPECT_TRUE(load_arrays(folder / "nothing.npz").empty());
 }
 
 TEST(Npz, WritesTheBytesThatNumPyWrites) {
   const TemporaryFolder folder;
   save_arrays(folder / "x.npz", {{"x", arange(6, Dtype::float32).reshape({2, 3})}});
-  const std::string theirs = read_file(fixture("versions.npz"));
+  const std::string theirs = read_file(file_fixture("versions.npz"));
   EXPECT_NE(read_file(folder / "x.npz").find(theirs.substr(theirs.find("\x93NUMPY"), 128 + 24)), std::string::npos);
 }
 
@@ -121,24 +78,6 @@ TEST(Npz, DamageGivesAnErrorOrTheRightValues) {
     }
     EXPECT_GT(refused, std::ssize(whole) / 2);
   }
-}
-
-TEST(Npz, AFailedWriteLeavesTheOldFile) {
-  const TemporaryFolder folder;
-  save_arrays(folder / "x.npz", {{"x", floats({1})}});
-  rlimit usual{};
-  getrlimit(RLIMIT_FSIZE, &usual);
-  const rlimit full_disk{10'000, usual.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &full_disk);
-  const testing::AssertionResult failed =
-      throws<FileError>([&] { save_arrays(folder / "x.npz", {{"x", zeros({100'000})}}); }, {"cannot write", "x.npz"});
-  setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, handler);
-
-  EXPECT_TRUE(failed);
-  EXPECT_EQ(values(load_arrays(folder / "x.npz").at("x")), Values{1});
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
 }
 
 TEST(NpzDeathTest, AWriteThatIsKilledLeavesTheOldFile) {

@@ -1,11 +1,15 @@
 #include "support/support.hpp"
 
 #include <hwy/targets.h>
+#include <sys/resource.h>
 
 #include <cmath>
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
+
+#include "serializers/formats.hpp"
 
 namespace catena::tests {
 
@@ -72,6 +76,41 @@ TemporaryFolder::TemporaryFolder() {
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+}
+
+std::string OutputFolder::operator/(const std::string& name) const {
+  const char* kept = std::getenv("CATENA_TEST_OUTPUT");
+  return kept != nullptr ? std::string(kept) + '/' + name : temporary_ / name;
+}
+
+namespace {
+
+// Returns the old limit.
+std::uint64_t limit_file_size(std::uint64_t bytes) {
+  rlimit limits{};
+  getrlimit(RLIMIT_FSIZE, &limits);
+  const std::uint64_t old = std::exchange(limits.rlim_cur, bytes);
+  setrlimit(RLIMIT_FSIZE, &limits);
+  return old;
+}
+
+}  // namespace
+
+FullDisk::FullDisk(std::uint64_t bytes)
+    : usual_limit_(limit_file_size(bytes)), usual_handler_(std::signal(SIGXFSZ, SIG_IGN)) {}
+
+FullDisk::~FullDisk() {
+  limit_file_size(usual_limit_);
+  std::signal(SIGXFSZ, usual_handler_);
+}
+
+bool has_hdf5() {
+  try {
+    detail::open_hdf5(test_file("serializers/fixtures/chainer/lazy.h5"));
+  } catch (const detail::UnsupportedFile&) {
+    return false;
+  }
+  return true;
 }
 
 std::string test_file(const std::string& path) {

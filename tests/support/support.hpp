@@ -115,6 +115,32 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
+/// For files that other tools check: the folder that CATENA_TEST_OUTPUT names, or else a temporary one.
+class OutputFolder {
+ public:
+  std::string operator/(const std::string& name) const;
+
+ private:
+  TemporaryFolder temporary_;
+};
+
+/// Until the end of the scope, a write fails that would take a file beyond `bytes`. That includes the test's own
+/// output.
+class FullDisk {
+ public:
+  explicit FullDisk(std::uint64_t bytes);
+  FullDisk(const FullDisk&) = delete;
+  FullDisk& operator=(const FullDisk&) = delete;
+  ~FullDisk();
+
+ private:
+  std::uint64_t usual_limit_;
+  void (*usual_handler_)(int);
+};
+
+/// Whether this build and machine can read HDF5 files.
+bool has_hdf5();
+
 /// A path below the folder of the tests, which the variable CATENA_TESTS_DIR can put elsewhere.
 std::string test_file(const std::string& path);
 std::string read_file(const std::string& path);

@@ -15,6 +15,9 @@ class Serializer;
 template <class T>
 concept Serializable = requires(T& object, Serializer& serializer) { object.serialize(serializer); };
 
+/// Whose conventions the keys follow. They differ in names, and in how they number the links of a Sequential.
+enum class Naming : std::uint8_t { catena, chainer, pytorch, red_chainer };
+
 /// Where a Serializer's entries go to or come from. Keys are whole paths, joined with '/'.
 class Archive {
  public:
@@ -30,6 +33,9 @@ class Archive {
   virtual bool exchange(const std::string& key, std::string& value) = 0;
   /// The stored keys that start with `prefix`, without it.
   virtual std::vector<std::string> keys(const std::string& prefix) const = 0;
+  virtual Naming naming() const { return Naming::catena; }
+  /// When loading, learns that the object has no use for an entry.
+  virtual void skip(const std::string& /*key*/) {}
 };
 
 /// An archive that fills objects: the loading side of the protocol.
@@ -54,6 +60,15 @@ class Serializer {
   std::string path(std::string_view key) const { return prefix_ + std::string(key); }
   /// When loading, the keys that are stored under this serializer.
   std::vector<std::string> keys() const { return archive_->keys(prefix_); }
+  /// When loading, whether anything is stored as `key` or under it.
+  bool contains(std::string_view key) const;
+  Naming naming() const { return archive_->naming(); }
+  /// Whether this loads another framework's file that has nothing for `key`, as Chainer's have no random state.
+  bool foreign_file_lacks(std::string_view key) const {
+    return is_loading() && naming() != Naming::catena && !contains(key);
+  }
+  /// When loading, reports what is stored as `key` or under it as skipped, and not as left over.
+  void skip(std::string_view key) const;
 
   /// Loading writes into a defined array, whose shape must match exactly.
   bool operator()(std::string_view key, Array& value) const { return archive_->exchange(path(key), value); }

@@ -31,6 +31,8 @@ class LinkRef {
 struct ParamsOptions {
   /// Whether lazy parameters that have no array yet are listed.
   bool include_uninit = true;
+  /// Whose numbering of a Sequential the paths have.
+  Naming naming = Naming::catena;
 };
 
 /// A part of a model: parameters, other state and child links, with a `forward` method that `operator()` calls.

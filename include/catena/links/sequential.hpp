@@ -51,6 +51,7 @@ class ChainList : public Link {
  private:
   using Caller = Variable (*)(Link&, const Variable&);
 
+  virtual int number_in_files(int index, Naming /*naming*/) const { return index; }
   void add(std::shared_ptr<Link> link, Caller caller);
   std::size_t checked(std::int64_t index) const;
   [[noreturn]] void throw_wrong_type(std::int64_t index, const std::type_info& wanted) const;
@@ -85,6 +86,8 @@ class Sequential : public ChainList {
     int links_before;
     std::function<Variable(const Variable&)> function;
   };
+
+  int number_in_files(int index, Naming naming) const override;
 
   std::vector<PlacedFunction> functions_;
 };

@@ -35,10 +35,13 @@ std::shared_ptr<T> copy_exactly(const T& object) {
 /// another DeviceResident, anything with a `serialize` method, or an optional, shared_ptr, vector or map of those.
 class Visitor {
  public:
-  Visitor() = default;
+  explicit Visitor(Naming naming = Naming::catena) noexcept : naming_(naming) {}
   Visitor(const Visitor&) = delete;
   Visitor& operator=(const Visitor&) = delete;
   virtual ~Visitor() = default;
+
+  /// Whose names the walk wants. It is another framework's only for saving and loading.
+  Naming naming() const noexcept { return naming_; }
 
   template <class T>
   void operator()(std::string_view name, T& member) {
@@ -151,6 +154,7 @@ class Visitor {
   void dispatch_variable(Variable& variable);
   [[noreturn]] void throw_not_copyable() const;
 
+  Naming naming_;
   detail::SmallVector<Level, 8> levels_;
 };
 

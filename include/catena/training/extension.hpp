@@ -11,6 +11,7 @@ namespace priority {
 inline constexpr int writer = 300;
 inline constexpr int editor = 200;
 inline constexpr int reader = 100;
+inline constexpr int snapshot = -100;
 }  // namespace priority
 
 /// Work that a trainer does between steps.
@@ -21,6 +22,8 @@ class Extension {
   virtual void operator()(Trainer& trainer) = 0;
   /// Before the first step, and after any loading.
   virtual void initialize(Trainer& /*trainer*/) {}
+  /// After the last step, if `Trainer::stop` was called.
+  virtual void on_stop(Trainer& /*trainer*/) {}
   virtual void on_error(Trainer& /*trainer*/, const std::exception& /*error*/) {}
   /// After the last step, also if training failed.
   virtual void finalize(Trainer& /*trainer*/) {}

@@ -32,6 +32,7 @@ class Summary {
 
   std::vector<std::pair<Observation, double>> pending_;
   std::map<std::string, Sums> sums_;
+  bool ignores_weights_ = false;
 };
 
 }  // namespace catena

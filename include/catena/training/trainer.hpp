@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <catena/core/reporter.hpp>
 #include <catena/training/extension.hpp>
 #include <catena/training/updater.hpp>
@@ -46,9 +47,14 @@ class Trainer {
     return add(wrap(std::move(callable)), std::move(options));
   }
   Extension& extension(std::string_view name) const;
+  /// In the order in which they run.
+  std::vector<Extension*> extensions() const;
 
   /// A trainer runs once.
   void run();
+  /// Ends the training once the present iteration is over. Any thread may call it.
+  void stop() noexcept { is_stopped_ = true; }
+  bool is_stopped() const noexcept { return is_stopped_; }
 
   Updater& updater() const noexcept { return *updater_; }
   std::int64_t iteration() const noexcept { return updater_->iteration(); }
@@ -77,6 +83,7 @@ class Trainer {
   Extension* find(std::string_view name) const;
   bool should_stop();
   void loop();
+  void match_foreign_extensions(const Serializer& serializer) const;
 
   std::unique_ptr<Updater> updater_;
   TrainerOptions options_;
@@ -84,6 +91,7 @@ class Trainer {
   Reporter reporter_;
   Observation observation_;
   bool has_run_ = false;
+  std::atomic<bool> is_stopped_ = false;
   double earlier_seconds_ = 0;
   std::optional<double> started_at_;  // while it runs
 };

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/shared_library.hpp"
+#include "core/shared_library.hpp"
 
 namespace catena::opencl {
 

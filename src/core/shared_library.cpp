@@ -1,4 +1,4 @@
-#include "backends/shared_library.hpp"
+#include "core/shared_library.hpp"
 
 #include <dlfcn.h>
 

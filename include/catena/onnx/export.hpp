@@ -1,0 +1,65 @@
+#pragma once
+
+#include <catena/links/link.hpp>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace catena {
+
+namespace onnx {
+
+struct ExportOptions {
+  /// By default "input" and "output", or "input_0", "input_1"... if there are several.
+  std::vector<std::string> input_names = {};
+  std::vector<std::string> output_names = {};
+  /// Whether the graph takes any batch size, and not only that of the examples.
+  bool dynamic_batch = true;
+  /// The batch axis of each input, or nothing for an input without one. By default it is the first of each.
+  std::vector<std::optional<int>> batch_axes = {};
+};
+
+}  // namespace onnx
+
+namespace detail {
+
+using ExportedCall = std::function<Variables(const std::vector<Variable>&)>;
+void export_onnx(const std::string& path, const ExportedCall& call, const Link* link,
+                 const std::vector<Array>& examples, const onnx::ExportOptions& options);
+[[noreturn]] void throw_wrong_input_count(std::size_t count);
+
+template <class Model, class... Taken>
+Variables call_for_export(Model& model, const std::vector<Variable>& inputs, const Taken&... taken) {
+  if (sizeof...(Taken) == inputs.size()) {
+    if constexpr (sizeof...(Taken) > 0 && std::is_invocable_v<Model&, const Taken&...>) {
+      Variables outputs;
+      collect_variables(outputs, model(taken...));
+      return outputs;
+    }
+  } else if constexpr (sizeof...(Taken) < 8) {
+    return call_for_export(model, inputs, taken..., inputs[sizeof...(Taken)]);
+  }
+  throw_wrong_input_count(inputs.size());
+}
+
+}  // namespace detail
+
+namespace onnx {
+
+/// Runs a link or any callable on example inputs, in evaluation mode, and writes what it computed as an ONNX model of
+/// operator set 17. It may return a variable, or a pair, tuple or vector of them. Its loops and branches are recorded
+/// as they ran. A link keeps its recurrent state.
+template <class Model>
+void export_model(const std::string& path, Model&& model, const std::vector<Array>& examples,
+                  const ExportOptions& options = {}) {
+  const Link* link = nullptr;
+  if constexpr (std::derived_from<std::remove_cvref_t<Model>, Link>) link = &model;
+  detail::export_onnx(
+      path, [&](const std::vector<Variable>& inputs) { return detail::call_for_export(model, inputs); }, link, examples,
+      options);
+}
+
+}  // namespace onnx
+
+}  // namespace catena

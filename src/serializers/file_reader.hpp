@@ -1,0 +1,81 @@
+#pragma once
+
+#include <catena/core/error.hpp>
+#include <catena/core/serializer.hpp>
+#include <optional>
+#include <set>
+
+#include "serializers/entry.hpp"
+
+namespace catena::detail {
+
+/// The file may be whole, but this build or machine cannot read it.
+class UnsupportedFile : public FileError {
+ public:
+  using FileError::FileError;
+};
+
+/// An array of strings, which is neither numbers nor one text.
+class StringArray : public FileError {
+ public:
+  using FileError::FileError;
+};
+
+/// Runs `action`, and puts `context` before the message of what it throws. Any error of Catena's but a lack of memory
+/// becomes a FileError.
+template <class Action>
+decltype(auto) in_context(const std::string& context, const Action& action) {
+  try {
+    return action();
+  } catch (const OutOfMemoryError&) {
+    throw;
+  } catch (const UnsupportedFile& error) {
+    throw UnsupportedFile(context + ": " + error.what());
+  } catch (const StringArray& error) {
+    throw StringArray(context + ": " + error.what());
+  } catch (const Error& error) {
+    throw FileError(context + ": " + error.what());
+  }
+}
+
+template <class Action>
+decltype(auto) in_entry(const std::string& key, const Action& action) {
+  return in_context("entry '" + key + "'", action);
+}
+
+/// The entries of a file, which are read as they are asked for. Errors name the entry but not the file.
+class FileReader {
+ public:
+  FileReader(const FileReader&) = delete;
+  FileReader& operator=(const FileReader&) = delete;
+  virtual ~FileReader() = default;
+
+  bool contains(const std::string& key) const { return members_.contains(key); }
+  std::vector<std::string> keys(const std::string& prefix = {}) const { return keys_under(members_, prefix); }
+  /// `void_dtype` is that of raw items, unless the file says what they are.
+  Entry read(const std::string& key, std::optional<Dtype> void_dtype = {}) const;
+  /// Nothing if the file does not say.
+  std::optional<Naming> naming() const noexcept { return naming_; }
+
+ protected:
+  FileReader() = default;
+
+  /// `member` is what `read_member` will get.
+  void add_member(const std::string& key, std::size_t member);
+  /// Call it once all members are added. It takes Catena's own entries out of them.
+  void read_metadata(std::optional<Naming> implied = {});
+
+ private:
+  static constexpr std::size_t no_member = SIZE_MAX;
+
+  virtual Entry read_member(std::size_t member, std::optional<Dtype> void_dtype) const = 0;
+  std::optional<std::string> take_text(const std::string& key);
+  std::vector<std::string> take_lines(const std::string& key);
+  void check_version();
+
+  std::map<std::string, std::size_t> members_;
+  std::set<std::string> bfloat16_;
+  std::optional<Naming> naming_;
+};
+
+}  // namespace catena::detail

@@ -1,0 +1,76 @@
+#include <catena/serializers/files.hpp>
+
+#include "core/fail.hpp"
+#include "serializers/file_deserializer.hpp"
+#include "serializers/formats.hpp"
+#include "serializers/memory_archives.hpp"
+#include "serializers/naming.hpp"
+
+namespace catena {
+
+using namespace detail;
+
+namespace {
+
+template <class Read>
+auto reading(const std::string& path, const Read& read) {
+  return in_context(format("cannot load '{}'", path), [&] { return read(*open_file(path)); });
+}
+
+// A serialize method may act on each value as it arrives, so values cannot wait for the end. Instead, a load that
+// fails is undone: the overwritten elements go back, and then the object loads what it saved a moment ago.
+LoadReport load_or_undo(const FileReader& file, const SerializeCall& serialize, const LoadOptions& options,
+                        Naming naming) {
+  const Recorder before(serialize, Naming::catena);
+  FileDeserializer deserializer(file, options, naming);
+  try {
+    run_on(serialize, deserializer);
+    return deserializer.finish();
+  } catch (...) {
+    deserializer.undo();
+    Restorer restorer(before.entries());
+    run_on(serialize, restorer);
+    throw;
+  }
+}
+
+}  // namespace
+
+LoadReport detail::load_object(const std::string& path, const SerializeCall& serialize, const LoadOptions& options) {
+  return reading(path, [&](const FileReader& file) {
+    const std::vector<Naming> namings = possible_namings(file, serialize, options);
+    if (namings.size() == 1) return load_or_undo(file, serialize, options, namings[0]);
+    try {
+      return load_or_undo(file, serialize, options, namings[0]);
+    } catch (const FileError& error) {
+      return in_context(format("with Chainer's numbering of a Sequential: {}. With its links in order", error.what()),
+                        [&] { return load_or_undo(file, serialize, options, namings[1]); });
+    }
+  });
+}
+
+std::map<std::string, Array> load_arrays(const std::string& path, const LoadOptions& options) {
+  return reading(path, [&](const FileReader& file) {
+    const bool has_dots = !options.path.empty() &&
+                          options.naming.value_or(apparent_naming(file).value_or(Naming::catena)) == Naming::pytorch;
+    Selection selection(file, options, has_dots ? Naming::pytorch : Naming::catena);
+    const std::vector<std::string> keys = selection.unused_keys();
+    if (keys.empty() && !options.path.empty()) fail<FileError>("it has no entry under '{}'", selection.whole_key(""));
+    std::map<std::string, Array> arrays;
+    for (const std::string& key : keys) {
+      if (options.ignore && options.ignore(key)) continue;
+      const std::optional<Entry> entry = unless_string_array([&] { return selection.take(key); });
+      if (entry && std::holds_alternative<Array>(*entry) && !is_absent(*entry)) arrays[key] = std::get<Array>(*entry);
+    }
+    return arrays;
+  });
+}
+
+Array load_array(const std::string& path, const LoadOptions& options) {
+  const std::map<std::string, Array> arrays = load_arrays(path, options);
+  if (arrays.size() != 1)
+    fail<FileError>("cannot load '{}' as one array: it has {} numeric entries", path, arrays.size());
+  return arrays.begin()->second;
+}
+
+}  // namespace catena

@@ -1,0 +1,56 @@
+#include <catena/serializers/files.hpp>
+
+#include "core/fail.hpp"
+#include "serializers/formats.hpp"
+#include "serializers/memory_archives.hpp"
+#include "serializers/naming.hpp"
+
+namespace catena {
+
+using namespace detail;
+
+namespace {
+
+void add_once(Entries& entries, const std::string& key, Entry entry) {
+  if (!entries.emplace(key, std::move(entry)).second) fail<ValueError>("save: two entries would get the key '{}'", key);
+}
+
+Entries as_saved(const Entries& given, const SaveOptions& options) {
+  Entries entries;
+  for (const auto& [own_key, entry] : given) {
+    const std::string key = options.naming == Naming::pytorch ? to_pytorch_key(own_key) : own_key;
+    const auto* array = std::get_if<Array>(&entry);
+    if (array == nullptr || !array->defined()) {
+      add_once(entries, key, entry);
+      continue;
+    }
+    const bool is_widened = options.naming == Naming::chainer && array->dtype() == Dtype::bfloat16;
+    const Array value = is_widened ? array->astype(Dtype::float32) : *array;
+    if (!options.convert) {
+      add_once(entries, key, value);
+      continue;
+    }
+    for (const auto& [new_key, result] : options.convert(key, value)) add_once(entries, new_key, result);
+  }
+  return entries;
+}
+
+}  // namespace
+
+void detail::save_object(const std::string& path, const SerializeCall& serialize, const SaveOptions& options) {
+  write_file(path, options.format,
+             {as_saved(Recorder(serialize, options.naming).entries(), options), options.naming, options.compress});
+}
+
+void save_arrays(const std::string& path, const std::map<std::string, Array>& arrays, const SaveOptions& options) {
+  for (const auto& [key, array] : arrays) {
+    if (!array.defined()) fail<ValueError>("save_arrays: '{}' is undefined", key);
+  }
+  write_file(path, options.format, {as_saved({arrays.begin(), arrays.end()}, options), std::nullopt, options.compress});
+}
+
+void save_array(const std::string& path, const Array& array, const SaveOptions& options) {
+  save_arrays(path, {{npy_key, array}}, options);
+}
+
+}  // namespace catena

@@ -1,0 +1,92 @@
+#include "serializers/selection.hpp"
+
+#include <algorithm>
+#include <catena/core/warning.hpp>
+
+#include "core/fail.hpp"
+#include "serializers/naming.hpp"
+
+namespace catena::detail {
+namespace {
+
+// With a slash at its end and none at its start.
+std::string key_prefix(std::string_view path) {
+  while (path.starts_with('/')) path.remove_prefix(1);
+  return path.empty() || path.ends_with('/') ? std::string(path) : std::string(path) + '/';
+}
+
+}  // namespace
+
+std::optional<Entry> unless_string_array(const std::function<Entry()>& read) {
+  try {
+    return read();
+  } catch (const StringArray& error) {
+    warn(format("load: {}, and is left out", error.what()));
+    return std::nullopt;
+  }
+}
+
+Selection::Selection(const FileReader& file, const LoadOptions& options, Naming naming)
+    : file_(file), options_(options), naming_(naming), prefix_(comparable_key(naming, key_prefix(options.path))) {
+  for (const std::string& file_key : file.keys()) {
+    if (!comparable_key(naming, file_key).starts_with(prefix_)) continue;
+    const std::string key = file_key.substr(prefix_.size());
+    options.convert && !(options.ignore && options.ignore(key)) ? add_converted(key, file_key) : add({key, file_key});
+  }
+}
+
+void Selection::add(Item item) {
+  const std::string key = item.key;
+  const auto [place, is_new] = items_.try_emplace(comparable_key(naming_, key), std::move(item));
+  if (!is_new) fail<FileError>("'{}' and '{}' stand for the same key", place->second.key, key);
+}
+
+void Selection::add_converted(const std::string& key, const std::string& file_key) {
+  const std::optional<Entry> entry = unless_string_array([&] { return file_.read(file_key, options_.void_dtype); });
+  if (!entry) return;
+  const auto* array = std::get_if<Array>(&*entry);
+  if (array == nullptr || !array->defined()) {
+    add({key, file_key});
+    return;
+  }
+  for (auto& [new_key, result] : in_entry(file_key, [&] { return options_.convert(key, *array); })) {
+    if (!result.defined()) fail<FileError>("convert made '{}' of '{}', but as an undefined array", new_key, file_key);
+    // The results may be views of each other, or of the caller's arrays.
+    add({new_key, {}, result.copy()});
+  }
+}
+
+bool Selection::contains(const std::string& key) const { return items_.contains(comparable_key(naming_, key)); }
+
+std::vector<std::string> Selection::keys(const std::string& prefix) const {
+  std::vector<std::string> rests = keys_under(items_, comparable_key(naming_, prefix));
+  if (naming_ == Naming::pytorch) {
+    for (std::string& rest : rests) std::ranges::replace(rest, '.', '/');
+  }
+  return rests;
+}
+
+std::vector<std::string> Selection::unused_keys() const {
+  std::vector<std::string> unused;
+  for (const auto& [comparable, item] : items_) {
+    if (!item.is_used) unused.push_back(item.key);
+  }
+  return unused;
+}
+
+std::string Selection::whole_key(const std::string& key) const {
+  return prefix_ + (naming_ == Naming::pytorch ? to_pytorch_key(key) : key);
+}
+
+Entry Selection::take(const std::string& key) {
+  Item& item = items_.at(comparable_key(naming_, key));
+  item.is_used = true;
+  return item.converted.defined() || item.file_key.empty() ? std::exchange(item.converted, {})
+                                                           : file_.read(item.file_key, options_.void_dtype);
+}
+
+void Selection::pass_over(const std::string& key) {
+  if (const auto found = items_.find(comparable_key(naming_, key)); found != items_.end()) found->second.is_used = true;
+}
+
+}  // namespace catena::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace catena::detail {
+
+struct NumberedFile {
+  std::int64_t number;
+  std::filesystem::path path;
+};
+
+/// The files whose names fit a pattern with "{iteration}" or "{epoch}". The first of those two that it has numbers
+/// them.
+class NumberedFiles {
+ public:
+  /// Throws if the pattern has other braces, or has them in the name of a folder.
+  explicit NumberedFiles(const std::string& pattern);
+
+  bool counts_iterations() const;
+  std::int64_t number(std::int64_t iteration, std::int64_t epoch) const;
+  std::filesystem::path path(const std::string& folder, std::int64_t iteration, std::int64_t epoch) const;
+  /// From the lowest number to the highest.
+  std::vector<NumberedFile> find(const std::string& folder) const;
+
+ private:
+  std::optional<std::int64_t> number_in(std::string_view name) const;
+
+  std::filesystem::path subfolder_;
+  std::vector<std::string> pieces_;  // of the name: plain text, or a field with its braces
+};
+
+}  // namespace catena::detail

@@ -1,0 +1,7 @@
+foreach(reader npy safetensors marshal idx)
+  add_executable(fuzz_${reader} target.cpp)
+  target_compile_definitions(fuzz_${reader} PRIVATE CATENA_FUZZED_READER="${reader}")
+  target_include_directories(fuzz_${reader} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(fuzz_${reader} PRIVATE catena::catena)
+  target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+endforeach()

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <catena/data/mnist.hpp>
+#include <stdexcept>
+
+#include "serializers/formats.hpp"
+
+namespace catena::tests {
+
+/// Gives the bytes, as a file, to the reader of that name, and returns how many entries it read. A FileError is the
+/// only right way for it to refuse, so any other exception passes.
+inline int read_bytes_as(std::string_view reader, std::string_view bytes) {
+  static const int file = memfd_create("fuzzed", 0);
+  static const std::string path = "/proc/self/fd/" + std::to_string(file);
+  if (ftruncate(file, 0) != 0 || pwrite(file, bytes.data(), bytes.size(), 0) != std::ssize(bytes))
+    throw std::runtime_error("cannot write a file in memory");
+
+  int entries = 0;
+  const auto attempt = [](const auto& step) {
+    try {
+      step();
+    } catch (const FileError&) {
+      return false;
+    }
+    return true;
+  };
+  if (reader == "idx") return attempt([&] { datasets::read_idx(path).copy(); }) ? 1 : 0;
+  const auto open = reader == "marshal" ? detail::open_marshal : detail::open_safetensors;
+  attempt([&] {
+    const std::unique_ptr<detail::FileReader> opened = reader == "npy" ? detail::open_npy(path) : open(path);
+    for (const std::string& key : opened->keys())
+      entries += attempt([&] { opened->read(key, Dtype::bfloat16); }) ? 1 : 0;
+  });
+  return entries;
+}
+
+}  // namespace catena::tests

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <catena/core/array.hpp>
+#include <catena/serializers/files.hpp>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "serializers/formats.hpp"
+
+// The subcommands of `catena`.
+namespace catena::tool {
+
+/// A file whose errors name it.
+class Source {
+ public:
+  Source(const std::string& path, std::optional<Dtype> void_dtype)
+      : context_("cannot load '" + path + "'"),
+        void_dtype_(void_dtype),
+        reader_(detail::in_context(context_, [&] { return detail::open_file(path); })),
+        format_(detail::format_by_content(path)) {}
+
+  const detail::FileReader& reader() const { return *reader_; }
+  FileFormat format() const { return format_; }
+  detail::Entry read(const std::string& key) const {
+    return detail::in_context(context_, [&] { return reader_->read(key, void_dtype_); });
+  }
+
+ private:
+  std::string context_;
+  std::optional<Dtype> void_dtype_;
+  std::unique_ptr<detail::FileReader> reader_;
+  FileFormat format_;
+};
+
+/// A file's keys must not steer the terminal.
+inline std::string shown(std::string text) {
+  for (char& letter : text) letter = static_cast<unsigned char>(letter) < 32 || letter == 127 ? '?' : letter;
+  return text;
+}
+
+/// The elements in pieces, so that widening them takes little memory.
+inline void for_each_piece(std::int64_t size, const std::function<void(const Slice&)>& visit) {
+  constexpr std::int64_t piece = 1 << 16;
+  for (std::int64_t start = 0; start < size; start += piece) visit({start, start + piece});
+}
+
+void inspect(const Source& file, bool as_json);
+void convert(const Source& file, const std::string& target, bool compress);
+
+struct Tolerance {
+  double absolute = 0;
+  double relative = 0;
+};
+
+/// Prints the differences, and returns whether there are none.
+bool diff(const Source& first, const Source& second, Tolerance tolerance);
+
+}  // namespace catena::tool

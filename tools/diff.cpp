@@ -1,0 +1,77 @@
+#include <cmath>
+#include <iostream>
+#include <set>
+
+#include "commands.hpp"
+#include "core/fail.hpp"
+
+namespace catena::tool {
+namespace {
+
+using detail::format;
+
+// NaN equals NaN here. Integers are compared as such, since a double would drop their last digits.
+template <class Number>
+std::string compare_elements(const Array& first, const Array& second, Tolerance tolerance) {
+  std::int64_t count = 0;
+  long double largest = 0;
+  for_each_piece(first.size(), [&](const Slice& piece) {
+    const std::vector<Number> a = first[piece].to_vector<Number>();
+    const std::vector<Number> b = second[piece].to_vector<Number>();
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      if (a[i] == b[i] || (std::isnan(a[i]) && std::isnan(b[i]))) continue;
+      const long double gap = std::abs(static_cast<long double>(a[i]) - static_cast<long double>(b[i]));
+      if (std::isfinite(gap) && gap <= tolerance.absolute + tolerance.relative * std::abs(static_cast<double>(b[i])))
+        continue;
+      ++count;
+      if (!std::isnan(largest) && !(gap <= largest)) largest = gap;
+    }
+  });
+  return count == 0
+             ? ""
+             : format("{} of {} elements differ, by up to {:.6g}", count, first.size(), static_cast<double>(largest));
+}
+
+std::string kind_of(const detail::Entry& entry) {
+  if (std::holds_alternative<std::string>(entry)) return "text";
+  return detail::is_absent(entry) ? "absent" : format("shape {}", std::get<Array>(entry).shape());
+}
+
+// Empty if they agree.
+std::string difference(const detail::Entry& first, const detail::Entry& second, Tolerance tolerance) {
+  if (kind_of(first) != kind_of(second)) return format("{} against {}", kind_of(first), kind_of(second));
+  if (const auto* text = std::get_if<std::string>(&first))
+    return *text == std::get<std::string>(second) ? "" : "the texts differ";
+  if (detail::is_absent(first)) return "";
+  const Array a = std::get<Array>(first).reshape({std::get<Array>(first).size()});
+  const Array b = std::get<Array>(second).reshape(a.shape());
+  const bool has_floats = is_floating(a.dtype()) || is_floating(b.dtype());
+  std::string values =
+      has_floats ? compare_elements<double>(a, b, tolerance) : compare_elements<std::int64_t>(a, b, tolerance);
+  // Who allows for rounding asks about the values only.
+  if (a.dtype() == b.dtype() || tolerance.absolute > 0 || tolerance.relative > 0) return values;
+  return format("{} against {}{}{}", a.dtype(), b.dtype(), values.empty() ? "" : "; ", values);
+}
+
+}  // namespace
+
+bool diff(const Source& first, const Source& second, Tolerance tolerance) {
+  std::set<std::string> keys;
+  for (const Source* file : {&first, &second}) {
+    for (const std::string& key : file->reader().keys()) keys.insert(key);
+  }
+  std::size_t differing = 0;
+  for (const std::string& key : keys) {
+    std::string finding = first.reader().contains(key) ? "only in A" : "only in B";
+    if (first.reader().contains(key) && second.reader().contains(key))
+      finding = difference(first.read(key), second.read(key), tolerance);
+    if (finding.empty()) continue;
+    ++differing;
+    std::cout << shown(key) << ": " << finding << '\n';
+  }
+  std::cout << (differing == 0 ? format("All {} entries agree\n", keys.size())
+                               : format("{} of {} entries differ\n", differing, keys.size()));
+  return differing == 0;
+}
+
+}  // namespace catena::tool

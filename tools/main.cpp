@@ -1,0 +1,63 @@
+// The `catena` command.
+#include <CLI/CLI.hpp>
+#include <catena/core/device.hpp>
+#include <iomanip>
+#include <iostream>
+
+#include "commands.hpp"
+
+int main(int argc, char** argv) try {
+  using namespace catena;
+  CLI::App app("Lists devices, and looks into NPY, NPZ, safetensors, HDF5 and red-chainer Marshal files.", "catena");
+  app.set_version_flag("--version", "catena " CATENA_VERSION);
+  app.footer("The exit status is 0 for success, 1 if diff finds a difference, and 2 for an error.");
+  app.require_subcommand(0, 1);
+  std::string first;
+  std::string second;
+  std::string void_dtype;
+  bool as_json = false;
+  bool compress = false;
+  tool::Tolerance tolerance;
+
+  const CLI::App* devices = app.add_subcommand("devices", "List the devices that this machine has");
+  CLI::App* inspect = app.add_subcommand("inspect", "Show a file's keys, shapes, dtypes, ranges and NaNs");
+  inspect->add_option("FILE", first, "The file")->required();
+  inspect->add_flag("--json", as_json, "Print one JSON object");
+  CLI::App* convert = app.add_subcommand("convert", "Write a file's entries in another format");
+  convert->add_option("IN", first, "The file to read")->required();
+  convert->add_option("OUT", second, "The file to write: .npz, .npy, .safetensors, .h5, .hdf5 or .marshal")->required();
+  convert->add_flag("--compress", compress, "Deflate an NPZ or HDF5 file");
+  CLI::App* diff = app.add_subcommand("diff", "Compare the entries of two files, of any formats");
+  diff->add_option("A", first, "One file")->required();
+  diff->add_option("B", second, "The other")->required();
+  diff->add_option("--atol", tolerance.absolute, "The difference that is allowed")->check(CLI::NonNegativeNumber);
+  diff->add_option("--rtol", tolerance.relative, "What is allowed beyond it, as a share of B's value")
+      ->check(CLI::NonNegativeNumber);
+  for (CLI::App* reader : {inspect, convert, diff})
+    reader->add_option("--void-dtype", void_dtype, "The dtype of entries that are raw bytes, such as bfloat16");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return 2;
+  }
+
+  const auto open = [&](const std::string& path) {
+    return tool::Source(path, void_dtype.empty() ? std::nullopt : std::optional(get_dtype(void_dtype)));
+  };
+  if (devices->parsed()) {
+    for (const DeviceInfo& device : available_devices())
+      std::cout << std::left << std::setw(10) << device.name << ' ' << device.description << '\n';
+  }
+  if (inspect->parsed()) tool::inspect(open(first), as_json);
+  if (convert->parsed()) tool::convert(open(first), second, compress);
+  const bool differs = diff->parsed() && !tool::diff(open(first), open(second), tolerance);
+  if (!std::cout.flush()) throw FileError("cannot write to standard output");
+  return differs ? 1 : 0;
+} catch (const std::exception& error) {
+  std::cerr << "catena: " << catena::tool::shown(error.what()) << '\n';
+  return 2;
+}
