@@ -2,7 +2,7 @@
 
 #include <catena/catena.hpp>
 
-#include "mnist_models.hpp"
+#include "models/mnist.hpp"
 
 namespace bench {
 namespace {

@@ -4,13 +4,22 @@
 
 need_pytorch() { pytorch=$(benchmarks/compare --install-only)/bin/python; }
 
-need_chainer() {
-  local client prefix=$PWD/build/chainer
-  chainer=$prefix/bin/python
-  ! "$chainer" -c 'import chainer, h5py' 2>/dev/null || return 0
+# from_conda_forge NAME PACKAGES...: puts them in build/NAME, unless its Python can import NAME.
+from_conda_forge() {
+  local client
+  ! "build/$1/bin/python" -c "import $1" 2>/dev/null || return 0
   client=$(command -v micromamba mamba conda | head -n 1) || true
-  "${client:?Chainer comes from conda-forge; install micromamba, mamba or conda}" create -y -q -p "$prefix" -c conda-forge \
-    python=3.9 chainer=7.8.1 h5py 'numpy<1.24' 'setuptools<70' 'protobuf<4'
+  "${client:?$1 comes from conda-forge; install micromamba, mamba or conda}" create -y -q -p "$PWD/build/$1" -c conda-forge "${@:2}"
+}
+
+need_chainer() {
+  chainer=$PWD/build/chainer/bin/python
+  from_conda_forge chainer python=3.9 chainer=7.8.1 h5py 'numpy<1.24' 'setuptools<70' 'protobuf<4'
+}
+
+need_transformers() {
+  transformers=$PWD/build/transformers/bin/python
+  from_conda_forge transformers pytorch-cpu transformers timm
 }
 
 # A second copy of safetensors, without the rest, is for PyTorch's Python.
@@ -18,10 +27,10 @@ need_format_tools() {
   local prefix=$PWD/build/formats
   formats=$prefix/bin/python
   safetensors_alone=$prefix/alone
-  need_packages python3-venv ruby
+  need_packages python3-venv ruby graphviz
   [[ ! -d $safetensors_alone ]] || return 0
   python3 -m venv "$prefix"
-  "$prefix/bin/pip" install --quiet numpy h5py ml_dtypes onnx onnxruntime safetensors
+  "$prefix/bin/pip" install --quiet numpy h5py ml_dtypes onnx onnxruntime safetensors pillow tensorboard
   "$prefix/bin/pip" install --quiet --no-deps --target "$safetensors_alone" safetensors
 }
 

@@ -3,6 +3,8 @@ find_package(hwy 1.0.3 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(LibZip REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG 1.6.31 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_path(CATENA_PROTOZERO_DIR protozero/pbf_writer.hpp REQUIRED)
 
@@ -37,8 +39,8 @@ target_compile_features(catena PUBLIC cxx_std_20)
 target_include_directories(catena
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(catena PRIVATE Threads::Threads hwy::hwy fmt::fmt ZLIB::ZLIB LibZip::LibZip ${CMAKE_DL_LIBS}
-                                     $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_link_libraries(catena PRIVATE Threads::Threads hwy::hwy fmt::fmt ZLIB::ZLIB LibZip::LibZip JPEG::JPEG PNG::PNG
+                                     ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(catena SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES} ${CATENA_PROTOZERO_DIR})
 target_compile_definitions(catena PRIVATE ${CATENA_DEVICE_DEFINITIONS} CATENA_VERSION="${PROJECT_VERSION}")
 

@@ -6,13 +6,18 @@ include(GoogleTest)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(cuda_emulator|fuzz)/")
+if(NOT TARGET catena-example-gpt2)
+  list(FILTER sources EXCLUDE REGEX "/tests/examples/")
+endif()
 add_executable(catena-tests ${sources})
 target_include_directories(catena-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(catena-tests SYSTEM PRIVATE ${CATENA_PROTOZERO_DIR})
-target_link_libraries(catena-tests PRIVATE catena::catena GTest::gtest GTest::gmock rapidcheck hwy::hwy ZLIB::ZLIB)
+target_link_libraries(catena-tests PRIVATE catena::catena GTest::gtest GTest::gmock rapidcheck hwy::hwy ZLIB::ZLIB
+                                           $<TARGET_NAME_IF_EXISTS:catena-example-gpt2>)
 target_compile_definitions(catena-tests PRIVATE ${CATENA_DEVICE_DEFINITIONS} CATENA_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 # The time goes into compiling the tests, not into running their own code.
 target_compile_options(catena-tests PRIVATE -O0)
+target_precompile_headers(catena-tests PRIVATE support/support.hpp)
 catena_enable_warnings(catena-tests)
 gtest_discover_tests(catena-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER -SupportTable.*:Nvrtc.*:Peers/*
                      PROPERTIES TIMEOUT 300)
@@ -42,7 +47,7 @@ if(CATENA_WITH_CUDNN)
 endif()
 
 if(CATENA_BUILD_PROGRAMS)
-  foreach(program train_mnist resume catena bench package devices opencl)
+  foreach(program train_mnist resume examples catena bench package devices opencl)
     add_test(NAME Programs.${program} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/${program}.sh ${PROJECT_BINARY_DIR})
     set_tests_properties(Programs.${program} PROPERTIES LABELS programs SKIP_RETURN_CODE 77 TIMEOUT 900 COST 50)
   endforeach()

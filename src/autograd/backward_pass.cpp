@@ -5,6 +5,7 @@
 #include <catena/core/creation.hpp>
 #include <cmath>
 
+#include "autograd/backward_listener.hpp"
 #include "autograd/record.hpp"
 #include "core/elementwise.hpp"
 #include "core/fail.hpp"
@@ -96,6 +97,7 @@ void BackwardPass::backward(const Variable& root, const BackwardOptions& options
         "backward: the variable has shape {} but must have one element; reduce it, or call set_grad() first",
         root.shape());
   }
+  BackwardListener::announce(root);
   BackwardOptions rounded = options;
   rounded.loss_scale = rounded_loss_scale(options, root.dtype());
   Variable seed = root.has_grad() ? root.grad_var() : Variable(ones_like(root.array()));

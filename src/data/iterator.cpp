@@ -1,76 +1,129 @@
 #include <catena/core/serializer.hpp>
 #include <catena/data/iterator.hpp>
 
-#include "core/fail.hpp"
-#include "core/indexing.hpp"
+#include "data/batch_plan.hpp"
+#include "data/indices.hpp"
 
 namespace catena {
 
-using detail::fail;
+using namespace detail;
 
-SerialIterator::SerialIterator(Dataset dataset, std::int64_t batch_size, const IteratorOptions& options)
-    : dataset_(std::move(dataset)), batch_size_(batch_size), options_(options) {
-  if (batch_size < 1) fail<ValueError>("SerialIterator: the batch size is {} but must be positive", batch_size);
-  if (options.repeat && dataset_.size() == 0) fail<ValueError>("SerialIterator: it cannot repeat an empty dataset");
-  if (options.shuffle) state_.generator = random::default_generator().split();
-  reshuffle(state_);
+namespace {
+
+class GeneratorScope {
+ public:
+  explicit GeneratorScope(const Generator& generator) : usual_(std::exchange(random::default_generator(), generator)) {}
+  GeneratorScope(const GeneratorScope&) = delete;
+  GeneratorScope& operator=(const GeneratorScope&) = delete;
+  ~GeneratorScope() { random::default_generator() = usual_; }
+
+ private:
+  Generator usual_;
+};
+
+// The iterator's generator changes once for each pass, and so gives the pass a seed. Each position has its own stretch
+// of that seed's numbers.
+Generator example_generator(Generator of_pass, std::int64_t position) {
+  constexpr unsigned stretch_bits = 28;
+  Generator generator = of_pass.split();
+  generator.skip(static_cast<std::uint64_t>(position) << stretch_bits);
+  return generator;
 }
 
-void SerialIterator::reshuffle(State& state) const {
-  if (options_.shuffle) state.order = random::permutation(dataset_.size(), {.generator = &state.generator});
+}  // namespace
+
+Example BatchPlan::fetch(const Dataset& dataset, std::size_t item) const {
+  const GeneratorScope scope(items[item].generator);
+  return dataset[items[item].index];
 }
 
-void SerialIterator::reset() {
-  state_ = {.generator = state_.generator};
-  reshuffle(state_);
+DatasetIterator::DatasetIterator(Dataset dataset, std::int64_t batch_size, IteratorOptions options)
+    : dataset_(std::move(dataset)), batch_size_(batch_size), options_(std::move(options)) {
+  if (batch_size < 1) fail<ValueError>("iterator: the batch size is {} but must be positive", batch_size);
+  if (options_.repeat && dataset_.size() == 0) fail<ValueError>("iterator: it cannot repeat an empty dataset");
+  state_.generator = random::default_generator().split();
+  begin_pass(state_);
 }
 
-std::vector<Example> SerialIterator::next() {
-  std::vector<Example> examples;
-  if (dataset_.size() == 0 || (!options_.repeat && state_.epoch > 0)) return examples;
-  // If the dataset throws, the iterator stays where it was.
-  State state = state_;
-  state.previous_epoch_detail = epoch_detail();
+void DatasetIterator::begin_pass(IteratorState& state) const {
+  const Generator before = state.generator;
+  if (options_.order_sampler) {
+    const Array order = options_.order_sampler(dataset_.size(), state.epoch, state.generator);
+    state.order = example_indices("iterator", order, dataset_.size());
+    if (options_.repeat && order.size() == 0) fail<ValueError>("iterator: the order sampler gave no index");
+  } else if (options_.shuffle) {
+    state.order = ShuffleOrderSampler()(dataset_.size(), state.epoch, state.generator);
+  }
+  if (state.generator == before) state.generator.skip(1);
+}
+
+std::int64_t DatasetIterator::pass_length(const IteratorState& state) const {
+  return state.order.defined() ? state.order.size() : dataset_.size();
+}
+
+double DatasetIterator::epoch_detail_of(const IteratorState& state) const {
+  const std::int64_t length = std::max<std::int64_t>(pass_length(state), 1);
+  return static_cast<double>(state.epoch) + static_cast<double>(state.position) / static_cast<double>(length);
+}
+
+void DatasetIterator::reset() {
+  IteratorState fresh{.generator = state_.generator};
+  begin_pass(fresh);
+  on_jump();
+  state_ = std::move(fresh);
+}
+
+BatchPlan DatasetIterator::plan_batch(const IteratorState& before) const {
+  BatchPlan plan{{}, before};
+  IteratorState& state = plan.after;
+  if (pass_length(state) == 0 || (!options_.repeat && state.epoch > 0)) return plan;
+  state.previous_epoch_detail = epoch_detail_of(state);
   state.is_new_epoch = false;
-  examples.reserve(static_cast<std::size_t>(std::min(batch_size_, dataset_.size())));
-  while (std::ssize(examples) < batch_size_ && (options_.repeat || !state.is_new_epoch)) {
+  plan.items.reserve(static_cast<std::size_t>(std::min(batch_size_, pass_length(state))));
+  while (std::ssize(plan.items) < batch_size_ && (options_.repeat || !state.is_new_epoch)) {
     const std::int64_t at = state.position;
-    examples.push_back(
-        dataset_[options_.shuffle ? state.order.span<std::int64_t>()[static_cast<std::size_t>(at)] : at]);
-    if (++state.position < dataset_.size()) continue;
+    plan.items.push_back({state.order.defined() ? state.order.span<std::int64_t>()[static_cast<std::size_t>(at)] : at,
+                          example_generator(state.generator, at)});
+    if (++state.position < pass_length(state)) continue;
     state.position = 0;
     ++state.epoch;
     state.is_new_epoch = true;
-    if (options_.repeat) reshuffle(state);
+    if (options_.repeat) begin_pass(state);
   }
-  state_ = std::move(state);
-  return examples;
+  return plan;
 }
 
-double SerialIterator::epoch_detail() const {
-  const std::int64_t size = std::max<std::int64_t>(dataset_.size(), 1);
-  return static_cast<double>(state_.epoch) + static_cast<double>(state_.position) / static_cast<double>(size);
-}
-
-void SerialIterator::serialize(Serializer& serializer) {
+void DatasetIterator::serialize(Serializer& serializer) {
+  if (serializer.is_loading()) on_jump();
   serializer("current_position", state_.position);
   serializer("epoch", state_.epoch);
   serializer("is_new_epoch", state_.is_new_epoch);
   serializer("previous_epoch_detail", state_.previous_epoch_detail);
-  if (options_.shuffle) {
-    if (serializer.is_loading()) state_.order = state_.order.copy();  // a copy of the iterator shares the old one
+  if (state_.order.defined()) {
     // Some of Chainer's iterators call it "_order".
-    serializer(serializer.foreign_file_lacks("order") && serializer.contains("_order") ? "_order" : "order",
-               state_.order);
-    if (!serializer.foreign_file_lacks("_random")) serializer("_random", state_.generator);
-    if (serializer.is_loading()) detail::check_in_range("SerialIterator", "order", state_.order, dataset_.size());
+    const char* key = serializer.foreign_file_lacks("order") && serializer.contains("_order") ? "_order" : "order";
+    Array order = state_.order;
+    // A copy of the iterator shares the old array, and a sampler's may have another length in each pass.
+    if (serializer.is_loading()) order = options_.order_sampler ? Array() : order.copy();
+    if (serializer(key, order) && serializer.is_loading())
+      state_.order = example_indices("iterator", order, dataset_.size());
   } else if (serializer.naming() != Naming::catena) {
     serializer.skip("_order");
   }
-  if (state_.position < 0 || state_.position >= std::max<std::int64_t>(dataset_.size(), 1)) {
-    fail<FileError>("'{}' is {} but the dataset has {} examples", serializer.path("current_position"), state_.position,
-                    dataset_.size());
+  if (!serializer.foreign_file_lacks("_random")) serializer("_random", state_.generator);
+  if (state_.position < 0 || state_.position >= std::max<std::int64_t>(pass_length(state_), 1)) {
+    fail<FileError>("'{}' is {} but a pass has {} examples", serializer.path("current_position"), state_.position,
+                    pass_length(state_));
   }
+}
+
+std::vector<Example> SerialIterator::next() {
+  BatchPlan plan = plan_batch(state());
+  std::vector<Example> examples;
+  examples.reserve(plan.items.size());
+  for (std::size_t i = 0; i < plan.items.size(); ++i) examples.push_back(plan.fetch(dataset(), i));
+  advance_to(std::move(plan.after));
+  return examples;
 }
 
 }  // namespace catena

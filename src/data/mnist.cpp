@@ -1,8 +1,8 @@
-#include <catena/core/arithmetic.hpp>
 #include <catena/data/mnist.hpp>
 #include <filesystem>
 
 #include "core/fail.hpp"
+#include "data/byte_images.hpp"
 
 namespace catena::datasets {
 namespace {
@@ -38,17 +38,13 @@ Dataset load_part(const std::string& directory, const std::string& part) {
     fail<FileError>("'{}' has {} images but '{}' has {} labels", images.path, shape[0], labels.path,
                     labels.array.size());
   }
-  // The images stay bytes, at a quarter of the memory, until they are asked for.
-  return {shape[0], [pixels = images.array.reshape({shape[0], 1, shape[1], shape[2]}),
-                     classes = labels.array.astype(Dtype::int32)](std::int64_t i) {
-            const Array image = pixels[i].astype(Dtype::float32);
-            image /= 255;
-            return Example{image, classes[i]};
-          }};
+  return detail::byte_image_dataset(images.array.reshape({shape[0], 1, shape[1], shape[2]}), labels.array);
 }
 
 }  // namespace
 
-Mnist load_mnist(const std::string& directory) { return {load_part(directory, "train"), load_part(directory, "t10k")}; }
+TrainAndTest load_mnist(const std::string& directory) {
+  return {load_part(directory, "train"), load_part(directory, "t10k")};
+}
 
 }  // namespace catena::datasets

@@ -18,6 +18,11 @@ Hyperparameters::Hyperparameters(std::initializer_list<std::pair<std::string, do
   for (const auto& [name, value] : values_) check_finite(name, value);
 }
 
+bool Hyperparameters::has(std::string_view name) const noexcept {
+  return std::ranges::any_of(values_, [&](const auto& entry) { return entry.first == name; }) ||
+         (parent_ && parent_->has(name));
+}
+
 double Hyperparameters::get(std::string_view name) const {
   for (const Hyperparameters* level = this; level != nullptr; level = level->parent_.get()) {
     for (const auto& [known, value] : level->values_) {

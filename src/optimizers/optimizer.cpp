@@ -118,6 +118,7 @@ std::int64_t Optimizer::t() const noexcept { return body_->t; }
 std::int64_t Optimizer::epoch() const noexcept { return body_->epoch; }
 void Optimizer::new_epoch() noexcept { ++body_->epoch; }
 
+bool Optimizer::has_hyperparam(std::string_view name) const noexcept { return body_->hyperparameters->has(name); }
 double Optimizer::hyperparam(std::string_view name) const { return body_->hyperparameters->get(name); }
 void Optimizer::set_hyperparam(std::string_view name, double value) { body_->hyperparameters->set(name, value); }
 

@@ -6,9 +6,9 @@
 #include "core/byte_order.hpp"
 #include "core/fail.hpp"
 #include "core/layout.hpp"
+#include "core/unicode.hpp"
 #include "serializers/elements.hpp"
 #include "serializers/file_reader.hpp"
-#include "serializers/unicode.hpp"
 
 namespace catena::detail {
 namespace {

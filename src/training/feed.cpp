@@ -43,11 +43,15 @@ NamedVariables BatchFunction::by_name(const Batch& batch) {
   return named;
 }
 
+Batch detail::make_batch(const std::vector<Example>& examples, Link* model, const BatchOptions& options) {
+  const Device device =
+      options.device || model == nullptr ? options.device.value_or(Device()) : InputDevice::of(*model);
+  return options.converter ? options.converter(examples, device) : concat_examples(examples, {.device = device});
+}
+
 Variable detail::feed(const std::vector<Example>& examples, Link& model, const BatchFunction& function,
                       const BatchOptions& options) {
-  const Device device = options.device ? *options.device : InputDevice::of(model);
-  const Batch batch =
-      options.converter ? options.converter(examples, device) : concat_examples(examples, {.device = device});
+  const Batch batch = make_batch(examples, &model, options);
   const ReportScope* scope = ReportScope::current();
   // Each time, because links can be added and moved in memory.
   if (scope != nullptr) model.add_observers(scope->reporter(), "main");

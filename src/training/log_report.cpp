@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <catena/training/log_report.hpp>
 #include <catena/training/trainer.hpp>
 #include <cerrno>
@@ -52,15 +51,10 @@ std::vector<Metrics> parse_log(const std::string& text, const std::string& key) 
 void LogReport::initialize(Trainer& trainer) { write_rows(trainer, 0); }
 
 void LogReport::operator()(Trainer& trainer) {
-  Observation kept = trainer.observation();
-  if (!options_.keys.empty()) {
-    std::erase_if(
-        kept, [&](const auto& entry) { return std::ranges::find(options_.keys, entry.first) == options_.keys.end(); });
-  }
-  summary_.add(kept);
-  if (!options_.trigger(trainer)) return;
+  std::optional<Metrics> means = means_(trainer, options_.keys);
+  if (!means) return;
 
-  Metrics& row = log_.emplace_back(std::exchange(summary_, {}).compute_mean());
+  Metrics& row = log_.emplace_back(*std::move(means));
   row["epoch"] = static_cast<double>(trainer.epoch());
   row["iteration"] = static_cast<double>(trainer.iteration());
   row["elapsed_time"] = trainer.elapsed_time();
@@ -78,8 +72,7 @@ void LogReport::write_rows(const Trainer& trainer, std::size_t first) const {
 }
 
 void LogReport::serialize(Serializer& serializer) {
-  serializer("_trigger", options_.trigger);
-  serializer("_summary", summary_);
+  means_.exchange(serializer);
   std::string text = "[";
   for (const Metrics& row : log_) text.append(text.size() > 1 ? "," : "").append(to_json(row));
   text += ']';

@@ -14,7 +14,7 @@ constexpr std::size_t remembered_samples = 100;
 
 // From 0 to 1, or 0 throughout if the trainer stops on a condition.
 double progress_of(Trainer& trainer) {
-  const IntervalTrigger* length = trainer.stop_trigger().interval();
+  const IntervalTrigger* length = trainer.stop_trigger().limit();
   return length != nullptr ? std::min(length->progress(trainer), 1.0) : 0;
 }
 

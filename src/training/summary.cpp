@@ -1,7 +1,6 @@
 #include <catena/training/summary.hpp>
-#include <nlohmann/json.hpp>
 
-#include "core/fail.hpp"
+#include "training/stored_names.hpp"
 
 namespace catena {
 
@@ -33,18 +32,18 @@ Metrics Summary::compute_mean() {
   return means;
 }
 
+double Summary::weight(const std::string& key) {
+  read_pending();
+  const auto found = sums_.find(key);
+  return found != sums_.end() ? found->second.weights : 0;
+}
+
 void Summary::serialize(Serializer& serializer) {
   read_pending();
   std::vector<std::string> names;
   names.reserve(sums_.size());
   for (const auto& [key, sums] : sums_) names.push_back(key);
-  std::string listed = nlohmann::json(names).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  if (serializer("_names", listed) && serializer.is_loading()) {
-    try {
-      names = nlohmann::json::parse(listed).get<std::vector<std::string>>();
-    } catch (const nlohmann::json::exception&) {
-      detail::fail<FileError>("'{}' is not a JSON list of names", serializer.path("_names"));
-    }
+  if (detail::exchange_names(serializer, names)) {
     sums_.clear();
     // Chainer's sums count batches and not examples, so sums that it began have to go on that way.
     ignores_weights_ = serializer.naming() != Naming::catena ? !names.empty() : serializer.contains("_unweighted");

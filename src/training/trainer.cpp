@@ -7,6 +7,7 @@
 
 #include "autograd/graph.hpp"
 #include "core/fail.hpp"
+#include "training/stored_names.hpp"
 
 namespace catena {
 
@@ -153,6 +154,9 @@ void Trainer::serialize(Serializer& serializer) {
   if (serializer.is_loading() && serializer.naming() != Naming::catena) match_foreign_extensions(serializer);
   serializer("updater", *updater_);
   if (!serializer.foreign_file_lacks("stop_trigger")) serializer("stop_trigger", options_.stop);
+  // A condition is asked after a snapshot is taken, and may look at what the iteration reported.
+  if (options_.stop.interval() == nullptr && !serializer.foreign_file_lacks("_observation"))
+    detail::exchange_observation(serializer["_observation"], observation_);
   const Serializer states = serializer["extensions"];
   const Serializer triggers = serializer["extension_triggers"];
   for (Entry& entry : entries_) {

@@ -1,4 +1,7 @@
+#include <catena/functions/arithmetic.hpp>
+#include <catena/training/summary.hpp>
 #include <catena/training/updater.hpp>
+#include <set>
 
 #include "core/fail.hpp"
 #include "training/feed.hpp"
@@ -12,6 +15,23 @@ void check_main(std::string_view what, std::string_view name) {
 
 }  // namespace
 
+void Updater::update() {
+  previous_epoch_detail_ = epoch_detail();
+  update_core();
+  ++iteration_;
+}
+
+StandardUpdater::StandardUpdater(std::unique_ptr<Iterator> batches, const Optimizer& optimizer, BatchFunction loss,
+                                 const StandardUpdaterOptions& options)
+    : iterator_(std::move(batches)),
+      optimizer_(optimizer),
+      loss_(std::move(loss)),
+      options_{options.converter, options.device},
+      accumulate_(options.accumulate) {
+  if (!iterator_) detail::fail<ValueError>("StandardUpdater: the iterator is null");
+  if (accumulate_ < 1) detail::fail<ValueError>("StandardUpdater: accumulate is {} but must be positive", accumulate_);
+}
+
 Iterator& StandardUpdater::iterator(std::string_view name) {
   check_main("iterator", name);
   return *iterator_;
@@ -23,11 +43,46 @@ Optimizer& StandardUpdater::optimizer(std::string_view name) {
 }
 
 void StandardUpdater::update_core() {
-  const std::vector<Example> examples = iterator_->next();
-  if (examples.empty())
+  const std::int64_t epoch = iterator_->epoch();
+  std::vector<std::vector<Example>> batches;
+  while (std::ssize(batches) < accumulate_) {
+    std::vector<Example> examples = iterator_->next();
+    if (examples.empty()) break;
+    batches.push_back(std::move(examples));
+  }
+  if (batches.empty())
     detail::fail<ValueError>("StandardUpdater: the iterator has ended; let it repeat, or stop earlier");
-  optimizer_.update([&] { return detail::feed(examples, optimizer_.target(), loss_, options_); });
-  if (iterator_->is_new_epoch()) optimizer_.new_epoch();
+  if (batches.size() == 1) {
+    optimizer_.update([&] { return detail::feed(batches[0], optimizer_.target(), loss_, options_); });
+  } else {
+    accumulate_gradients(batches);
+    optimizer_.update();
+  }
+  if (iterator_->epoch() != epoch) optimizer_.new_epoch();
+}
+
+void StandardUpdater::accumulate_gradients(const std::vector<std::vector<Example>>& batches) {
+  double total = 0;
+  for (const std::vector<Example>& examples : batches) total += static_cast<double>(examples.size());
+  const ReportScope* outer = ReportScope::current();
+  Reporter own_reporter;
+  Summary reports;
+  std::set<std::string> weighted_keys;
+  optimizer_.target().cleargrads();
+  for (const std::vector<Example>& examples : batches) {
+    Observation observation;
+    const ReportScope scope(outer != nullptr ? outer->reporter() : own_reporter, observation);
+    const auto count = static_cast<double>(examples.size());
+    const Variable share = detail::feed(examples, optimizer_.target(), loss_, options_) * (count / total);
+    share.backward({.loss_scale = optimizer_.loss_scale()});
+    reports.add(observation, count);
+    for (const auto& [key, observed] : observation) {
+      if (observed.weight.defined()) weighted_keys.insert(key);
+    }
+  }
+  if (outer == nullptr) return;
+  for (const auto& [key, mean] : reports.compute_mean())
+    report(key, mean, nullptr, weighted_keys.contains(key) ? full({}, reports.weight(key), Dtype::float64) : Array());
 }
 
 void StandardUpdater::serialize(Serializer& serializer) {

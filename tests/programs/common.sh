@@ -1,7 +1,9 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Sourced by the tests of the programs. The first argument is the build folder.
 set -euo pipefail
 build=$1
+tests=$(cd "$(dirname "$0")/.." && pwd)
+train=()
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work" || exit
@@ -42,4 +44,27 @@ short_mnist() {
 expect_small_loss() {
   "$build/bin/custom_activation" --device "$1" >losses
   tail -n 1 losses | awk '{ exit !($NF < 1e-3) }' || fail "custom_activation did not learn: $(cat losses)"
+}
+
+timeless() { sed -E 's/"elapsed_time":[^,}]*//' "$1/log.jsonl"; }
+# expect_same_run FOLDER FOLDER FILE: both have the same log, and that file.
+expect_same_run() {
+  cmp "$1/$3" "$2/$3" || fail "$3 in $2 differs"
+  [[ $(timeless "$1") == "$(timeless "$2")" ]] || fail "the log in $2 differs: $(cat "$2/log.jsonl")"
+}
+newest() { { find "$1" -name 'snapshot_iter_*[0-9]' | sed 's/.*_//' && echo 0; } | sort -n | tail -n 1; }
+
+# start FOLDER EVERY: starts the command in the array `train`, and waits until it has saved once or has ended.
+start() {
+  local before
+  mkdir -p "$1"
+  before=$(newest "$1")
+  "${train[@]}" --out "$1" --resume --snapshot-every "$2" >output 2>errors &
+  trainer=$!
+  while [[ $(newest "$1") == "$before" ]] && kill -0 $trainer 2>/dev/null; do sleep 0.002; done
+}
+finish() {
+  status=0
+  wait $trainer 2>/dev/null || status=$?
+  [[ ! -s errors ]] || fail "it wrote to standard error: $(cat errors)"
 }

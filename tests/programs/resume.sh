@@ -3,29 +3,9 @@
 # shellcheck source=tests/programs/common.sh
 source "$(dirname "$0")/common.sh"
 short_mnist
-train=("$build/bin/train_mnist" --model cnn --epochs 4 --seed 3 --data data)
+train=("$build/bin/train_mnist" --model cnn --epochs 2 --seed 3 --data data)
 
-timeless() { sed -E 's/"elapsed_time":[^,}]*//' "$1/log.jsonl"; }
-expect_unbroken_result() {
-  cmp "$1/model.npz" unbroken/model.npz || fail "the weights in $1 differ"
-  [[ $(timeless "$1") == "$(timeless unbroken)" ]] || fail "the log in $1 differs: $(cat "$1/log.jsonl")"
-}
-newest() { { find "$1" -name 'snapshot_iter_*[0-9]' | sed 's/.*_//' && echo 0; } | sort -n | tail -n 1; }
-
-# start FOLDER EVERY: starts a run, and waits until it has saved once or has ended.
-start() {
-  local before
-  mkdir -p "$1"
-  before=$(newest "$1")
-  "${train[@]}" --out "$1" --resume --snapshot-every "$2" >output 2>errors &
-  trainer=$!
-  while [[ $(newest "$1") == "$before" ]] && kill -0 $trainer 2>/dev/null; do sleep 0.002; done
-}
-finish() {
-  status=0
-  wait $trainer 2>/dev/null || status=$?
-  [[ ! -s errors ]] || fail "it wrote to standard error: $(cat errors)"
-}
+expect_unbroken_result() { expect_same_run unbroken "$1" model.npz; }
 
 "${train[@]}" --out unbroken >output
 

@@ -14,6 +14,9 @@ struct Config {
   bool fast_kernels = true;  // off, operations run their composite definitions, and all products go to a library
   bool recomputing = false;
   bool updating = false;  // within an optimizer's step, which a device leaves out after a check has failed
+  bool uses_thread_pool = true;
+
+  friend bool operator==(const Config&, const Config&) = default;
 };
 
 inline constinit thread_local Config config;

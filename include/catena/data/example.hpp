@@ -47,6 +47,9 @@ class Example {
   /// The fields of one example all have names, or none has.
   void add(const Field& field);
   void add(std::string name, const Field& field);
+  /// Replaces a field.
+  void set(int position, const Field& field) { const_cast<Array&>((*this)[position]) = field.array(); }
+  void set(std::string_view name, const Field& field) { const_cast<Array&>((*this)[name]) = field.array(); }
 
   int size() const noexcept { return arrays_.size(); }
   bool is_named() const noexcept { return !names_.empty(); }

@@ -2,6 +2,7 @@
 
 #include <catena/core/random.hpp>
 #include <catena/data/dataset.hpp>
+#include <catena/data/order_samplers.hpp>
 #include <vector>
 
 namespace catena {
@@ -37,41 +38,69 @@ struct IteratorOptions {
   /// Whether it goes on for ever. Then every batch is full, and may reach into the next pass.
   bool repeat = true;
   bool shuffle = true;
+  /// Decides the order in the place of `shuffle`.
+  OrderSampler order_sampler = {};
 };
 
-/// Fetches the examples on the calling thread. It shuffles with a generator of its own, seeded from the default one.
-class SerialIterator : public Iterator {
- public:
-  SerialIterator(Dataset dataset, std::int64_t batch_size, const IteratorOptions& options = {});
+namespace detail {
 
-  std::vector<Example> next() override;
-  void reset() override;
-  bool repeats() const override { return options_.repeat; }
+struct BatchPlan;
+
+struct IteratorState {
+  Generator generator{0};
+  Array order = {};  // undefined for the dataset's own
+  std::int64_t position = 0;
+  std::int64_t epoch = 0;
+  double previous_epoch_detail = -1;
+  bool is_new_epoch = false;
+};
+
+}  // namespace detail
+
+/// What SerialIterator and MultithreadIterator share. It has a generator of its own, seeded from the default one. That
+/// gives the order, and for each example a default generator for the dataset to draw from. If the dataset throws, the
+/// iterator stays where it was.
+class DatasetIterator : public Iterator {
+ public:
+  void reset() final;
+  bool repeats() const final { return options_.repeat; }
+  const Dataset& dataset() const noexcept { return dataset_; }
   std::int64_t batch_size() const noexcept { return batch_size_; }
 
-  std::int64_t epoch() const override { return state_.epoch; }
-  double epoch_detail() const override;
-  double previous_epoch_detail() const override { return state_.previous_epoch_detail; }
-  bool is_new_epoch() const override { return state_.is_new_epoch; }
+  std::int64_t epoch() const final { return state_.epoch; }
+  double epoch_detail() const final { return epoch_detail_of(state_); }
+  double previous_epoch_detail() const final { return state_.previous_epoch_detail; }
+  bool is_new_epoch() const final { return state_.is_new_epoch; }
 
-  void serialize(Serializer& serializer) override;
+  void serialize(Serializer& serializer) final;
+
+ protected:
+  DatasetIterator(Dataset dataset, std::int64_t batch_size, IteratorOptions options);
+
+  const detail::IteratorState& state() const noexcept { return state_; }
+  detail::BatchPlan plan_batch(const detail::IteratorState& before) const;
+  void advance_to(detail::IteratorState after) noexcept { state_ = std::move(after); }
 
  private:
-  struct State {
-    Generator generator{0};
-    Array order = {};  // undefined without shuffling
-    std::int64_t position = 0;
-    std::int64_t epoch = 0;
-    double previous_epoch_detail = -1;
-    bool is_new_epoch = false;
-  };
-
-  void reshuffle(State& state) const;
+  /// Before a reset or a load.
+  virtual void on_jump() {}
+  void begin_pass(detail::IteratorState& state) const;
+  std::int64_t pass_length(const detail::IteratorState& state) const;
+  double epoch_detail_of(const detail::IteratorState& state) const;
 
   Dataset dataset_;
   std::int64_t batch_size_;
   IteratorOptions options_;
-  State state_;
+  detail::IteratorState state_;
+};
+
+/// Fetches the examples on the calling thread.
+class SerialIterator : public DatasetIterator {
+ public:
+  SerialIterator(Dataset dataset, std::int64_t batch_size, IteratorOptions options = {})
+      : DatasetIterator(std::move(dataset), batch_size, std::move(options)) {}
+
+  std::vector<Example> next() override;
 };
 
 }  // namespace catena

@@ -17,6 +17,7 @@ class Hyperparameters {
   Hyperparameters() = default;
   Hyperparameters(std::initializer_list<std::pair<std::string, double>> values);
 
+  bool has(std::string_view name) const noexcept;
   /// Throws for a name that neither this nor its parent has.
   double get(std::string_view name) const;
   /// Throws for such a name too, so that a typing error is not silently a new hyperparameter.

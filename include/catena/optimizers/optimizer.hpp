@@ -51,6 +51,7 @@ class Optimizer {
   std::int64_t epoch() const noexcept;
   void new_epoch() noexcept;
 
+  bool has_hyperparam(std::string_view name) const noexcept;
   double hyperparam(std::string_view name) const;
   void set_hyperparam(std::string_view name, double value);
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <catena/training/detail/periodic_means.hpp>
 #include <catena/training/extension.hpp>
-#include <catena/training/summary.hpp>
 #include <string>
 #include <vector>
 
@@ -19,7 +19,7 @@ struct LogReportOptions {
 /// Averages the observations, and writes them with "epoch", "iteration" and "elapsed_time" as one JSON object a line.
 class LogReport : public Extension {
  public:
-  explicit LogReport(LogReportOptions options = {}) : options_(std::move(options)) {}
+  explicit LogReport(LogReportOptions options = {}) : options_(std::move(options)), means_{options_.trigger} {}
 
   const std::vector<Metrics>& log() const noexcept { return log_; }
 
@@ -34,7 +34,7 @@ class LogReport : public Extension {
   void write_rows(const Trainer& trainer, std::size_t first) const;
 
   LogReportOptions options_;
-  Summary summary_;
+  detail::PeriodicMeans means_;
   std::vector<Metrics> log_;
 };
 

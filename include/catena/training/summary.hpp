@@ -18,6 +18,8 @@ class Summary {
   void add(const Observation& observation, double weight = 1);
   /// A value with no weight at all has the mean 0.
   Metrics compute_mean();
+  /// The sum of a key's weights.
+  double weight(const std::string& key);
 
   void serialize(Serializer& serializer);
 

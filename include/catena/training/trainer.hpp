@@ -58,8 +58,8 @@ class Trainer {
 
   Updater& updater() const noexcept { return *updater_; }
   std::int64_t iteration() const noexcept { return updater_->iteration(); }
-  std::int64_t epoch() const { return updater_->iterator("main").epoch(); }
-  double epoch_detail() const { return updater_->iterator("main").epoch_detail(); }
+  std::int64_t epoch() const { return static_cast<std::int64_t>(epoch_detail()); }
+  double epoch_detail() const { return updater_->epoch_detail(); }
   /// Seconds of training, those before it was saved and loaded included.
   double elapsed_time() const;
   /// What was reported in the present iteration.

@@ -9,6 +9,18 @@ namespace catena {
 
 class Trainer;
 
+namespace detail {
+
+/// Where the training stood when a trigger was last asked; negative before the first time.
+struct LastAsked {
+  void serialize(Serializer& serializer);
+
+  std::int64_t iteration = -1;
+  double epoch_detail = -1;
+};
+
+}  // namespace detail
+
 /// Fires when the count of epochs or iterations has passed a multiple of the period since it was last asked.
 /// As a trainer's `stop`, it is the length of the training.
 class IntervalTrigger {
@@ -23,13 +35,12 @@ class IntervalTrigger {
   /// How many periods the training has lasted.
   double progress(Trainer& trainer) const;
 
-  void serialize(Serializer& serializer);
+  void serialize(Serializer& serializer) { last_.serialize(serializer); }
 
  private:
   double period_;
   Unit unit_;
-  std::int64_t previous_iteration_ = -1;  // negative before the first call
-  double previous_epoch_detail_ = -1;
+  detail::LastAsked last_;
 };
 
 /// The period may be a fraction.
@@ -47,11 +58,14 @@ class Trigger {
     if constexpr (Serializable<Callable>) {
       serialize_ = [](Call& call, Serializer& serializer) { call.target<Callable>()->serialize(serializer); };
     }
+    if constexpr (requires { limit_ = callable.limit(); }) limit_ = call_.target<Callable>()->limit();
   }
 
   bool operator()(Trainer& trainer) { return call_(trainer); }
   /// Null for a trigger of another kind.
   const IntervalTrigger* interval() const noexcept { return call_.target<IntervalTrigger>(); }
+  /// As `stop`, the longest that the training can last: the interval, or what the callable's `limit()` says, or null.
+  const IntervalTrigger* limit() const noexcept { return limit_ ? &*limit_ : interval(); }
 
   void serialize(Serializer& serializer) {
     if (serialize_ != nullptr) serialize_(call_, serializer);
@@ -61,6 +75,7 @@ class Trigger {
   using Call = std::function<bool(Trainer&)>;
 
   Call call_;
+  std::optional<IntervalTrigger> limit_;
   void (*serialize_)(Call&, Serializer&) = nullptr;
 };
 

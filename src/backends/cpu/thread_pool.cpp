@@ -3,10 +3,10 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <catena/core/config.hpp>
 #include <catena/core/threads.hpp>
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <exception>
 #include <mutex>
 #include <system_error>
@@ -16,6 +16,7 @@
 #include "backends/cpu/core_count.hpp"
 #include "backends/cpu/float_mode.hpp"
 #include "core/fail.hpp"
+#include "core/quiet_threads.hpp"
 
 namespace catena {
 namespace cpu {
@@ -93,17 +94,12 @@ class ThreadPool {
     shares_ = std::vector<Share>(static_cast<std::size_t>(threads));
     workers_.reserve(shares_.size());
 
-    // Workers inherit a full signal mask, so the program's signals go to the program's threads.
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    const detail::QuietThreads quiet;
     try {
       for (std::size_t i = 1; i < shares_.size(); ++i)
         workers_.emplace_back(&ThreadPool::serve, this, i, epoch_.load());
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that did start take all shares
     }
-    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   }
 
   void serve(std::size_t index, std::uint64_t seen) {
@@ -167,7 +163,7 @@ constinit std::atomic<int> chosen_thread_count = 0;
 void run_tasks(std::int64_t count, void (*run)(const void* context, std::int64_t task), const void* context) {
   Job job{.run = run, .context = context};
   const int threads = get_num_threads();
-  if (count > 1 && threads > 1 && pool().try_run(job, count, threads)) {
+  if (count > 1 && threads > 1 && detail::config.uses_thread_pool && pool().try_run(job, count, threads)) {
     if (job.error) std::rethrow_exception(job.error);
     return;
   }

@@ -1,4 +1,4 @@
-#include "serializers/unicode.hpp"
+#include "core/unicode.hpp"
 
 #include <bit>
 

@@ -1,0 +1,60 @@
+// Trains ResNet-20 on CIFAR-10 or CIFAR-100, with random crops and flips, a warm-up and a cosine schedule.
+#include <catena/catena.hpp>
+
+#include "models/resnet.hpp"
+#include "support/program.hpp"
+
+using namespace catena;
+
+namespace {
+
+struct Settings {
+  std::string data;
+  std::string classes = "10";
+  int epochs = 60;
+  int batch_size = 64;
+  double rate = 0.1;
+};
+
+Array standardized(const Array& image) { return transforms::normalize(image, {0.49, 0.48, 0.45}, {0.25, 0.24, 0.26}); }
+
+Array augmented(const Array& image) {
+  return standardized(transforms::random_flip(transforms::random_crop(image, 32, {.pad = 4})));
+}
+
+void run(const examples::Program& program, const Settings& settings) {
+  const auto [train_set, test_set] =
+      settings.classes == "10" ? datasets::load_cifar10(settings.data) : datasets::load_cifar100(settings.data);
+  L::Classifier model(examples::ResNet20(std::stoi(settings.classes)));
+  model.to(program.device());
+  optimizers::CorrectedMomentumSGD optimizer(model, {.lr = settings.rate});
+  optimizer.add_hook(optimizers::WeightDecay(5e-4));
+
+  const std::int64_t steps = settings.epochs * train_set.size() / settings.batch_size + 1;
+  const MultithreadIterator batches(TransformDataset(train_set, augmented), settings.batch_size, {.n_threads = 1});
+  Trainer trainer(StandardUpdater(batches, optimizer, model), {.stop = epochs(settings.epochs), .out = program.out()});
+  trainer.extend(extensions::Evaluator(
+      SerialIterator(TransformDataset(test_set, standardized), settings.batch_size, {.repeat = false}), model));
+  trainer.extend(extensions::CosineShift("lr", steps));
+  trainer.extend(extensions::WarmupShift("lr", settings.rate / 100, steps / 20 + 1));
+  trainer.extend(extensions::observe_lr());
+  trainer.extend(extensions::FailOnNonNumber(), {.trigger = epochs(1)});
+  trainer.extend(extensions::snapshot_object(model.predictor, "best.npz"),
+                 {.trigger = MaxValueTrigger("validation/main/accuracy")});
+  examples::show_progress(trainer, {"lr", "main/loss", "main/accuracy", "validation/main/accuracy"});
+  program.train(trainer);
+  save(program.output("model.npz"), model.predictor);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  Settings settings;
+  examples::Program program("train_cifar", "Trains ResNet-20 on CIFAR, and saves the best model and the last.");
+  program.required("--data", settings.data, "The unpacked binary version from www.cs.toronto.edu/~kriz/cifar.html");
+  program.option("--classes", settings.classes, "Which CIFAR it is", {"10", "100"});
+  program.option("--epochs", settings.epochs, "Passes over the training data");
+  program.option("--batch-size", settings.batch_size, "Images in a step");
+  program.option("--rate", settings.rate, "The highest learning rate");
+  return program.run(argc, argv, [&] { run(program, settings); });
+}

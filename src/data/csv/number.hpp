@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace catena::detail::csv {
+
+/// What a cell means with each decimal mark. "1,234" has two meanings, "0,5" one, and a word none.
+struct Reading {
+  std::optional<double> with_point = {};
+  std::optional<double> with_comma = {};
+  /// "%", a currency's sign, or nothing.
+  std::string_view unit = {};
+
+  bool is_number() const { return with_point || with_comma; }
+  bool is_ambiguous() const { return with_point && with_comma && with_point != with_comma; }
+  const std::optional<double>& with(char decimal) const { return decimal == ',' ? with_comma : with_point; }
+};
+
+Reading read_number(std::string_view cell);
+bool is_missing(std::string_view cell);
+
+}  // namespace catena::detail::csv

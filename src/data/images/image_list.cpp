@@ -1,0 +1,174 @@
+#include "data/images/image_list.hpp"
+
+#include <algorithm>
+#include <array>
+#include <catena/core/warning.hpp>
+#include <catena/data/text.hpp>
+#include <charconv>
+#include <filesystem>
+#include <set>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+
+namespace catena::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array<std::string_view, 5> readable_extensions{".jpg", ".jpeg", ".jpe", ".jfif", ".png"};
+constexpr std::array<std::string_view, 8> other_extensions{".bmp",  ".gif",  ".tif",  ".tiff",
+                                                           ".webp", ".heic", ".heif", ".avif"};
+
+struct Found {
+  std::vector<std::string> paths;
+  std::vector<std::string> names;  // of their classes
+};
+
+template <std::size_t Count>
+bool has_extension(const fs::path& path, const std::array<std::string_view, Count>& extensions) {
+  return std::ranges::find(extensions, lower_ascii(path.extension().string())) != extensions.end();
+}
+
+// What systems and editors leave beside the files.
+bool is_clutter(const fs::path& path) {
+  const std::string name = path.filename().string();
+  return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
+}
+
+class FolderSearch {
+ public:
+  Found run(const fs::path& folder, bool with_labels) {
+    with_labels_ = with_labels;
+    search(folder, {});
+    if (!unreadable_.empty())
+      warn(format("'{}': only JPEG and PNG are read, which leaves out {}", folder.string(), quoted_list(unreadable_)));
+    if (found_.paths.empty()) {
+      fail<FileError>("'{}' has no JPEG or PNG files{}", folder.string(),
+                      with_labels ? " in subfolders; it needs a subfolder for each class" : "");
+    }
+    if (!unlabeled_.empty())
+      warn(format("'{}': images outside the classes' folders are left out: {}", folder.string(),
+                  quoted_list(unlabeled_)));
+    return std::move(found_);
+  }
+
+ private:
+  void search(const fs::path& folder, const std::string& name) {
+    const fs::path real = fs::canonical(folder);
+    if (!open_folders_.insert(real).second) return;  // a link back to a folder above
+    std::vector<fs::directory_entry> entries(fs::directory_iterator(folder), {});
+    std::ranges::sort(entries);
+    for (const fs::directory_entry& entry : entries) {
+      const fs::path& path = entry.path();
+      if (is_clutter(path)) continue;
+      if (std::error_code broken; entry.is_directory(broken)) {
+        search(path, name.empty() ? path.filename().string() : name);
+      } else if (has_extension(path, other_extensions)) {
+        unreadable_.push_back(path.string());
+      } else if (has_extension(path, readable_extensions)) {
+        const bool is_unlabeled = with_labels_ && name.empty();
+        (is_unlabeled ? unlabeled_ : found_.paths).push_back(path.string());
+        if (!is_unlabeled) found_.names.push_back(name);
+      }
+    }
+    open_folders_.erase(real);
+  }
+
+  bool with_labels_ = false;
+  Found found_;
+  std::vector<std::string> unreadable_;
+  std::vector<std::string> unlabeled_;
+  std::set<fs::path> open_folders_;
+};
+
+std::string without_quotes(std::string_view text) {
+  text = trimmed(text);
+  return std::string(text.size() > 1 && text.starts_with('"') && text.ends_with('"') ? text.substr(1, text.size() - 2)
+                                                                                     : text);
+}
+
+// Both may hold spaces, so the path ends at the first separator after an image's extension, or else at the last one.
+std::pair<std::string, std::string> path_and_label(std::string_view line) {
+  constexpr std::string_view separators = " \t,;";
+  std::size_t end = line.find_first_of(separators);
+  while (end != std::string_view::npos && !has_extension(without_quotes(line.substr(0, end)), readable_extensions))
+    end = line.find_first_of(separators, end + 1);
+  if (end == std::string_view::npos && !has_extension(without_quotes(line), readable_extensions))
+    end = line.find_last_of(separators);
+  if (end == std::string_view::npos) return {without_quotes(line), ""};
+  return {without_quotes(line.substr(0, end)),
+          without_quotes(line.substr(std::min(line.find_first_not_of(separators, end), line.size())))};
+}
+
+Found read_list(const fs::path& file, bool with_labels, const fs::path& root) {
+  const std::string text = datasets::read_text(file.string());
+  Found found;
+  std::int64_t number = 0;
+  bool is_first = true;
+  for (std::string_view line : lines_of(text)) {
+    ++number;
+    line = trimmed(line);
+    if (line.empty()) continue;
+    auto [name, label] = with_labels ? path_and_label(line) : std::pair(without_quotes(line), std::string());
+    if (!fs::exists(root / name)) std::ranges::replace(name, '\\', '/');
+    const bool may_be_header = std::exchange(is_first, false) && !fs::path(name).has_extension();
+    if (!fs::is_regular_file(root / name)) {
+      if (may_be_header || line.starts_with('#')) continue;
+      fail<FileError>("'{}', line {}: there is no file '{}'", file.string(), number, (root / name).string());
+    }
+    if (with_labels && label.empty()) fail<FileError>("'{}', line {}: the label is missing", file.string(), number);
+    found.paths.push_back((root / name).string());
+    found.names.push_back(label);
+  }
+  if (found.paths.empty()) fail<FileError>("'{}' lists no images", file.string());
+  return found;
+}
+
+bool read_integer(const std::string& text, std::int32_t& value) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+// Names that are numbers are sorted as numbers.
+std::vector<std::string> sorted_classes(const std::vector<std::string>& names) {
+  const std::set<std::string> distinct(names.begin(), names.end());
+  std::vector<std::string> classes(distinct.begin(), distinct.end());
+  std::ranges::sort(classes, {}, [](const std::string& name) {
+    std::int32_t value = 0;
+    return read_integer(name, value) ? std::tuple(false, value, name) : std::tuple(true, 0, name);
+  });
+  return classes;
+}
+
+ImageList numbered(Found found, bool may_hold_numbers, const std::vector<std::string>& classes) {
+  ImageList list{std::move(found.paths), std::vector<std::int32_t>(found.names.size()), classes};
+  if (may_hold_numbers && classes.empty() && std::ranges::equal(found.names, list.labels, read_integer)) return list;
+  if (classes.empty()) list.classes = sorted_classes(found.names);
+  std::map<std::string_view, std::int32_t> numbers;
+  for (std::int32_t number = 0; const std::string& name : list.classes) numbers.emplace(name, number++);
+  for (std::size_t i = 0; i < list.labels.size(); ++i) {
+    const auto number = numbers.find(found.names[i]);
+    if (number == numbers.end()) {
+      fail<FileError>("'{}' has the class '{}', which is none of {}", list.paths[i], found.names[i],
+                      quoted_list(list.classes));
+    }
+    list.labels[i] = number->second;
+  }
+  return list;
+}
+
+}  // namespace
+
+ImageList list_images(const std::string& folder_or_list, bool with_labels, const ImageDatasetOptions& options) try {
+  const fs::path source(folder_or_list);
+  const bool is_folder = fs::is_directory(source);
+  Found found =
+      is_folder ? FolderSearch().run(source, with_labels)
+                : read_list(source, with_labels, options.root.empty() ? source.parent_path() : fs::path(options.root));
+  return with_labels ? numbered(std::move(found), !is_folder, options.classes) : ImageList{std::move(found.paths)};
+} catch (const fs::filesystem_error& error) {
+  fail<FileError>("cannot read '{}': {}", error.path1().string(), error.code().message());
+}
+
+}  // namespace catena::detail

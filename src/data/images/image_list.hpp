@@ -1,0 +1,15 @@
+#pragma once
+
+#include <catena/data/image_dataset.hpp>
+
+namespace catena::detail {
+
+struct ImageList {
+  std::vector<std::string> paths = {};
+  std::vector<std::int32_t> labels = {};  // empty without labels
+  std::vector<std::string> classes = {};
+};
+
+ImageList list_images(const std::string& folder_or_list, bool with_labels, const ImageDatasetOptions& options);
+
+}  // namespace catena::detail

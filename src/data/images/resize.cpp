@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <catena/core/creation.hpp>
+#include <catena/data/transforms.hpp>
+#include <cmath>
+
+#include "data/images/image_size.hpp"
+
+namespace catena::transforms {
+
+using namespace detail;
+using namespace detail::images;
+
+namespace {
+
+double filter_weight(Interpolation interpolation, double distance) {
+  const double x = std::abs(distance);
+  if (interpolation == Interpolation::bilinear) return std::max(1 - x, 0.0);
+  if (x < 1) return (1.5 * x - 2.5) * x * x + 1;  // Keys' cubic with a = -0.5
+  return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
+}
+
+// Each new row is a weighted sum of whole rows, which vectorizes. To shrink, the filter widens.
+Array resize_rows(const Array& planes, std::int64_t height, Interpolation interpolation) {
+  const Shape& shape = planes.shape();
+  if (shape[1] == height) return planes;
+  const Array source = planes.contiguous();
+  Array result = zeros({shape[0], height, shape[2]});
+  const float* const from = source.span<float>().data();
+  float* const to = result.mutable_span<float>().data();
+  const std::int64_t width = shape[2];
+  const double ratio = static_cast<double>(shape[1]) / static_cast<double>(height);
+  const double stretch = std::max(ratio, 1.0);
+  const double reach = stretch * (interpolation == Interpolation::bilinear ? 1 : 2);
+  std::vector<double> weights;
+  for (std::int64_t y = 0; y < height; ++y) {
+    const double center = (static_cast<double>(y) + 0.5) * ratio;
+    const std::int64_t first = std::max<std::int64_t>(std::lround(center - reach), 0);
+    const std::int64_t last = std::min<std::int64_t>(std::lround(center + reach), shape[1]);
+    double total = 0;
+    weights.clear();
+    for (std::int64_t row = first; row < last; ++row)
+      total += weights.emplace_back(filter_weight(interpolation, (static_cast<double>(row) + 0.5 - center) / stretch));
+    for (std::int64_t plane = 0; plane < shape[0]; ++plane) {
+      float* const target = to + (plane * height + y) * width;
+      for (std::int64_t row = first; row < last; ++row) {
+        const auto weight = static_cast<float>(weights[static_cast<std::size_t>(row - first)] / total);
+        const float* const values = from + (plane * shape[1] + row) * width;
+        for (std::int64_t x = 0; x < width; ++x) target[x] += weight * values[x];
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Array resize(const Array& image, const Ints& size, Interpolation interpolation) {
+  check_floating("resize", "the image", image);
+  const ImageSize own = size_of("resize", image);
+  const ImageSize wanted = wanted_size("resize", size);
+  const Array planes = image.to(Device()).astype(Dtype::float32).reshape({-1, own.height, own.width});
+  const Array turned = resize_rows(planes, wanted.height, interpolation).transpose({0, 2, 1});
+  return resize_rows(turned, wanted.width, interpolation)
+      .transpose({0, 2, 1})
+      .contiguous()
+      .reshape(with_size(image.shape(), wanted))
+      .astype(image.dtype())
+      .to(image.device());
+}
+
+Array scale(const Array& image, std::int64_t side, Interpolation interpolation) {
+  const ImageSize own = size_of("scale", image);
+  const double factor =
+      static_cast<double>(wanted_size("scale", side).height) / static_cast<double>(std::min(own.height, own.width));
+  return resize(
+      image,
+      {std::lround(factor * static_cast<double>(own.height)), std::lround(factor * static_cast<double>(own.width))},
+      interpolation);
+}
+
+}  // namespace catena::transforms

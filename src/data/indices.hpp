@@ -1,0 +1,20 @@
+#pragma once
+
+#include <catena/core/creation.hpp>
+
+#include "core/checks.hpp"
+#include "core/indexing.hpp"
+
+namespace catena::detail {
+
+/// A checked copy, as int64 on the host. `owner` must be a literal.
+inline Array example_indices(std::string_view owner, const Array& indices, std::int64_t size) {
+  check_integer(owner, "order", indices);
+  check_ndim(owner, "order", indices, 1);
+  Array copy = empty(indices.shape(), Dtype::int64);
+  copy.copy_from(indices);
+  check_in_range(owner, "order", copy, size);
+  return copy;
+}
+
+}  // namespace catena::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <catena/core/config.hpp>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "data/batch_plan.hpp"
+
+namespace catena::detail {
+
+/// Threads that fetch the examples of a queue of batches, the earliest first. One thread calls its methods.
+class Prefetcher {
+ public:
+  struct Job {
+    BatchPlan plan;
+    Config modes;  // of the thread that asked
+    std::vector<Example> examples = {};
+    std::vector<std::exception_ptr> errors = {};
+    std::size_t claimed = 0;
+    std::size_t finished = 0;
+  };
+
+  Prefetcher(Dataset dataset, int thread_count);
+  Prefetcher(const Prefetcher&) = delete;
+  Prefetcher& operator=(const Prefetcher&) = delete;
+  ~Prefetcher();
+
+  std::size_t size() const noexcept { return jobs_.size(); }
+  const Job& newest() const { return *jobs_.back(); }
+  void push(BatchPlan plan);
+  /// Helps with the oldest batch, and waits for it.
+  std::shared_ptr<Job> pop();
+  void clear();
+
+ private:
+  void serve();
+  void work_on(Job& job, std::unique_lock<std::mutex>& lock);
+
+  Dataset dataset_;
+  std::mutex mutex_;
+  std::condition_variable work_arrived_;
+  std::condition_variable job_finished_;
+  std::deque<std::shared_ptr<Job>> jobs_;
+  bool is_stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace catena::detail
