@@ -3,6 +3,8 @@
 #include <catena/catena.hpp>
 
 #include "models/mnist.hpp"
+#include "models/resnet.hpp"
+#include "support/tokens.hpp"
 
 namespace bench {
 namespace {
@@ -66,6 +68,52 @@ Workload classify(const Device& device, Sequential network, const Shape& batch, 
           }};
 }
 
+Workload resnet20(const Device& device) {
+  const auto model = std::make_shared<examples::ResNet20>();
+  model->to(device);
+  optimizers::MomentumSGD optimizer(*model);
+  optimizer.add_hook(optimizers::WeightDecay(1e-4));
+  return {model, optimizer,
+          [model, x = random::normal({64, 3, 32, 32}).to(device), t = random::randint(0, 10, {64}).to(device)] {
+            return F::softmax_cross_entropy((*model)(x), t);
+          }};
+}
+
+constexpr int alphabet = 96;
+
+struct Recurrent : Chain {
+  L::EmbedID embed{alphabet, 256};
+  L::NStepLSTM lstm{2, 256, 256};
+  L::Linear out{256, alphabet};
+  CATENA_MEMBERS(embed, lstm, out)
+
+  Variable forward(const Variable& x) { return out(F::stack(std::get<2>(lstm(F::separate(embed(x))))), 2); }
+};
+
+struct Transformer : Chain {
+  Transformer() {
+    while (blocks.size() < 4)
+      blocks.append(L::TransformerBlock(128, 4, {.is_causal = true, .norm_first = true, .activation = F::gelu}));
+  }
+
+  L::EmbedID embed{alphabet, 128};
+  Sequential blocks;
+  L::LayerNormalization norm{128};
+  L::Linear out{128, alphabet};
+  CATENA_MEMBERS(embed, blocks, norm, out)
+
+  Variable forward(const Variable& x) { return out(norm(blocks(embed(x))), 2); }
+};
+
+template <class Model>
+Workload language_model(const Device& device, const Shape& batch) {
+  const auto model = std::make_shared<Model>();
+  model->to(device);
+  return {model, optimizers::Adam(*model),
+          [model, x = random::randint(0, alphabet, batch).to(device),
+           t = random::randint(0, alphabet, batch).to(device)] { return examples::next_token_loss((*model)(x), t); }};
+}
+
 }  // namespace
 
 std::vector<NamedWorkload> workloads() {
@@ -73,7 +121,10 @@ std::vector<NamedWorkload> workloads() {
           {"tree", [](const Device& device) { return with_sgd<Tree>(device, 0.01); }},
           {"tiny_mlp", [](const Device& device) { return classify(device, examples::make_mlp(64, 4), {32, 32}, 4); }},
           {"mlp", [](const Device& device) { return classify(device, examples::make_mlp(), {100, 784}, 10); }},
-          {"cnn", [](const Device& device) { return classify(device, examples::make_cnn(), {64, 1, 28, 28}, 10); }}};
+          {"cnn", [](const Device& device) { return classify(device, examples::make_cnn(), {64, 1, 28, 28}, 10); }},
+          {"resnet20", resnet20},
+          {"lstm", [](const Device& device) { return language_model<Recurrent>(device, {32, 35}); }},
+          {"transformer", [](const Device& device) { return language_model<Transformer>(device, {16, 64}); }}};
 }
 
 }  // namespace bench

@@ -1,4 +1,4 @@
-"""Opens what the tests ForImageTools.* and ForPictureTools.* wrote in Pillow, an XML parser, Graphviz and TensorBoard."""
+"""Opens what ForImageTools.* and ForPictureTools.* wrote in Pillow, an XML parser, Graphviz and TensorBoard."""
 
 import base64
 import io
