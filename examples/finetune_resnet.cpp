@@ -47,7 +47,9 @@ void run(const examples::Program& program, const Settings& settings) {
   if (settings.weights != "none") load(settings.weights, net);
   net.fc = L::Linear(512, std::ssize(images.classes()), {.initialW = initializers::Normal(0.01)});
   model.to(program.device());
-  const optimizers::Adam optimizer(model, {.alpha = settings.rate, .weight_decay = 0.01});
+  optimizers::Adam optimizer(model, {.alpha = settings.rate, .weight_decay = 0.01});
+  for (const Parameter& param : net.fc.params())
+    optimizer.rule(param).set_hyperparam("eta", 30);  // it has all to learn
 
   const std::int64_t steps = settings.epochs * train_set.size() / settings.batch_size + 1;
   Trainer trainer(StandardUpdater(MultithreadIterator(train_set, settings.batch_size), optimizer, model),

@@ -20,9 +20,14 @@ struct CartPole {
 
   // Pushes left or right for 20 ms, and returns whether the pole stands and the cart is on its track.
   bool push(int action) {
-    constexpr float gravity = 9.8F, total_mass = 1.1F, pole_mass = 0.1F, half_length = 0.5F, seconds = 0.02F;
+    constexpr float gravity = 9.8F;
+    constexpr float total_mass = 1.1F;
+    constexpr float pole_mass = 0.1F;
+    constexpr float half_length = 0.5F;
+    constexpr float seconds = 0.02F;
     const std::vector<float> now = state.to_vector<float>();  // place, speed, angle, spin
-    const float sine = std::sin(now[2]), cosine = std::cos(now[2]);
+    const float sine = std::sin(now[2]);
+    const float cosine = std::cos(now[2]);
     const float drive =
         ((action == 1 ? 10.0F : -10.0F) + pole_mass * half_length * now[3] * now[3] * sine) / total_mass;
     const float turning =

@@ -25,7 +25,8 @@ struct Text {
   explicit Text(const std::string& utf8) {
     std::map<std::string, std::int32_t> numbers;
     for (std::size_t start = 0, end = 0; start < utf8.size(); start = end) {
-      while (++end < utf8.size() && (utf8[end] & 0xc0) == 0x80) continue;
+      end = start + 1;
+      while (end < utf8.size() && (utf8[end] & 0xc0) == 0x80) ++end;
       const auto [entry, is_new] = numbers.emplace(utf8.substr(start, end - start), alphabet.size());
       if (is_new) alphabet.push_back(entry->first);
       tokens.push_back(entry->second);

@@ -22,7 +22,8 @@ int draw(int count) { return random::randint(0, count, {}).item<int>(); }
 // Appends a random expression, and returns its value.
 int grow(std::vector<std::int32_t>& nodes, int depth, bool is_root) {
   const int symbol = depth == 0 || (!is_root && draw(3) == 0) ? draw(10) : smallest + draw(3);
-  std::vector<int> values(symbol < smallest ? 0U : symbol == mirrored ? 1U : 2U + static_cast<unsigned>(draw(2)));
+  std::vector<int> values(symbol < smallest ? 0 : 1);
+  if (symbol == smallest || symbol == largest) values.resize(2 + static_cast<std::size_t>(draw(2)));
   for (int& value : values) value = grow(nodes, depth - 1, false);
   nodes.insert(nodes.end(), {symbol, static_cast<std::int32_t>(values.size())});
   if (symbol < smallest) return symbol;
@@ -54,7 +55,8 @@ struct TreeNet : Chain {
   }
 
   Variable read(const std::vector<std::int32_t>& nodes) {
-    std::vector<Variable> cells, outputs;  // of the subtrees that wait for their parent
+    std::vector<Variable> cells;  // of the subtrees that wait for their parent
+    std::vector<Variable> outputs;
     for (std::size_t i = 0; i < nodes.size() && nodes[i] >= 0; i += 2) {
       const auto children = static_cast<std::size_t>(nodes[i + 1]);
       const auto [c, h] =

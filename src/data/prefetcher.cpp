@@ -58,6 +58,7 @@ void Prefetcher::serve() {
       work_arrived_.wait(lock);
       continue;
     }
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the queue may drop the job meanwhile
     const std::shared_ptr<Job> job = *open;
     config = job->modes;
     config.uses_thread_pool = false;  // it is busy with the training

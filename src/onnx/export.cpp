@@ -116,6 +116,7 @@ void export_onnx(const std::string& path, const ExportedCall& call, const Link* 
   std::vector<Trace> runs;
   for (const std::int64_t batch_size : std::span(probed_batch_sizes).first(is_dynamic ? 3 : 2)) {
     std::vector<Array> inputs;
+    inputs.reserve(examples.size());
     for (std::size_t i = 0; i < examples.size(); ++i)
       inputs.push_back(probe_input(examples[i], axes[i], batch_size, runs.size()));
     Trace trace;

@@ -69,6 +69,7 @@ class FormulaNodes {
       return b_.cast(condition(value), Dtype::bool_, dtype_);
     if (primitive == Formula::select) return b_.node("Where", {condition(at[0]), number(at[1]), number(at[2])});
     std::vector<Name> x;
+    x.reserve(static_cast<std::size_t>(std::ssize(at)));
     for (const std::size_t argument : at) x.push_back(number(argument));
     return arithmetic(*primitive, x);
   }

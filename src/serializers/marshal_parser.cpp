@@ -23,7 +23,8 @@ class DumpParser {
       if ((name.kind != Kind::text && name.kind != Kind::symbol) || name.length > longest_name)
         fail<FileError>("the key before byte {} is not a string of up to {} bytes", position_, longest_name);
       // Links could repeat one long key over and over.
-      if ((key_bytes_ += name.length) > file_.size()) fail<FileError>("it repeats its keys");
+      key_bytes_ += name.length;
+      if (key_bytes_ > file_.size()) fail<FileError>("it repeats its keys");
       const std::string key = file_.text(name.number, name.length);
       dump_.pairs.emplace_back(key, in_entry(key, [&] { return value(0); }));
     }

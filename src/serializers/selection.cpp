@@ -35,10 +35,9 @@ Selection::Selection(const FileReader& file, const LoadOptions& options, Naming 
   }
 }
 
-void Selection::add(Item item) {
-  const std::string key = item.key;
-  const auto [place, is_new] = items_.try_emplace(comparable_key(naming_, key), std::move(item));
-  if (!is_new) fail<FileError>("'{}' and '{}' stand for the same key", place->second.key, key);
+void Selection::add(const Item& item) {
+  const auto [place, is_new] = items_.try_emplace(comparable_key(naming_, item.key), item);
+  if (!is_new) fail<FileError>("'{}' and '{}' stand for the same key", place->second.key, item.key);
 }
 
 void Selection::add_converted(const std::string& key, const std::string& file_key) {

@@ -32,7 +32,7 @@ class Selection {
     bool is_used = false;
   };
 
-  void add(Item item);
+  void add(const Item& item);
   void add_converted(const std::string& key, const std::string& file_key);
 
   const FileReader& file_;

@@ -31,7 +31,8 @@ class Axis {
   void add_margin() {
     if (low_ > high_) low_ = 0, high_ = 1;
     const double size = std::max(std::abs(low_), std::abs(high_));
-    const double margin = high_ - low_ > 1e-9 * size + 1e-300 ? 0.04 * (high_ - low_) : (size > 1e-290 ? size / 2 : 1);
+    const double around_flat = size > 1e-290 ? size / 2 : 1;
+    const double margin = high_ - low_ > 1e-9 * size + 1e-300 ? 0.04 * (high_ - low_) : around_flat;
     low_ -= margin;
     high_ += margin;
   }

@@ -104,6 +104,20 @@ RC_GTEST_PROP(Kernels, BatchedMatmul, ()) {
   RC_ASSERT(values(ga) == wanted.data);
 }
 
+// With this many matrices each is one task, which is wide enough to pack both sides.
+TEST(Kernels, WideProductsOfATransposedMatrix) {
+  for (const Dtype dtype : {Dtype::float32, Dtype::float64}) {
+    const auto whole_numbers = [&](const Shape& shape) {
+      return random::randint(-3, 4, shape).astype(dtype).to(tested_device());
+    };
+    const Array a = whole_numbers({261, 134});
+    const Array b = whole_numbers({261, 149});
+    const Values wanted = ref::matmul(Dense(a.transpose()), Dense(b)).data;
+    on_each_simd_target(
+        [&] { EXPECT_EQ(values(F::matmul(a.broadcast_to({8, 261, 134}), b, {.transa = true})[7]), wanted); });
+  }
+}
+
 // Many indices, of which many are equal.
 RC_GTEST_PROP(Kernels, GatherAndScatter, ()) {
   const Dtype dtype = pick(0, 3) == 0 ? Dtype::float16 : pick_real();

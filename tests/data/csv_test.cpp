@@ -31,8 +31,7 @@ TEST_F(Csv, FilesAsPeopleSaveThemGiveTheSameNumbers) {
   for (const char* text : {
            "größe,count,kind\n1.5,2,b c\n-1234.25,30,a\n0.125,4,b c\n",
            "\ufeffGrÖße;Count;Kind\r\n1,5;2;b c\r\n-1.234,25;30;a\r\n0,125;4;b c",
-           "gr\xf6\xdf\x65\tcount\tkind\r1,5\t2\tb c\r-1\xa0"
-           "234,25\t30\ta\r,125\t4\tb c\r",
+           "gr\366\337e\tcount\tkind\r1,5\t2\tb c\r-1\240234,25\t30\ta\r,125\t4\tb c\r",
            "größe|count|kind\n1.5|2|b c\n−1'234.25|+30|a\n1.25E-01|4.0|b c\n",
            "\"größe\",\"count\",\"kind\"\n\"1,5\",\"2\",\"b c\"\n\"-1234,25\",\"30\",\"a\"\n\"0,125\",\"4\",\"b c\"\n",
            " größe , count, kind \n 1.5, 2, \"b c\"\n\n\"(1,234.25)\", 30, a\n,,\n0.125, 4, b c\n\n\n",

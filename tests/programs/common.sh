@@ -61,10 +61,10 @@ start() {
   before=$(newest "$1")
   "${train[@]}" --out "$1" --resume --snapshot-every "$2" >output 2>errors &
   trainer=$!
-  while [[ $(newest "$1") == "$before" ]] && kill -0 $trainer 2>/dev/null; do sleep 0.002; done
+  while [[ $(newest "$1") == "$before" ]] && kill -0 "$trainer" 2>/dev/null; do sleep 0.002; done
 }
 finish() {
   status=0
-  wait $trainer 2>/dev/null || status=$?
+  wait "$trainer" 2>/dev/null || status=$?
   [[ ! -s errors ]] || fail "it wrote to standard error: $(cat errors)"
 }

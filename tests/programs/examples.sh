@@ -14,7 +14,7 @@ check() {
   train+=(--device native:1)
   for _ in 1 2; do
     start "$name-killed" "${every:-3}"
-    kill -KILL $trainer 2>/dev/null || true
+    kill -KILL "$trainer" 2>/dev/null || true
     finish
     ((status == 137)) || fail "$name ended with status $status before it could be killed"
   done

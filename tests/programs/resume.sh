@@ -15,7 +15,7 @@ kills=0
 while :; do
   start killed $((RANDOM % 3 + 1))
   sleep "0.0$((RANDOM % 60 + 10))"
-  kill -KILL $trainer 2>/dev/null || true
+  kill -KILL "$trainer" 2>/dev/null || true
   finish
   ((status == 137)) || break
   kills=$((kills + 1))
@@ -27,7 +27,7 @@ expect_unbroken_result killed
 
 for signal in INT:130 TERM:143; do
   start stopped 7
-  kill -"${signal%:*}" $trainer
+  kill -"${signal%:*}" "$trainer"
   finish
   ((status == ${signal#*:})) || fail "SIG${signal%:*} gave status $status"
   grep -qF "saved at iteration $(newest stopped);" output || fail "SIG${signal%:*} did not save: $(cat output)"

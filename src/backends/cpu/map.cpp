@@ -106,6 +106,14 @@ class Map {
 
     void operator()(const Patch* patches, std::int64_t rows, std::int64_t columns) {
       std::array<T*, max_operands> data;
+      if (is_better_by_rows(patches, columns)) {
+        for (std::int64_t row = 0; row < rows; ++row) {
+          for (std::size_t i = 0; i < map_.array_count_; ++i)
+            data[i] = reinterpret_cast<T*>(patches[i].data) + row * patches[i].row_step;
+          map_.run_contiguous(data.data(), columns);
+        }
+        return;
+      }
       const auto buffer = [&](std::size_t i) {
         T* start = buffers_ + static_cast<std::int64_t>(i) * map_.tile_capacity();
         return Patch{reinterpret_cast<std::byte*>(start), columns, 1};
@@ -129,6 +137,17 @@ class Map {
     }
 
    private:
+    // Long rows with gaps between them, such as an LSTM's gates, need no buffers.
+    bool is_better_by_rows(const Patch* patches, std::int64_t columns) const {
+      if (columns < 64 || columns % width != 0) return false;
+      bool has_gaps = false;
+      for (std::size_t i = 0; i < map_.array_count_; ++i) {
+        if (patches[i].column_step != 1 || map_.arrays_[i]->dtype() != dtype_of<T>) return false;
+        has_gaps = has_gaps || (patches[i].row_step != columns && patches[i].row_step != 0);
+      }
+      return has_gaps;
+    }
+
     struct Staged {
       const std::byte* data;
       std::int64_t rows;

@@ -16,6 +16,8 @@ constexpr std::int64_t block_columns = 256;
 constexpr std::int64_t wanted_tasks = 8;
 // With so few rows, packing B costs more than it saves.
 constexpr std::int64_t few_rows = 4;
+constexpr std::int64_t far_step = 128;
+constexpr std::int64_t packed_columns = 128;
 constexpr std::int64_t longest_dot = 4096;
 
 template <class T>
@@ -76,50 +78,71 @@ struct Product {
   }
 
   void by_panels(const Block& block) const {
+    const std::int64_t depth = divide_up(a.columns, divide_up(a.columns, panel_depth));
+    // Read in place, a transposed A would take a cache line for each step of each tile.
+    const bool packs_a = a.row_step == 1 && a.column_step >= far_step && block.columns >= packed_columns;
+    const std::int64_t a_strip = depth * tile_rows + kernels.lanes;
+    Scratch<T> packed_a(packs_a ? divide_up(block.rows, tile_rows) * a_strip : 0);
     std::int64_t a_rows[block_rows];
     std::int64_t c_rows[block_rows];
     for (std::int64_t i = 0; i < block.rows; ++i) {
-      a_rows[i] = i * a.row_step;
+      a_rows[i] = packs_a ? i / tile_rows * a_strip + i % tile_rows : i * a.row_step;
       c_rows[i] = i * b.columns;
     }
-    const std::int64_t depth = divide_up(a.columns, divide_up(a.columns, panel_depth));
-    const bool worth_packing = a.rows > few_rows && b.row_step > kernels.panel_width;
-    const bool direct = b.column_step == 1 && block.columns % kernels.lanes == 0 && !worth_packing;
-    Scratch<T> packed(direct ? 0 : depth * std::min(kernels.panel_width, round_up(block.columns, kernels.lanes)));
     const std::int64_t one_segment = 0;
-
     for (std::int64_t k = 0; k < a.columns; k += depth) {
-      for (std::int64_t j = block.column; j < block.column + block.columns; j += kernels.panel_width) {
-        Panel<T> panel{.a = a.at(block.row, k),
-                       .a_rows = a_rows,
-                       .a_step = a.column_step,
-                       .segment_offsets = &one_segment,
-                       .segments = 1,
-                       .depth = std::min(depth, a.columns - k),
-                       .b = b.at(k, j),
-                       .b_step = b.row_step,
-                       .c = c + block.row * b.columns + j,
-                       .c_rows = c_rows,
-                       .rows = block.rows,
-                       .columns = std::min(kernels.panel_width, block.column + block.columns - j),
-                       .bias = k == 0 && bias != nullptr ? bias + j : nullptr,
-                       .accumulate = accumulate || k > 0};
-        if (!direct) pack(panel, packed.data());
-        kernels.multiply(panel);
-      }
+      const Panel<T> panel{.a = packs_a ? packed_a.data() : a.at(block.row, k),
+                           .a_rows = a_rows,
+                           .a_step = packs_a ? tile_rows : a.column_step,
+                           .segment_offsets = &one_segment,
+                           .segments = 1,
+                           .depth = std::min(depth, a.columns - k),
+                           .b = b.at(k, block.column),
+                           .b_step = b.row_step,
+                           .c = c + block.row * b.columns + block.column,
+                           .c_rows = c_rows,
+                           .rows = block.rows,
+                           .columns = block.columns,
+                           .bias = k == 0 && bias != nullptr ? bias + block.column : nullptr,
+                           .accumulate = accumulate || k > 0};
+      if (packs_a)
+        kernels.pack_strips(a.at(block.row, k), a.column_step, panel.depth, block.rows, packed_a.data(), tile_rows,
+                            a_strip);
+      multiply_across(panel);
     }
   }
 
-  void pack(Panel<T>& panel, T* packed) const {
-    const std::int64_t width = round_up(panel.columns, kernels.lanes);
-    if (b.column_step == 1) {
-      kernels.copy_padded(panel.b, b.row_step, packed, width, panel.depth, panel.columns);
-    } else {
-      if (width != panel.columns) std::fill_n(packed, panel.depth * width, T{0});
-      kernels.transpose(panel.b, b.column_step, packed, width, panel.columns, panel.depth);
+  // `whole` may have any number of columns.
+  void multiply_across(const Panel<T>& whole) const {
+    const bool worth_packing = a.rows > few_rows && b.row_step > kernels.panel_width;
+    const bool direct = b.column_step == 1 && whole.columns % kernels.lanes == 0 && !worth_packing;
+    const std::int64_t width = std::min(kernels.panel_width, round_up(whole.columns, kernels.lanes));
+    // Rows of B are packed for several panels at once, since single cache lines from far apart arrive slowly.
+    const std::int64_t group = b.column_step == 1 ? round_up(std::min(whole.columns, packed_columns), width) : width;
+    const std::int64_t strip = whole.depth * width + kernels.lanes;
+    Scratch<T> packed(direct ? 0 : group / width * strip);
+    for (std::int64_t j = 0; j < whole.columns; j += width) {
+      Panel<T> panel = whole;
+      panel.b += j * b.column_step;
+      panel.c += j;
+      panel.columns = std::min(width, whole.columns - j);
+      if (panel.bias != nullptr) panel.bias += j;
+      if (!direct) {
+        if (j % group == 0) pack(panel, std::min(group, whole.columns - j), packed.data(), width, strip);
+        panel.b = packed.data() + j % group / width * strip;
+        panel.b_step = width;
+      }
+      kernels.multiply(panel);
     }
-    panel.b = packed;
-    panel.b_step = width;
+  }
+
+  void pack(const Panel<T>& panel, std::int64_t columns, T* packed, std::int64_t width, std::int64_t strip) const {
+    if (b.column_step == 1) {
+      kernels.pack_strips(panel.b, b.row_step, panel.depth, columns, packed, width, strip);
+    } else {
+      if (width != columns) std::fill_n(packed, panel.depth * width, T{0});
+      kernels.transpose(panel.b, b.column_step, packed, width, columns, panel.depth);
+    }
   }
 
   const MatmulKernels<T>& kernels;

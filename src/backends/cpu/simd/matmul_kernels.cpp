@@ -67,7 +67,9 @@ HWY_INLINE void multiply_tile(const Panel<T>& panel, std::int64_t first_row) {
 
 template <class T, int Rows, int Vectors>
 HWY_NOINLINE void multiply_tiles(const Panel<T>& panel, std::int64_t row) {
-  for (; row + Rows <= panel.rows; row += Rows) multiply_tile<T, Rows, Vectors>(panel, row);
+  // Two tiles of four rows keep more multiply-adds in flight than one of six and one of two.
+  const std::int64_t end = Rows == 6 && panel.rows > 6 && panel.rows % 6 == 2 ? panel.rows - 8 : panel.rows;
+  for (; row + Rows <= end; row += Rows) multiply_tile<T, Rows, Vectors>(panel, row);
   if constexpr (Rows > 1) {
     if (row < panel.rows) multiply_tiles<T, (Rows > 4 ? 4 : Rows / 2), Vectors>(panel, row);
   }
@@ -82,7 +84,7 @@ void multiply(const Panel<T>& panel) {
     }
   }
   // Narrow panels need more rows to keep enough multiply-adds in flight.
-  multiply_tiles<T, (2 * Vectors <= most_vectors ? 8 : 6), Vectors>(panel, 0);
+  multiply_tiles<T, (2 * Vectors <= most_vectors ? 8 : int{tile_rows}), Vectors>(panel, 0);
 }
 
 template <class T, int Rows>
@@ -113,11 +115,34 @@ void dot_rows(const T* vector, const T* matrix, std::int64_t row_step, std::int6
   }
 }
 
-template <class T>
-void copy_padded(const T* source, std::int64_t source_step, T* target, std::int64_t target_step, std::int64_t rows,
-                 std::int64_t columns) {
-  for (std::int64_t row = 0; row < rows; ++row, source += source_step, target += target_step) {
-    for (std::int64_t i = 0; i < columns; i += lanes<T>) store(load(source + i, columns - i), target + i);
+template <class T, int Vectors = 1>
+void pack_strips(const T* source, std::int64_t source_step, std::int64_t rows, std::int64_t columns, T* target,
+                 std::int64_t width, std::int64_t strip_step) {
+  if constexpr (Vectors * lanes<T> < std::max(most_vectors * lanes<T>, tile_rows)) {
+    if (width > Vectors * lanes<T>) {
+      pack_strips<T, Vectors + 1>(source, source_step, rows, columns, target, width, strip_step);
+      return;
+    }
+  }
+  // A few rows at a time read memory in streams, and write whole cache lines.
+  constexpr std::int64_t rows_at_once = 8;
+  for (std::int64_t row = 0; row < rows; row += rows_at_once) {
+    const std::int64_t count = std::min(rows_at_once, rows - row);
+    T* strip = target + row * width;
+    for (std::int64_t first = 0; first < columns; first += width, strip += strip_step) {
+      const T* from = source + row * source_step + first;
+      const std::int64_t left = columns - first;
+      if (left >= Vectors * lanes<T>) {
+        for (std::int64_t r = 0; r < count; ++r, from += source_step) {
+          for (int v = 0; v < Vectors; ++v) store(load(from + v * lanes<T>), strip + r * width + v * lanes<T>);
+        }
+        continue;
+      }
+      for (std::int64_t r = 0; r < count; ++r, from += source_step) {
+        for (std::int64_t i = 0; i < width; i += lanes<T>)
+          store(i < left ? load(from + i, left - i) : splat(T{0}), strip + r * width + i);
+      }
+    }
   }
 }
 
@@ -179,7 +204,7 @@ constexpr MatmulKernels<T> matmul_kernels_table{.lanes = lanes<T>,
                                                 .panel_width = most_vectors * lanes<T>,
                                                 .multiply = multiply<T>,
                                                 .dot_rows = dot_rows<T>,
-                                                .copy_padded = copy_padded<T>,
+                                                .pack_strips = pack_strips<T>,
                                                 .transpose = transpose<T>};
 CATENA_TARGET_TABLES(matmul_kernels)
 

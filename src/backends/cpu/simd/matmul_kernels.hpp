@@ -38,9 +38,10 @@ struct MatmulKernels {
   /// out[i * out_step] is the dot product of `vector` and row i, plus its old value if `accumulate`.
   void (*dot_rows)(const T* vector, const T* matrix, std::int64_t row_step, std::int64_t rows, std::int64_t depth,
                    T* out, std::int64_t out_step, bool accumulate);
-  /// Copies rows, and fills them with zeros up to a whole number of vectors.
-  void (*copy_padded)(const T* source, std::int64_t source_step, T* target, std::int64_t target_step, std::int64_t rows,
-                      std::int64_t columns);
+  /// Cuts a matrix into strips of `width` columns, `strip_step` apart, in each of which the rows follow one another.
+  /// The last is filled up with zeros. It reads the source in order, and may write a vector beyond a strip's end.
+  void (*pack_strips)(const T* source, std::int64_t source_step, std::int64_t rows, std::int64_t columns, T* target,
+                      std::int64_t width, std::int64_t strip_step);
   /// target[j][i] = source[i][j] for a source of `rows` by `columns`.
   void (*transpose)(const T* source, std::int64_t source_step, T* target, std::int64_t target_step, std::int64_t rows,
                     std::int64_t columns);
@@ -48,6 +49,9 @@ struct MatmulKernels {
 
 template <class T>
 const MatmulKernels<T>& matmul_kernels();
+
+/// The rows of A that the kernel takes at once, for a panel of full width.
+inline constexpr std::int64_t tile_rows = 6;
 
 /// The depth of a full panel: enough to hide the cost of updating C, while B stays in a near cache.
 inline constexpr std::int64_t panel_depth = 256;
