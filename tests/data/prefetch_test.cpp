@@ -4,6 +4,7 @@
 #include <atomic>
 #include <future>
 #include <set>
+#include <thread>
 
 #include "support/support.hpp"
 
