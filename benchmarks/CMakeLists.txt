@@ -1,6 +1,15 @@
 find_package(CLI11 2 REQUIRED)
 
-add_executable(catena-bench main.cpp workloads.cpp)
-target_include_directories(catena-bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(catena-bench PRIVATE catena::catena CLI11::CLI11)
-catena_enable_warnings(catena-bench)
+add_library(catena-workloads OBJECT workloads.cpp)
+target_include_directories(catena-workloads PUBLIC ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(catena-workloads PUBLIC catena::catena CLI11::CLI11)
+catena_enable_warnings(catena-workloads)
+
+add_executable(catena-bench main.cpp)
+add_executable(catena-bench-scaling EXCLUDE_FROM_ALL scaling.cpp)
+foreach(program catena-bench catena-bench-scaling)
+  target_link_libraries(${program} PRIVATE catena-workloads)
+  catena_enable_warnings(${program})
+endforeach()
+
+add_subdirectory(kernels)

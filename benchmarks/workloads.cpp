@@ -52,20 +52,39 @@ struct Tree : Chain {
   std::uint64_t state = 1;
 };
 
+Workload training(std::shared_ptr<Link> model, const Optimizer& optimizer, std::function<Variable()> loss) {
+  return {std::move(model), [updating = optimizer, loss = std::move(loss)]() mutable { updating.update(loss); }};
+}
+
+template <class Model>
+Workload inference(const Device& device, Model network, const Shape& batch) {
+  const auto model = std::make_shared<Model>(std::move(network));
+  model->to(device);
+  const Array x = random::normal(batch).to(device);
+  return {model,
+          [model, x] {
+            const EvalMode evaluating;
+            const NoBackprop no_graph;
+            (*model)(x);
+          },
+          [model, x](const std::string& path) { onnx::export_model(path, *model, {x}, {.dynamic_batch = false}); }};
+}
+
 template <class Model>
 Workload with_sgd(const Device& device, double lr) {
   const auto model = std::make_shared<Model>();
   model->to(device);
-  return {model, optimizers::SGD(*model, {.lr = lr}), [model] { return (*model)(); }};
+  return training(model, optimizers::SGD(*model, {.lr = lr}), [model] { return (*model)(); });
 }
 
 Workload classify(const Device& device, Sequential network, const Shape& batch, int classes) {
   const auto model = std::make_shared<Sequential>(std::move(network));
   model->to(device);
-  return {model, optimizers::Adam(*model),
-          [model, x = random::normal(batch).to(device), t = random::randint(0, classes, {batch[0]}).to(device)] {
-            return F::softmax_cross_entropy((*model)(x), t);
-          }};
+  return training(
+      model, optimizers::Adam(*model),
+      [model, x = random::normal(batch).to(device), t = random::randint(0, classes, {batch[0]}).to(device)] {
+        return F::softmax_cross_entropy((*model)(x), t);
+      });
 }
 
 Workload resnet20(const Device& device) {
@@ -73,10 +92,10 @@ Workload resnet20(const Device& device) {
   model->to(device);
   optimizers::MomentumSGD optimizer(*model);
   optimizer.add_hook(optimizers::WeightDecay(1e-4));
-  return {model, optimizer,
-          [model, x = random::normal({64, 3, 32, 32}).to(device), t = random::randint(0, 10, {64}).to(device)] {
-            return F::softmax_cross_entropy((*model)(x), t);
-          }};
+  return training(model, optimizer,
+                  [model, x = random::normal({64, 3, 32, 32}).to(device), t = random::randint(0, 10, {64}).to(device)] {
+                    return F::softmax_cross_entropy((*model)(x), t);
+                  });
 }
 
 constexpr int alphabet = 96;
@@ -109,9 +128,11 @@ template <class Model>
 Workload language_model(const Device& device, const Shape& batch) {
   const auto model = std::make_shared<Model>();
   model->to(device);
-  return {model, optimizers::Adam(*model),
-          [model, x = random::randint(0, alphabet, batch).to(device),
-           t = random::randint(0, alphabet, batch).to(device)] { return examples::next_token_loss((*model)(x), t); }};
+  return training(
+      model, optimizers::Adam(*model),
+      [model, x = random::randint(0, alphabet, batch).to(device), t = random::randint(0, alphabet, batch).to(device)] {
+        return examples::next_token_loss((*model)(x), t);
+      });
 }
 
 }  // namespace
@@ -124,7 +145,11 @@ std::vector<NamedWorkload> workloads() {
           {"cnn", [](const Device& device) { return classify(device, examples::make_cnn(), {64, 1, 28, 28}, 10); }},
           {"resnet20", resnet20},
           {"lstm", [](const Device& device) { return language_model<Recurrent>(device, {32, 35}); }},
-          {"transformer", [](const Device& device) { return language_model<Transformer>(device, {16, 64}); }}};
+          {"transformer", [](const Device& device) { return language_model<Transformer>(device, {16, 64}); }},
+          {"tiny_mlp_inference",
+           [](const Device& device) { return inference(device, examples::make_mlp(64, 4), {1, 32}); }},
+          {"resnet18_inference",
+           [](const Device& device) { return inference(device, examples::ResNet18(), {1, 3, 224, 224}); }}};
 }
 
 }  // namespace bench

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <catena/optimizers/optimizer.hpp>
+#include <catena/links/link.hpp>
 #include <functional>
 #include <memory>
 #include <string>
@@ -8,11 +8,11 @@
 
 namespace bench {
 
-/// A step is `optimizer.update(loss)`.
 struct Workload {
   std::shared_ptr<catena::Link> model;
-  catena::Optimizer optimizer;
-  std::function<catena::Variable()> loss;
+  std::function<void()> step;
+  /// Only inference has this. It writes the model as an ONNX file.
+  std::function<void(const std::string& path)> export_onnx = {};
 };
 
 struct NamedWorkload {

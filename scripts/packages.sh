@@ -5,6 +5,7 @@ build_packages=(g++ cmake ninja-build ccache libhwy-dev libfmt-dev zlib1g-dev li
   libprotozero-dev libjpeg-dev libpng-dev libpcre2-dev)
 # The headers and libraries of the optional back ends and of HDF5, and an OpenCL driver that every machine can run.
 device_packages=(opencl-c-headers libclblast-dev libdnnl-dev pocl-opencl-icd libhdf5-dev)
+benchmark_packages=(libopenblas-dev)
 data_packages=(dataset-fashion-mnist)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)

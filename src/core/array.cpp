@@ -58,7 +58,10 @@ void* Array::host_data(Dtype dtype, bool writing) const {
     fail<ShapeError>("span: an array of shape {} with strides {} is not contiguous; use contiguous()", shape(),
                      strides());
   }
-  if (writing) begin_write("mutable_span", *this);
+  if (writing) {
+    begin_write("mutable_span", *this);
+    storage_of(*this).expose();
+  }
   return host_bytes(*this);
 }
 

@@ -14,6 +14,8 @@
 
 namespace catena::detail {
 
+class FusedLayers;
+
 enum class Reduction : std::uint8_t { sum, max, min, argmax };
 
 struct MatmulOptions {
@@ -147,6 +149,9 @@ class Backend {
   virtual Array softmax(const Array& /*x*/, int /*axis*/, bool /*logarithm*/) { return {}; }
   /// The running sums along an axis. x has its own accumulator dtype.
   virtual Array cumsum(const Array& /*x*/, int /*axis*/) { return {}; }
+
+  /// Null if the device has none.
+  virtual FusedLayers* fused_layers() { return nullptr; }
 
   Counters counters;
 

@@ -2,6 +2,7 @@
 #include <ostream>
 
 #include "core/backend.hpp"
+#include "core/packed_copies.hpp"
 
 namespace catena {
 
@@ -16,9 +17,16 @@ void Device::synchronize() const { backend_->synchronize(); }
 Device Device::fallback_device() const { return {}; }
 std::int64_t Device::fallback_count() const noexcept { return backend_->counters.fallbacks; }
 
-MemoryStats Device::memory_stats() const { return backend_->allocator().stats(); }
+MemoryStats Device::memory_stats() const {
+  MemoryStats stats = backend_->allocator().stats();
+  if (is_host()) stats.cached_bytes += detail::packed_bytes(backend_->allocator());
+  return stats;
+}
 void Device::reset_peak_memory() const { backend_->allocator().reset_peak(); }
-void Device::free_cached_memory() const { backend_->allocator().free_cached(); }
+void Device::free_cached_memory() const {
+  detail::drop_packed_copies(backend_->allocator());
+  backend_->allocator().free_cached();
+}
 
 std::ostream& operator<<(std::ostream& out, const Device& device) { return out << device.name(); }
 

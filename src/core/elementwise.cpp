@@ -137,7 +137,11 @@ bool overlaps_partly(const Array& source, const Array& target) {
   const ArrayBody& a = source.body();
   const ArrayBody& b = target.body();
   if (&a == &b) return false;
-  if (a.storage == b.storage) return a.offset != b.offset || a.shape != b.shape || a.strides != b.strides;
+  if (a.storage == b.storage) {
+    const bool lie_apart = a.offset + a.size <= b.offset || b.offset + b.size <= a.offset;
+    if (a.contiguous && b.contiguous && lie_apart) return false;
+    return a.offset != b.offset || a.shape != b.shape || a.strides != b.strides;
+  }
   // Borrowed memory can be anyone's.
   if (!a.storage->is_borrowed() && !b.storage->is_borrowed()) return false;
   const auto* a_first = static_cast<const std::byte*>(a.storage->data());

@@ -60,6 +60,26 @@ CATENA_FORMULA(tanh, floats, (T x), { return tanh(x); })
 CATENA_FORMULA(tanh_grad, floats, (T y, T gy), { return gy * fma(-y, y, T(1)); })
 CATENA_FORMULA(sigmoid, floats, (T x), { return sigmoid(x); })
 CATENA_FORMULA(sigmoid_grad, floats, (T y, T gy), { return gy * y * (T(1) - y); })
+CATENA_FORMULA(silu, floats, (T x), { return x * sigmoid(x); })
+CATENA_FORMULA(silu_grad, floats, (T x, T gy), {
+  const T share = sigmoid(x);
+  return gy * fma(x * share, T(1) - share, share);
+})
+// The constants are 1 / sqrt(2) and 1 / sqrt(2 pi).
+CATENA_FORMULA(gelu, floats, (T x), { return x * (T(0.5) * erfc(x * T(-0.7071067811865476))); })
+CATENA_FORMULA(gelu_grad, floats, (T x, T gy), {
+  const T z = x * T(-0.7071067811865476);
+  return gy * fma(x * T(0.3989422804014327), exp(-(z * z)), T(0.5) * erfc(z));
+})
+// (1 + tanh(u)) / 2 is sigmoid(2 u), which keeps its digits where it is small. The constant is 2 sqrt(2 / pi).
+CATENA_FORMULA(gelu_tanh, floats, (T x), {
+  return x * sigmoid(x * fma(x * x, T(1.5957691216057308 * 0.044715), T(1.5957691216057308)));
+})
+CATENA_FORMULA(gelu_tanh_grad, floats, (T x, T gy), {
+  const T share = sigmoid(x * fma(x * x, T(1.5957691216057308 * 0.044715), T(1.5957691216057308)));
+  const T spread = x * share * (T(1) - share);
+  return gy * fma(spread * x * x, T(3 * 1.5957691216057308 * 0.044715), fma(spread, T(1.5957691216057308), share));
+})
 
 CATENA_FORMULA(weigh_exp, floats, (T weight, T x), { return where(weight == T(0), T(0), weight * exp(x)); })
 CATENA_FORMULA(dropout_mask, floats, (T uniform, T ratio, T scale), { return where(uniform < ratio, T(0), scale); })

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/backend.hpp"
+#include "core/packed_copies.hpp"
 
 namespace catena::detail {
 namespace {
@@ -46,9 +47,14 @@ class CachedStorage final : public Storage {
     allocator.count(bytes);
   }
   ~CachedStorage() override {
+    if (packing.is_kept) drop_packed_copies(*this);
     allocator_->count(-bytes());
     allocator_->free({data(), capacity_});
   }
+
+  PackingState* packing_state() noexcept override { return &packing; }
+
+  PackingState packing;
 
  private:
   CachingAllocator* allocator_;

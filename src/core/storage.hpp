@@ -16,6 +16,8 @@ struct HostCopy {
   std::uint64_t own_version;
 };
 
+struct PackingState;
+
 /// The memory behind an array and its views.
 class Storage : public Counted {
  public:
@@ -34,6 +36,13 @@ class Storage : public Counted {
   // Writers that race may lose a count, but the version still changes.
   void raise_version() noexcept { version_.store(version() + 1, std::memory_order_relaxed); }
 
+  /// Whether outside code may hold a pointer through which it can write at any time.
+  bool is_exposed() const noexcept { return is_borrowed() || exposed_.load(std::memory_order_relaxed); }
+  void expose() noexcept { exposed_.store(true, std::memory_order_relaxed); }
+
+  /// Null if no packed copy of it may be kept.
+  virtual PackingState* packing_state() noexcept { return nullptr; }
+
   /// The latest one that a fallback made.
   std::unique_ptr<HostCopy> host_copy;
 
@@ -44,6 +53,7 @@ class Storage : public Counted {
 
  private:
   Access access_;
+  std::atomic<bool> exposed_ = false;
   void* data_;
   std::int64_t bytes_;
   std::atomic<std::uint64_t> version_ = 0;

@@ -1,5 +1,6 @@
 #include "core/tape.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <map>
 #include <memory>
@@ -52,6 +53,22 @@ class Linearizer {
   Signature signature_;
 };
 
+std::int64_t cost_of(const Tape& tape) {
+  using enum Formula;
+  constexpr std::array cheap{negative, add,       subtract, multiply,   multiply_add, absolute,
+                             equal,    not_equal, less,     less_equal, select};
+  std::int64_t quarters = 4;
+  for (const Tape::Step& step : tape.steps) {
+    if (!step.primitive) continue;
+    if (std::ranges::count(cheap, step.primitive) > 0) {
+      quarters += 1;
+    } else {
+      quarters += step.primitive == divide || step.primitive == sqrt ? 4 : 16;
+    }
+  }
+  return quarters / 4;
+}
+
 }  // namespace
 
 Expr formula_input(std::size_t index) { return Expr(std::make_shared<ExprNode>(ExprNode{.input = index})); }
@@ -66,6 +83,7 @@ const Tape& record_formula(std::string name, std::size_t inputs, const std::vect
   tape->inputs = inputs;
   Linearizer linearizer(*tape);
   for (const Expr& result : results) tape->results.push_back(linearizer.value_of(result));
+  tape->cost = cost_of(*tape);
 
   static constinit std::mutex mutex;
   static auto* const tapes = new std::map<std::pair<std::string, Signature>, std::unique_ptr<Tape>>;

@@ -38,6 +38,8 @@ struct Tape {
   std::size_t inputs = 0;
   std::vector<Step> steps;
   std::vector<std::size_t> results;
+  /// Roughly how many times longer than an addition it takes.
+  std::int64_t cost = 1;
   mutable std::array<std::atomic<const Tape*>, max_operands> gradients = {};
 };
 

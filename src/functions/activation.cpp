@@ -1,6 +1,5 @@
 #include <catena/functions/activation.hpp>
 #include <catena/functions/math.hpp>
-#include <numbers>
 
 #include "core/reduction.hpp"
 #include "functions/elementwise.hpp"
@@ -131,19 +130,11 @@ Variable swish(const Variable& x, const Variable& beta) {
   return elementwise("swish", [](E v, E b) { return v * sigmoid(b * v); }, x, aligned("swish", x, {"beta", beta}, 1));
 }
 
-Variable silu(const Variable& x) {
-  return elementwise("silu", [](E v) { return v * sigmoid(v); }, x);
-}
+Variable silu(const Variable& x) { return compiled(Formula::silu, Formula::silu_grad, x); }
 
-Variable gelu(const Variable& x) {
-  return elementwise("gelu", [](E v) { return v * (0.5 * erfc(v * (-std::numbers::sqrt2 / 2))); }, x);
-}
+Variable gelu(const Variable& x) { return compiled(Formula::gelu, Formula::gelu_grad, x); }
 
-// (1 + tanh(u)) / 2 is sigmoid(2 u), which keeps its digits where it is small.
-Variable gelu_tanh(const Variable& x) {
-  constexpr double twice = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return elementwise("gelu_tanh", [](E v) { return v * sigmoid(v * fma(v * v, twice * 0.044715, twice)); }, x);
-}
+Variable gelu_tanh(const Variable& x) { return compiled(Formula::gelu_tanh, Formula::gelu_tanh_grad, x); }
 
 Variable maxout(const Variable& x, std::int64_t pool_size, std::int64_t axis) {
   const int along = floating_axis("maxout", x, axis);

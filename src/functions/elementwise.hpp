@@ -23,6 +23,10 @@ Variable elementwise(const char* name, Lambda formula, const Args&... args) {
   return apply_builtin(tape, {Argument<Variable>(args)...});
 }
 
+/// The same for a function of x whose value and gradient are in formulas.inc, which the CPU has compiled. Higher
+/// derivatives are derived from the value's formula.
+Variable compiled(Formula value, Formula gradient, const Variable& x);
+
 /// `softplus(x) - max(x, 0)`, where 0 counts as negative. `abs` would give it no slope there.
 inline Expr softplus_excess(E x) { return log1p(exp(where(x > 0, -x, x))); }
 

@@ -55,6 +55,17 @@ Variable functions::apply_builtin(const Tape& tape, std::initializer_list<Argume
   return apply_formula(tape, arguments);
 }
 
+Variable functions::compiled(Formula value, Formula gradient, const Variable& x) {
+  const Tape& tape = AnyFormula(value).tape();
+  return Operation(tape.name.c_str(), {&x})
+      .as("formula")
+      .with(tape)
+      .record(unary(tape.name, value, x), retain_inputs, [&tape, gradient](BackwardContext& c) -> Variable {
+        if (is_backprop_enabled()) return apply_builtin(tape.gradient(0), {c.input(0), c.grad_output()});
+        return map(gradient, {c.input(0).array(), c.grad_output().array()});
+      });
+}
+
 Variable ElementwiseFunction::run(std::initializer_list<Argument> arguments) const {
   check_arity(*tape_, arguments.size(), 1);
   return apply_formula(*tape_, arguments);

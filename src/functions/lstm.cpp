@@ -18,16 +18,13 @@ std::array<AxisSlice, 4> gate_slices(GateLayout layout, std::int64_t size) {
 void fused_lstm_backward(BackwardContext& context, GateLayout layout) {
   const Array c_prev = context.input(0).array();
   const Array x = context.input(1).array();
-  const auto [a, i, f, o] = gate_slices(layout, c_prev.shape()[1]);
   const Array gc_prev = empty_like(c_prev);
   const Array gx = empty_like(x);
-  const Array targets[] = {a.pick(gx), i.pick(gx), f.pick(gx), o.pick(gx)};
   const auto given = [&](int output) {
     const Variable& gy = context.grad_output(output);
     return gy.defined() ? Operand(gy.array()) : Operand(0.0);
   };
-  map_into(Formula::lstm_grad, {&targets[0], &targets[1], &targets[2], &targets[3], &gc_prev},
-           {a.pick(x), i.pick(x), f.pick(x), o.pick(x), c_prev, given(0), given(1)});
+  lstm_grad_into(gx, gc_prev, c_prev, x, given(0), given(1), layout);
   context.set_grad(0, gc_prev);
   context.set_grad(1, gx);
 }
@@ -57,16 +54,27 @@ void check_gates(std::string_view operation, const Variable& c, const Variable& 
 
 }  // namespace
 
+void lstm_into(const Array& c, const Array& h, const Array& c_prev, const Array& gates, GateLayout layout) {
+  const auto [a, i, f, o] = gate_slices(layout, c_prev.shape()[1]);
+  map_into(Formula::lstm, {&c, &h}, {a.pick(gates), i.pick(gates), f.pick(gates), o.pick(gates), c_prev});
+}
+
+void lstm_grad_into(const Array& ggates, const Array& gc_prev, const Array& c_prev, const Array& gates, Operand gc,
+                    Operand gh, GateLayout layout) {
+  const auto [a, i, f, o] = gate_slices(layout, c_prev.shape()[1]);
+  const Array targets[] = {a.pick(ggates), i.pick(ggates), f.pick(ggates), o.pick(ggates)};
+  map_into(Formula::lstm_grad, {&targets[0], &targets[1], &targets[2], &targets[3], &gc_prev},
+           {a.pick(gates), i.pick(gates), f.pick(gates), o.pick(gates), c_prev, gc, gh});
+}
+
 std::pair<Variable, Variable> lstm_cell(const Variable& c_prev, const Variable& gates, GateLayout layout) {
   Operation operation("lstm", {&c_prev, &gates});
-  const Array& x = gates.array();
-  const auto [a, i, f, o] = gate_slices(layout, c_prev.shape()[1]);
   if (operation.is_observed()) {
-    for (const AxisSlice& gate : {a, i, f, o}) operation.with(slice_bounds(gate.range));
+    for (const AxisSlice& gate : gate_slices(layout, c_prev.shape()[1])) operation.with(slice_bounds(gate.range));
   }
   const Array c = empty_like(c_prev.array());
   const Array h = empty_like(c);
-  map_into(Formula::lstm, {&c, &h}, {a.pick(x), i.pick(x), f.pick(x), o.pick(x), c_prev.array()});
+  lstm_into(c, h, c_prev.array(), gates.array(), layout);
   const Variables ys = operation.record_all({c, h}, retain_inputs, [layout](BackwardContext& context) {
     is_backprop_enabled() ? composite_lstm_backward(context, layout) : fused_lstm_backward(context, layout);
   });

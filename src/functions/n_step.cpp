@@ -4,6 +4,7 @@
 #include <catena/functions/matmul.hpp>
 #include <catena/functions/noise.hpp>
 
+#include "core/fused_layers.hpp"
 #include "functions/parts.hpp"
 #include "functions/recurrent.hpp"
 #include "functions/steps.hpp"
@@ -26,33 +27,12 @@ StackResult sweep(const RecurrentStack& stack, std::size_t index, const Variable
   const auto half = [&](const std::vector<Variable>& all, std::size_t which) {
     return concat(std::span(all).subspan(which * all.size() / 2, all.size() / 2), 0);
   };
-  const Variable recurrent = half(stack.ws[index], 1);
-  Variable input_bias = half(stack.bs[index], 0);
-  Variable state_bias = half(stack.bs[index], 1);
-  // Only a GRU, whose reset gate acts on it, needs the second bias in each step.
-  if (stack.cell != Cell::gru) input_bias += std::exchange(state_bias, {});
-
-  std::vector<Variable> ys = split("split_axis", linear(steps, half(stack.ws[index], 0), input_bias), batch_sizes, 0);
-  if (ys.empty()) return {h0, c0, zeros_as(steps, {0, h0.shape()[1]})};
-  RunningRows h(h0);
-  RunningRows c(c0);
-  const bool runs_back = index % static_cast<std::size_t>(stack.directions) == 1;
-  for (std::size_t turn = 0; turn < ys.size(); ++turn) {
-    Variable& y = ys[runs_back ? ys.size() - 1 - turn : turn];  // the input's share, and then the output
-    const Variable& before = h.first(y.shape()[0]);
-    const Variable from_state = linear(before, recurrent, state_bias);
-    if (stack.cell == Cell::lstm) {
-      Variable cell;
-      std::tie(cell, y) = lstm_cell(c.first(y.shape()[0]), y + from_state, GateLayout::blocks);
-      c.update(cell);
-    } else if (stack.cell == Cell::gru) {
-      y = gru_cell(before, y, from_state);
-    } else {
-      y = stack.cell == Cell::tanh ? tanh(y + from_state) : relu(y + from_state);
-    }
-    h.update(y);
-  }
-  return {h.all(), c.all(), concat(ys, 0)};
+  SweepLayer layer{steps, half(stack.ws[index], 0), half(stack.bs[index], 0), half(stack.ws[index], 1), h0,
+                   c0,    half(stack.bs[index], 1)};
+  if (stack.cell != Cell::gru) layer.bias += std::exchange(layer.state_bias, {});
+  const SweepOrder order{batch_sizes, index % static_cast<std::size_t>(stack.directions) == 1};
+  const bool fuses = stack.cell == Cell::lstm && may_fuse_layers() && !batch_sizes.empty() && batch_sizes[-1] > 0;
+  return fuses ? fused_lstm_sweep(layer, order) : sweep_by_steps(stack.cell, layer, order);
 }
 
 std::int64_t state_size(const RecurrentStack& stack) { return stack.ws[0][0].shape()[0]; }
@@ -70,6 +50,30 @@ NStepResult without_cell(NStepLstmResult result) { return {std::get<0>(result), 
 Cell cell_for(RnnActivation activation) { return activation == RnnActivation::tanh ? Cell::tanh : Cell::relu; }
 
 }  // namespace
+
+StackResult sweep_by_steps(Cell cell, const SweepLayer& layer, const SweepOrder& order) {
+  std::vector<Variable> ys =
+      split("split_axis", linear(layer.steps, layer.input_weights, layer.bias), order.batch_sizes, 0);
+  if (ys.empty()) return {layer.h0, layer.c0, zeros_as(layer.steps, {0, layer.h0.shape()[1]})};
+  RunningRows h(layer.h0);
+  RunningRows c(layer.c0);
+  for (std::size_t turn = 0; turn < ys.size(); ++turn) {
+    Variable& y = ys[order.runs_back ? ys.size() - 1 - turn : turn];  // the input's share, and then the output
+    const Variable& before = h.first(y.shape()[0]);
+    const Variable from_state = linear(before, layer.state_weights, layer.state_bias);
+    if (cell == Cell::lstm) {
+      Variable memory;
+      std::tie(memory, y) = lstm_cell(c.first(y.shape()[0]), y + from_state, GateLayout::blocks);
+      c.update(memory);
+    } else if (cell == Cell::gru) {
+      y = gru_cell(before, y, from_state);
+    } else {
+      y = cell == Cell::tanh ? tanh(y + from_state) : relu(y + from_state);
+    }
+    h.update(y);
+  }
+  return {h.all(), c.all(), concat(ys, 0)};
+}
 
 void check_stack(const RecurrentStack& stack, const Variable& hx, const Variable& cx, const Variable& x,
                  std::int64_t batch) {

@@ -2,6 +2,7 @@
 #include <catena/functions/normalization.hpp>
 #include <catena/functions/padding.hpp>
 
+#include "core/fused_layers.hpp"
 #include "functions/elementwise.hpp"
 #include "functions/parts.hpp"
 
@@ -33,25 +34,55 @@ Variable scale_and_shift(const Variable& x, const Variable& gamma, const Variabl
           [](BackwardContext& c) { return unbroadcast(c.grad_output(), c, 2); });
 }
 
+struct RowLayer {
+  // All three are widened.
+  Variable by_parts(const Variable& x, const Variable& gamma, const Variable& beta) const {
+    const int last = x.ndim() - 1;
+    if (centers) return scale_and_shift(standardized(name, x, last, eps), gamma, beta);
+    const Variable inverse = elementwise(
+        "rms_normalization", [](E square, E e) { return 1 / sqrt(square + e); }, mean(x * x, {last, true}), eps);
+    return scale_and_shift(x * inverse, gamma, beta);
+  }
+
+  Variable fused(FusedLayers& kernels, const Variable& x, const Variable& gamma, const Variable& beta) const {
+    return Operation(name, {&x, &gamma, &beta})
+        .record(kernels.normalize_rows({x.array(), optional_array(gamma), eps, centers}, optional_array(beta)),
+                retain_inputs, [&kernels, layer = *this](BackwardContext& c) {
+                  const Variables v{c.input(0), c.input(1), c.input(2)};
+                  if (is_backprop_enabled()) {
+                    differentiate_again(c, v, {layer.by_parts(v[0], v[1], v[2])});
+                    return;
+                  }
+                  const RowNormalization again{v[0].array(), optional_array(v[1]), layer.eps, layer.centers};
+                  for (int i = 0; const Array& gx : kernels.normalize_rows_grad(again, c.grad_output().array()))
+                    c.set_grad(i++, gx);
+                });
+  }
+
+  Variable operator()(const Variable& x, const Variable& gamma, const Variable& beta) const {
+    const int last = floating_axis(name, x, -1);
+    const Variable factor = per_feature(name, x, last, {"gamma", gamma});
+    const Variable shift = per_feature(name, x, last, {"beta", beta});
+    check_not_negative(name, "eps", eps);
+    FusedLayers* kernels = fused_layers_for(x.array());
+    return as_dtype(
+        kernels != nullptr ? fused(*kernels, widened(x), factor, shift) : by_parts(widened(x), factor, shift),
+        x.dtype());
+  }
+
+  const char* name;
+  double eps;
+  bool centers;
+};
+
 }  // namespace
 
 Variable layer_normalization(const Variable& x, const Variable& gamma, const Variable& beta, double eps) {
-  constexpr const char* name = "layer_normalization";
-  const int last = floating_axis(name, x, -1);
-  const Variable factor = per_feature(name, x, last, {"gamma", gamma});
-  const Variable shift = per_feature(name, x, last, {"beta", beta});
-  return as_dtype(scale_and_shift(standardized(name, widened(x), last, eps), factor, shift), x.dtype());
+  return RowLayer{"layer_normalization", eps, true}(x, gamma, beta);
 }
 
 Variable rms_normalization(const Variable& x, const Variable& gamma, double eps) {
-  constexpr const char* name = "rms_normalization";
-  const int last = floating_axis(name, x, -1);
-  const Variable factor = per_feature(name, x, last, {"gamma", gamma});
-  check_not_negative(name, "eps", eps);
-  const Variable wide = widened(x);
-  const Variable inverse =
-      elementwise(name, [](E square, E e) { return 1 / sqrt(square + e); }, mean(wide * wide, {last, true}), eps);
-  return as_dtype(scale_and_shift(wide * inverse, factor, {}), x.dtype());
+  return RowLayer{"rms_normalization", eps, false}(x, gamma, {});
 }
 
 Variable group_normalization(const Variable& x, std::int64_t groups, const Variable& gamma, const Variable& beta,

@@ -98,6 +98,7 @@ std::vector<const TracedStep*> needed_steps(const Trace& trace) {
 Trace record_trace(const ExportedCall& call, const std::vector<Array>& inputs) {
   const EvalMode evaluating;
   const NoBackprop no_graph;
+  const ConfigScope<&Config::fuses_layers> by_parts(false);
   Tracer tracer(inputs);
   const FunctionHookScope scope(tracer);
   const Variables outputs = call({inputs.begin(), inputs.end()});

@@ -16,10 +16,6 @@ namespace {
 namespace ref = reference;
 using ref::Dense;
 
-void expect_on_each_target(const std::function<Values()>& compute, const Values& wanted, double tolerance = 0) {
-  on_each_simd_target([&] { RC_ASSERT(static_cast<bool>(is_close(compute(), wanted, tolerance))); });
-}
-
 // Reads through the strides, without the library's copy.
 Dense read_plainly(const Array& x) {
   const float* first = x.view(std::vector<Index>(static_cast<std::size_t>(x.ndim()), 0)).span<float>().data();
@@ -118,6 +114,22 @@ TEST(Kernels, WideProductsOfATransposedMatrix) {
   }
 }
 
+// Threads share the terms of these. The second product is added to the first.
+RC_GTEST_PROP(Kernels, ProductsWithManyTerms, ()) {
+  const std::int64_t depth = one_of({1100, 2300});
+  const Array a = pick_array({depth, one_of({64, 70})}, Dtype::float32);
+  const Array gy = pick_array({depth, one_of({64, 67})}, Dtype::float32);
+  const Variable b = leaf(zeros({a.shape()[1], gy.shape()[1]}, a.dtype(), a.device()));
+  const Values left = values(a.transpose());
+  const Values right = values(gy.transpose());
+  const Values found = values(grad({F::matmul(a, b), F::matmul(a, b)}, {b}, {.grad_outputs = {gy, gy}})[0]);
+  for (std::int64_t i = pick(0, 30); i < b.size(); i += 31) {
+    const double* row = left.data() + i / gy.shape()[1] * depth;
+    RC_ASSERT(found[static_cast<std::size_t>(i)] ==
+              2 * std::inner_product(row, row + depth, right.data() + i % gy.shape()[1] * depth, 0.0));
+  }
+}
+
 // Many indices, of which many are equal.
 RC_GTEST_PROP(Kernels, GatherAndScatter, ()) {
   const Dtype dtype = pick(0, 3) == 0 ? Dtype::float16 : pick_real();
@@ -143,66 +155,6 @@ RC_GTEST_PROP(Kernels, GatherAndScatter, ()) {
   RC_ASSERT(values(grad({y}, {table}, {.grad_outputs = {entries}})[0]) == sums);
   table.array().put(ids, entries);
   RC_ASSERT(values(table) == last);
-}
-
-// The result and the gradients of all inputs.
-Values forward_and_backward(const std::function<Variable(const Variables&)>& function, const Arrays& inputs) {
-  Variables xs;
-  for (const Array& x : inputs) xs.push_back(leaf(x));
-  const Variable y = function(xs);
-  Generator generator(2);
-  Array seed = y.array() * 0;  // in the layout of y
-  seed += random::randint(-2, 3, y.shape(), {.generator = &generator}).astype(y.dtype()).to(y.device());
-  Values all = values(y);
-  for (const Variable& gradient : grad({y}, xs, {.grad_outputs = {seed}})) {
-    const Values more = values(gradient);
-    all.insert(all.end(), more.begin(), more.end());
-  }
-  return all;
-}
-
-void expect_fast_equals_composite(const std::function<Variable(const Variables&)>& function, const Arrays& inputs,
-                                  double tolerance = 0) {
-  Values wanted;
-  {
-    const FastKernels off(false);
-    wanted = forward_and_backward(function, inputs);
-  }
-  expect_on_each_target([&] { return forward_and_backward(function, inputs); }, wanted, tolerance);
-}
-
-RC_GTEST_PROP(Kernels, Convolution, ()) {
-  const std::int64_t groups = one_of({1, 1, 1, 2, 3});
-  const std::int64_t inputs = one_of({1, 3, 16, 20, 50});
-  const std::int64_t outputs = one_of({1, 5, 16, 32, 70}) * groups;
-  const Ints size{pick(1, 3), one_of({1, 2, 3, 5})};
-  const F::ConvolutionOptions options{
-      {pick(1, 3), pick(1, 2)}, {pick(0, 3), pick(0, 2)}, {pick(1, 2), pick(1, 2)}, groups, pick(0, 3) == 0};
-  const Dtype dtype = pick_real();
-  expect_fast_equals_composite([&](const Variables& x) { return F::convolution_2d(x[0], x[1], x[2], options); },
-                               {pick_array({pick(1, 3), inputs * groups, pick(5, 14), pick(9, 18)}, dtype),
-                                pick_array({outputs, inputs, size[0], size[1]}, dtype), pick_array({outputs}, dtype)});
-}
-
-RC_GTEST_PROP(Kernels, MaxPooling, ()) {
-  const Ints size{pick(1, 4), pick(1, 4)};
-  const F::MaxPoolingOptions options{
-      size, {pick(1, 5), pick(1, 3)}, {pick(0, size[0] - 1), pick(0, size[1] - 1)}, pick(0, 1) == 0};
-  expect_fast_equals_composite(
-      [&](const Variables& x) { return F::max_pooling_2d(x[0], options); },
-      {pick_array({pick(1, 4), one_of({4, 7, 16, 35}), pick(4, 20), pick(4, 20)}, Dtype::float32)});
-}
-
-RC_GTEST_PROP(Kernels, BatchNormalizationAndSoftmax, ()) {
-  Shape shape = pick_shape();
-  if (shape.ndim() == 1) shape.push_back(1);
-  shape[0] += 1;
-  const Array x = pick_array(shape, Dtype::float64);
-  expect_fast_equals_composite(
-      [](const Variables& v) { return F::batch_normalization(v[0], v[1], v[2], {.eps = 0.1}); },
-      {x, pick_array({shape[1]}, x.dtype()), pick_array({shape[1]}, x.dtype())}, 1e-10);
-  const std::int64_t axis = pick(0, shape.ndim() - 1);
-  expect_fast_equals_composite([&](const Variables& v) { return F::log_softmax(v[0], axis); }, {x}, 1e-10);
 }
 
 // Relative errors, which the table of cases does not see in small results.

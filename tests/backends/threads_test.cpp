@@ -38,6 +38,29 @@ TEST(Threads, TheirNumberDoesNotChangeABit) {
   }
 }
 
+TEST(Threads, TheirNumberDoesNotChangeABitOfAnyFastKernel) {
+  const auto run = [] {
+    random::seed(1);
+    Sequential model(
+        L::Convolution2D(32, {.ksize = 3}), L::Convolution2D(80, {.ksize = 3}),
+        L::Convolution2D(80, {.ksize = 3, .groups = 80}), L::Convolution2D(64, {.ksize = 1}),
+        [](const Variable& x) { return F::reshape(x, {1, -1, 64}); },
+        L::TransformerBlock(64, 2, {.is_causal = true, .activation = F::gelu}),
+        [](const Variable& x) { return F::reshape(x, {-1, 7, 64}); });
+    L::NStepLSTM lstm(1, 64, 128);
+    optimizers::SGD optimizer(model);
+    for (int i = 0; i < 2; ++i)
+      optimizer.update([&] { return F::sum(std::get<0>(lstm(F::separate(model(random::normal({1, 3, 20, 26})))))); });
+    return state_of(model);
+  };
+  const ThreadCount one(1);
+  const Values wanted = run();
+  for (const int count : {2, 5}) {
+    const ThreadCount several(count);
+    EXPECT_TRUE(run() == wanted) << count << " threads";
+  }
+}
+
 TEST(Threads, SeparateModelsTrainAtOnce) {
   const ThreadCount two(2);
   const Values wanted = train();

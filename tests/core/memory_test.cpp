@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "support/heap.hpp"
 #include "support/support.hpp"
 
 namespace catena::tests {
@@ -37,6 +38,41 @@ TEST(Memory, TheCacheIsBoundedWhateverTheSizes) {
   EXPECT_LE(device.memory_stats().cached_bytes, (96 + 8) * megabyte);
   device.free_cached_memory();
 }
+
+TEST(Memory, StaysFlatOverStepsOfVaryingSize) {
+  const Device device = get_device("native:8");
+  Sequential model(L::Convolution2D(16, {.ksize = 3}), L::BatchNormalization(), F::relu, L::Linear(10));
+  model.to(device);
+  optimizers::Adam optimizer(model);
+  const auto held_after_all_sizes = [&] {
+    for (int batch = 2; batch < 100; batch += 3)
+      optimizer.update([&] { return F::sum(model(ones({batch, 3, 8, 8}).to(device))); });
+    return device.memory_stats().live_bytes + device.memory_stats().cached_bytes;
+  };
+  held_after_all_sizes();
+  const std::int64_t settled = held_after_all_sizes();
+  for (int round = 0; round < 3; ++round) EXPECT_LE(held_after_all_sizes(), settled);
+}
+
+#ifndef __SANITIZE_ADDRESS__  // which turns the pools off
+TEST(Memory, InferenceNeedsNoHeapAfterItsFirstCalls) {
+  Sequential model(L::Linear(64), F::relu, L::Linear(64), F::relu, L::Linear(4));
+  const EvalMode evaluating;
+  const NoBackprop no_graph;
+  const Device device;
+  for (const int batch : {1, 32}) {
+    const Array x = random::normal({batch, 32});
+    const std::int64_t cold = heap_allocations();
+    for (int i = 0; i < 3; ++i) model(x);
+    const std::int64_t warm = heap_allocations();
+    const std::int64_t cached = device.memory_stats().cached_bytes;
+    for (int i = 0; i < 100; ++i) model(x);
+    EXPECT_GT(warm, cold);
+    EXPECT_EQ(heap_allocations(), warm);
+    EXPECT_EQ(device.memory_stats().cached_bytes, cached);
+  }
+}
+#endif
 
 TEST(Memory, ArraysMayOutliveTheirThreadAndMain) {
   std::thread([] { outlives_main = floats({1, 2}) * 2; }).join();

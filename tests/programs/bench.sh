@@ -4,8 +4,9 @@
 source "$(dirname "$0")/common.sh"
 
 "$build/bin/catena-bench" --window-ms 1 >lines
-for workload in chain:16 tree:34245 tiny_mlp:6532 mlp:1796010 cnn:421738 resnet20:272474 lstm:1101920 transformer:818016; do
-  pattern='^\{"peer": "catena", "workload": "'${workload%:*}'", "parameters": '${workload#*:}', "ms_per_step": [0-9.]+\}$'
+for workload in chain:16 tree:34245 tiny_mlp:6532 mlp:1796010 cnn:421738 resnet20:272474 lstm:1101920 transformer:818016 \
+  tiny_mlp_inference:6532 resnet18_inference:11689512; do
+  pattern='^\{"peer": "catena", "workload": "'${workload%:*}'", "parameters": '${workload#*:}', "ms_per_step": [0-9.]+, "peak_mb": [1-9][0-9.]+\}$'
   grep -qE "$pattern" lines || fail "no line for $workload in: $(cat lines)"
 done
 expect_refusal "tiny_mlp" "$build/bin/catena-bench" unknown

@@ -30,4 +30,7 @@ Array small_integers(const Shape& shape, Dtype dtype);
 /// Small integers in any layout.
 Array pick_array(const Shape& shape, Dtype dtype, const Device& device = tested_device());
 
+/// Within a property: `compute` gives these values on every SIMD target.
+void expect_on_each_target(const std::function<Values()>& compute, const Values& wanted, double tolerance = 0);
+
 }  // namespace catena::tests

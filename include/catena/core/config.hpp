@@ -12,6 +12,7 @@ struct Config {
   bool allow_tf32 = false;
   bool strict_devices = false;
   bool fast_kernels = true;  // off, operations run their composite definitions, and all products go to a library
+  bool fuses_layers = true;  // off, whole layers are recorded as the parts that an exporter knows
   bool recomputing = false;
   bool updating = false;  // within an optimizer's step, which a device leaves out after a check has failed
   bool uses_thread_pool = true;

@@ -1,22 +1,14 @@
-// The weight gradient of a two-dimensional convolution: a product whose rows are (tap, input channel), whose columns
-// are output channels, and which sums over all pixels. The pixels are cut into parts by shape, and the parts' sums
-// are added in order.
+// The direct weight gradient: a product whose rows are (tap, input channel), whose columns are output channels, and
+// which sums over all pixels.
 #include <vector>
 
-#include "backends/cpu/float_mode.hpp"
+#include "backends/cpu/correlation.hpp"
 #include "backends/cpu/image.hpp"
-#include "backends/cpu/scratch.hpp"
-#include "backends/cpu/thread_pool.hpp"
-#include "core/layout.hpp"
-#include "core/reduction.hpp"
+#include "backends/cpu/weight_blocks.hpp"
 #include "core/window.hpp"
 
 namespace catena::cpu {
 namespace {
-
-constexpr std::int64_t most_parts = 16;
-constexpr std::int64_t fewest_tasks = 8;
-constexpr std::int64_t most_partial_elements = std::int64_t{1} << 19;
 
 template <class T>
 class WeightGradient {
@@ -25,45 +17,28 @@ class WeightGradient {
       : window_(window),
         x_(x),
         gy_(gy),
-        inputs_(x_.channels / window.groups),
-        outputs_(gy_.channels / window.groups),
-        band_(band_height(gy_.batch, gy_.height, gy_.width, std::max(inputs_, outputs_))),
-        band_width_(source_size(1, gy_.width)),
-        gy_is_packed_(gy_.channel_step == 1 && outputs_ % kernels_.lanes == 0 && gy_.column_step > 0 &&
-                      gy_.row_step == gy_.width * gy_.column_step) {
-    for (std::int64_t tap = 0; tap < product(window.size); ++tap) {
-      const std::int64_t pixel =
-          tap / window.size[1] * window.dilation[0] * band_width_ + tap % window.size[1] * window.dilation[1];
-      for (std::int64_t input = 0; input < inputs_; ++input) {
-        source_rows_.push_back(pixel * inputs_ + input);
-        target_rows_.push_back((tap * inputs_ + input) * outputs_);
-      }
-    }
-    for (std::int64_t y = 0; y < band_; ++y) segments_.push_back(y * window.stride[0] * band_width_ * inputs_);
+        is_depthwise_(window.groups > 1 && x_.channels == window.groups && gy_.channels == window.groups) {
+    constexpr std::int64_t block_elements = 32768;
+    blocks_.groups = is_depthwise_ ? 1 : window.groups;
+    blocks_.inputs = x_.channels / window.groups;
+    blocks_.outputs = gy_.channels / blocks_.groups;
+    blocks_.taps = product(window.size);
+    blocks_.block_outputs = even_block(blocks_.outputs, is_depthwise_ ? 256 : 64, kernels_.panel_width);
+    blocks_.block_inputs =
+        even_block(blocks_.inputs, divide_up(block_elements, blocks_.taps * blocks_.block_outputs), 16);
+    // The steps between pixels must not all fall into the same few sets of the cache.
+    const std::int64_t staged = is_depthwise_ ? blocks_.block_outputs : blocks_.block_inputs;
+    pitch_ = !is_depthwise_ && staged * window.stride[1] % 64 == 0 ? staged + 8 : staged;
+    band_ = band_height(gy_.batch, gy_.height, gy_.width, pitch_ * (is_depthwise_ ? 2 : 1) * product(window.stride));
+    band_width_ = source_size(1, gy_.width);
+    blocks_.pieces = gy_.batch * divide_up(gy_.height, band_);
+    blocks_.pixels = gy_.batch * gy_.height * gy_.width;
+    for (std::int64_t y = 0; y < band_; ++y) segments_.push_back(y * window.stride[0] * band_width_ * pitch_);
   }
 
   Array run(const Device& device) const {
-    const auto rows = static_cast<std::int64_t>(source_rows_.size());
-    const std::int64_t groups = window_.groups;
-    const std::int64_t bands = gy_.batch * divide_up(gy_.height, band_);
-    const std::int64_t parts =
-        std::clamp<std::int64_t>(most_partial_elements / (groups * rows * outputs_), 1, std::min(bands, most_parts));
-    const std::int64_t height = round_up(divide_up(rows, divide_up(fewest_tasks, parts * groups)), 48);
-    const std::int64_t blocks = divide_up(rows, height);
-    const std::int64_t cost = bands / parts * band_ * gy_.width * outputs_ * (height / multiply_adds_per_operation);
-
-    const Array sums =
-        allocate({parts, groups, window_.size[0], window_.size[1], inputs_, outputs_}, dtype_of<T>, device);
-    parallel_each(parts * groups * blocks, cost, [&](std::int64_t task) {
-      const std::int64_t part = task / blocks / groups;
-      const std::int64_t row = task % blocks * height;
-      add_bands(bands * part / parts, bands * (part + 1) / parts, task / blocks % groups, row,
-                std::min(height, rows - row), host_pointer<T>(sums) + task / blocks * rows * outputs_);
-    });
-    return reduce(Reduction::sum, sums, 0, false)
-        .transpose({0, 4, 3, 1, 2})
-        .copy()
-        .reshape(join({gy_.channels, inputs_}, window_.size));
+    return blocks_.sum<T>(
+        device, [this](const WeightBlock& block, T* sums, std::int64_t step) { sum_block(block, sums, step); });
   }
 
  private:
@@ -71,42 +46,56 @@ class WeightGradient {
     return (outputs - 1) * window_.stride[axis] + reach(window_, axis);
   }
 
-  void add_bands(std::int64_t first, std::int64_t last, std::int64_t group, std::int64_t row, std::int64_t rows,
-                 T* sums) const {
-    const std::int64_t pitch = gy_is_packed_ ? gy_.column_step : round_up(outputs_, kernels_.lanes);
-    const std::int64_t bands = divide_up(gy_.height, band_);
-    const std::int64_t at_once = std::max<std::int64_t>(panel_depth / gy_.width, 1);
-    Scratch<T> staged_x(source_size(0, band_) * band_width_ * inputs_);
-    Scratch<T> staged_gy(gy_is_packed_ ? 0 : band_ * gy_.width * pitch);
+  void sum_block(const WeightBlock& block, T* sums, std::int64_t sums_step) const {
+    const std::int64_t rows = blocks_.taps * block.inputs;
+    Scratch<std::int64_t> source_rows(rows);
+    Scratch<std::int64_t> target_rows(rows);
+    for (std::int64_t tap = 0, row = 0; tap < blocks_.taps; ++tap) {
+      const std::int64_t pixel =
+          tap / window_.size[1] * window_.dilation[0] * band_width_ + tap % window_.size[1] * window_.dilation[1];
+      for (std::int64_t input = 0; input < block.inputs; ++input, ++row) {
+        source_rows[row] = pixel * pitch_ + input;
+        target_rows[row] = (input * blocks_.taps + tap) * sums_step;
+      }
+    }
 
-    for (std::int64_t band = first; band < last; ++band) {
+    const std::int64_t bands = divide_up(gy_.height, band_);
+    const std::int64_t at_once = std::clamp<std::int64_t>((is_depthwise_ ? 16 : panel_depth) / gy_.width, 1, band_);
+    const std::int64_t width = std::min(kernels_.panel_width, round_up(block.outputs, kernels_.lanes));
+    const bool packs_gy = block.outputs % kernels_.lanes != 0 || (!is_depthwise_ && gy_.channels > width && rows > 64);
+    const std::int64_t strip = at_once * gy_.width * width;
+    Scratch<T> staged(source_size(0, band_) * band_width_ * pitch_);
+    Scratch<T> packed(packs_gy ? divide_up(block.outputs, width) * strip : 0);
+
+    for (std::int64_t band = block.first; band < block.last; ++band) {
       const std::int64_t image = band / bands;
       const std::int64_t top = band % bands * band_;
       const std::int64_t height = std::min(band_, gy_.height - top);
-      x_.stage({image, group * inputs_, inputs_, top * window_.stride[0] - window_.pad[0], source_size(0, height),
-                -window_.pad[1], band_width_},
-               inputs_, staged_x.data());
-      if (!gy_is_packed_)
-        gy_.stage({image, group * outputs_, outputs_, top, height, 0, gy_.width}, pitch, staged_gy.data());
-      const T* gradient = gy_is_packed_ ? gy_.at(image, group * outputs_, top, 0) : staged_gy.data();
-
+      x_.stage({image, is_depthwise_ ? block.output : block.group * blocks_.inputs + block.input,
+                is_depthwise_ ? block.outputs : block.inputs, top * window_.stride[0] - window_.pad[0],
+                source_size(0, height), -window_.pad[1], band_width_},
+               pitch_, staged.data());
       for (std::int64_t y = 0; y < height; y += at_once) {
-        for (std::int64_t output = 0; output < outputs_; output += kernels_.panel_width) {
-          kernels_.multiply({.a = staged_x.data(),
-                             .a_rows = source_rows_.data() + row,
-                             .a_step = window_.stride[1] * inputs_,
-                             .segment_offsets = segments_.data() + y,
-                             .segments = std::min(at_once, height - y),
-                             .depth = gy_.width,
-                             .b = gradient + y * gy_.width * pitch + output,
-                             .b_step = pitch,
-                             .c = sums + output,
-                             .c_rows = target_rows_.data() + row,
-                             .rows = rows,
-                             .columns = std::min(kernels_.panel_width, outputs_ - output),
-                             .bias = nullptr,
-                             .accumulate = band > first || y > 0});
-        }
+        const std::int64_t segments = std::min(at_once, height - y);
+        const T* gradient = gy_.at(image, block.group * blocks_.outputs + block.output, top + y, 0);
+        if (packs_gy)
+          kernels_.pack_strips(gradient, gy_.channels, segments * gy_.width, block.outputs, packed.data(), width,
+                               strip);
+        (is_depthwise_ ? kernels_.multiply_lanes : kernels_.multiply)(
+            {.a = staged.data(),
+             .a_rows = source_rows.data(),
+             .a_step = window_.stride[1] * pitch_,
+             .segment_offsets = segments_.data() + y,
+             .segments = segments,
+             .depth = gy_.width,
+             .b = packs_gy ? packed.data() : gradient,
+             .b_step = packs_gy ? width : gy_.channels,
+             .b_strip = packs_gy ? strip : width,
+             .c = sums,
+             .c_rows = target_rows.data(),
+             .rows = rows,
+             .columns = is_depthwise_ ? block.outputs : round_up(block.outputs, kernels_.lanes),
+             .accumulate = band > block.first || y > 0});
       }
     }
   }
@@ -115,21 +104,17 @@ class WeightGradient {
   const Window& window_;
   Images<T> x_;
   Images<T> gy_;
-  std::int64_t inputs_;  // channels of one group
-  std::int64_t outputs_;
+  bool is_depthwise_;
+  WeightBlocks blocks_{};
+  std::int64_t pitch_;  // of a staged pixel
   std::int64_t band_;
   std::int64_t band_width_;
-  bool gy_is_packed_;
-  std::vector<std::int64_t> source_rows_;
-  std::vector<std::int64_t> target_rows_;
   std::vector<std::int64_t> segments_;
 };
 
 }  // namespace
 
-Array CpuBackend::convolution_weight_grad(const Window& window, const Array& x, const Array& gy) {
-  if (!has_fast_convolution(window, x)) return {};
-  const FloatMode mode(FloatMode::flushing_denormals());
+Array direct_weight_grad(const Window& window, const Array& x, const Array& gy) {
   return with_real_type(x.dtype(),
                         [&]<class T>(T /*type*/) { return WeightGradient<T>(window, x, gy).run(x.device()); });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/backend.hpp"
+#include "core/fused_layers.hpp"
 #include "core/layout.hpp"
 
 namespace catena::cpu {
@@ -9,7 +10,7 @@ using namespace detail;
 
 /// A device in host memory. Each kernel family has a file that splits the work among threads, and one under simd/
 /// with its inner loops.
-class CpuBackend : public Backend {
+class CpuBackend : public Backend, private FusedLayers {
  public:
   explicit CpuBackend(const std::string& name);
 
@@ -35,8 +36,14 @@ class CpuBackend : public Backend {
   ChannelSums centered_sums(const Array& gy, const Array& x, const Array& mean, const Ints& axes) override;
   Array softmax(const Array& x, int axis, bool logarithm) override;
   Array cumsum(const Array& x, int axis) override;
+  FusedLayers* fused_layers() override { return this; }
 
  private:
+  Array attend(const Attention& attention) override;
+  std::array<Array, 3> attend_grad(const Attention& attention, const Array& gy) override;
+  Array normalize_rows(const RowNormalization& layer, const Array& beta) override;
+  std::array<Array, 3> normalize_rows_grad(const RowNormalization& layer, const Array& gy) override;
+
   CachingAllocator allocator_;
 };
 

@@ -11,10 +11,6 @@
 // every tap of every pixel is a fixed offset and no loop tests a border.
 namespace catena::cpu {
 
-inline bool has_fast_convolution(const Window& window, const Array& data) {
-  return window.ndim() == 2 && data.dtype() == accumulator_dtype(data.dtype());
-}
-
 /// Part of one image, which may reach beyond its edges.
 struct Region {
   std::int64_t image;
@@ -44,19 +40,17 @@ struct Images {
     return data + image * image_step + channel * channel_step + row * row_step + column * column_step;
   }
 
-  /// Copies a region to `band`, with `pitch` elements for each pixel and zeros wherever there is no data.
+  /// Copies a region to `band`, with `pitch` elements for each pixel and zeros outside the image.
   void stage(const Region& region, std::int64_t pitch, T* band) const {
     const std::int64_t first = std::clamp<std::int64_t>(-region.column, 0, region.columns);
     const std::int64_t last = std::clamp<std::int64_t>(width - region.column, first, region.columns);
     for (std::int64_t y = region.row; y < region.row + region.rows; ++y, band += region.columns * pitch) {
       const bool inside = y >= 0 && y < height && first < last;
-      if (!inside || pitch != region.channels) {
+      if (!inside) {
         std::fill_n(band, region.columns * pitch, T{0});
       } else {
         std::fill_n(band, first * pitch, T{0});
         std::fill(band + last * pitch, band + region.columns * pitch, T{0});
-      }
-      if (inside) {
         copy_pixels(at(region.image, region.channel, y, region.column + first), last - first, region.channels, pitch,
                     band + first * pitch);
       }
@@ -77,6 +71,8 @@ struct Images {
   void copy_pixels(const T* source, std::int64_t pixels, std::int64_t count, std::int64_t pitch, T* target) const {
     if (channel_step == 1 && column_step == count && pitch == count) {
       std::copy_n(source, pixels * count, target);
+    } else if (channel_step == 1 && count >= 8) {
+      for (std::int64_t x = 0; x < pixels; ++x) std::copy_n(source + x * column_step, count, target + x * pitch);
     } else if (column_step == 1) {
       matmul_kernels<T>().transpose(source, channel_step, target, pitch, count, pixels);
     } else {

@@ -93,7 +93,7 @@ class Map {
     }
     const StridedLoop loop({arrays_.data(), array_count_});
     const std::int64_t columns = std::min(loop.columns(), tile_capacity());
-    loop.run(std::min(loop.rows(), tile_capacity() / columns), columns, [this] { return TileRunner(*this); });
+    loop.run(std::min(loop.rows(), tile_capacity() / columns), columns, [this] { return TileRunner(*this); }, cost());
   }
 
  private:
@@ -189,11 +189,14 @@ class Map {
     flat_ = flat_ && body.dtype == dtype_of<T> && body.size == first.size && in_step;
   }
 
+  // Of one element.
+  std::int64_t cost() const { return arrays_[0]->size() > flat_chunk ? formula_.tape().cost : 1; }
+
   std::int64_t tile_capacity() const { return buffer_size / (array_count_ <= 8 ? 8 : std::int64_t{max_operands}); }
 
   void run_flat() const {
     const std::int64_t size = arrays_[0]->size();
-    parallel_for(divide_up(size, flat_chunk), flat_chunk, [&](std::int64_t first, std::int64_t last) {
+    parallel_for(divide_up(size, flat_chunk), flat_chunk * cost(), [&](std::int64_t first, std::int64_t last) {
       std::array<T*, max_operands> data;
       for (std::size_t i = 0; i < array_count_; ++i) data[i] = host_pointer<T>(*arrays_[i]) + first * flat_chunk;
       run_contiguous(data.data(), std::min(size, last * flat_chunk) - first * flat_chunk);

@@ -1,203 +1,164 @@
-// Cuts a matrix product into panels. The order in which an element's terms are added depends only on the shapes.
-#include "backends/cpu/cpu_backend.hpp"
+// Shares a matrix product among threads.
+#include <catena/core/threads.hpp>
+
 #include "backends/cpu/float_mode.hpp"
-#include "backends/cpu/scratch.hpp"
-#include "backends/cpu/simd/matmul_kernels.hpp"
+#include "backends/cpu/product.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "core/elementwise.hpp"
-#include "core/layout.hpp"
-#include "core/storage.hpp"
+#include "core/packed_copies.hpp"
 
 namespace catena::cpu {
 namespace {
 
-constexpr std::int64_t block_rows = 240;
-constexpr std::int64_t block_columns = 256;
-constexpr std::int64_t wanted_tasks = 8;
-// With so few rows, packing B costs more than it saves.
-constexpr std::int64_t few_rows = 4;
-constexpr std::int64_t far_step = 128;
-constexpr std::int64_t packed_columns = 128;
-constexpr std::int64_t longest_dot = 4096;
+// Blocks of the result. They change no bit of it, so they may suit the number of threads.
+class Grid {
+ public:
+  template <class T>
+  Grid(const Product<T>& product, std::int64_t matrices, std::int64_t work)
+      : rows_(product.a.rows), columns_(product.b.columns), unit_(product.kernels.panel_width) {
+    constexpr std::int64_t most_block_rows = 512;
+    constexpr std::int64_t ample = 96;
+    const std::int64_t fitting = panel_bytes / std::int64_t{sizeof(T)} / (product.is_by_rows() ? 8 : product.depth());
+    const std::int64_t strips = divide_up(columns_, unit_);
+    down_ = divide_up(rows_, most_block_rows);
+    across_ = divide_up(strips, std::max<std::int64_t>(fitting / unit_, 1));
 
-template <class T>
-struct Matrix {
-  Matrix(const Array& array, bool transposed)
-      : data(host_pointer<const T>(array)),
-        rows(array.shape()[transposed ? -1 : -2]),
-        columns(array.shape()[transposed ? -2 : -1]),
-        row_step(array.strides()[transposed ? -1 : -2]),
-        column_step(columns == 1 ? 1 : array.strides()[transposed ? -2 : -1]) {}
-
-  const T* at(std::int64_t row, std::int64_t column) const { return data + row * row_step + column * column_step; }
-
-  const T* data;
-  std::int64_t rows;
-  std::int64_t columns;
-  std::int64_t row_step;
-  std::int64_t column_step;
-};
-
-struct Block {
-  std::int64_t row;
-  std::int64_t rows;
-  std::int64_t column;
-  std::int64_t columns;
-};
-
-template <class T>
-struct Product {
-  void run(const Block& block) const {
-    const bool thin = a.rows <= few_rows || b.columns <= few_rows;
-    if (thin && a.column_step == 1 && b.row_step == 1 && a.columns >= kernels.lanes) {
-      by_dot_products(block);
-    } else {
-      by_panels(block);
-    }
-  }
-
-  void by_dot_products(const Block& block) const {
-    T* corner = c + block.row * b.columns + block.column;
-    for (std::int64_t k = 0; k < a.columns; k += longest_dot) {
-      const std::int64_t depth = std::min(longest_dot, a.columns - k);
-      if (a.rows <= b.columns) {
-        for (std::int64_t i = 0; i < block.rows; ++i) {
-          kernels.dot_rows(a.at(block.row + i, k), b.at(k, block.column), b.column_step, block.columns, depth,
-                           corner + i * b.columns, 1, accumulate || k > 0);
-        }
-      } else {
-        for (std::int64_t j = 0; j < block.columns; ++j) {
-          kernels.dot_rows(b.at(k, block.column + j), a.at(block.row, k), a.row_step, block.rows, depth, corner + j,
-                           b.columns, accumulate || k > 0);
-        }
+    // Each further block packs its operands again, but several for each thread let a fast one help a slow one.
+    const std::int64_t threads = std::min<std::int64_t>(get_num_threads(), work / parallel_grain);
+    while (threads > 1) {
+      const std::int64_t tasks = matrices * count();
+      const std::int64_t height = rows_ / (down_ + 1);
+      const std::int64_t width = across_ < strips ? columns_ / (across_ + 1) : 0;
+      const bool is_even = tasks % threads == 0 || tasks >= 8 * threads;
+      if (product.packed_b != nullptr && across_ < strips && tasks < 4 * threads) {
+        ++across_;
+        continue;
       }
-    }
-    for (std::int64_t i = 0; bias != nullptr && i < block.rows; ++i) {
-      for (std::int64_t j = 0; j < block.columns; ++j) corner[i * b.columns + j] += bias[block.column + j];
-    }
-  }
-
-  void by_panels(const Block& block) const {
-    const std::int64_t depth = divide_up(a.columns, divide_up(a.columns, panel_depth));
-    // Read in place, a transposed A would take a cache line for each step of each tile.
-    const bool packs_a = a.row_step == 1 && a.column_step >= far_step && block.columns >= packed_columns;
-    const std::int64_t a_strip = depth * tile_rows + kernels.lanes;
-    Scratch<T> packed_a(packs_a ? divide_up(block.rows, tile_rows) * a_strip : 0);
-    std::int64_t a_rows[block_rows];
-    std::int64_t c_rows[block_rows];
-    for (std::int64_t i = 0; i < block.rows; ++i) {
-      a_rows[i] = packs_a ? i / tile_rows * a_strip + i % tile_rows : i * a.row_step;
-      c_rows[i] = i * b.columns;
-    }
-    const std::int64_t one_segment = 0;
-    for (std::int64_t k = 0; k < a.columns; k += depth) {
-      const Panel<T> panel{.a = packs_a ? packed_a.data() : a.at(block.row, k),
-                           .a_rows = a_rows,
-                           .a_step = packs_a ? tile_rows : a.column_step,
-                           .segment_offsets = &one_segment,
-                           .segments = 1,
-                           .depth = std::min(depth, a.columns - k),
-                           .b = b.at(k, block.column),
-                           .b_step = b.row_step,
-                           .c = c + block.row * b.columns + block.column,
-                           .c_rows = c_rows,
-                           .rows = block.rows,
-                           .columns = block.columns,
-                           .bias = k == 0 && bias != nullptr ? bias + block.column : nullptr,
-                           .accumulate = accumulate || k > 0};
-      if (packs_a)
-        kernels.pack_strips(a.at(block.row, k), a.column_step, panel.depth, block.rows, packed_a.data(), tile_rows,
-                            a_strip);
-      multiply_across(panel);
+      if (is_even && (tasks >= 2 * threads || std::max(height, width) < ample)) break;
+      if (height < 2 * tile_rows && width == 0) break;
+      ++(height >= std::max(width, 2 * tile_rows) ? down_ : across_);
     }
   }
 
-  // `whole` may have any number of columns.
-  void multiply_across(const Panel<T>& whole) const {
-    const bool worth_packing = a.rows > few_rows && b.row_step > kernels.panel_width;
-    const bool direct = b.column_step == 1 && whole.columns % kernels.lanes == 0 && !worth_packing;
-    const std::int64_t width = std::min(kernels.panel_width, round_up(whole.columns, kernels.lanes));
-    // Rows of B are packed for several panels at once, since single cache lines from far apart arrive slowly.
-    const std::int64_t group = b.column_step == 1 ? round_up(std::min(whole.columns, packed_columns), width) : width;
-    const std::int64_t strip = whole.depth * width + kernels.lanes;
-    Scratch<T> packed(direct ? 0 : group / width * strip);
-    for (std::int64_t j = 0; j < whole.columns; j += width) {
-      Panel<T> panel = whole;
-      panel.b += j * b.column_step;
-      panel.c += j;
-      panel.columns = std::min(width, whole.columns - j);
-      if (panel.bias != nullptr) panel.bias += j;
-      if (!direct) {
-        if (j % group == 0) pack(panel, std::min(group, whole.columns - j), packed.data(), width, strip);
-        panel.b = packed.data() + j % group / width * strip;
-        panel.b_step = width;
-      }
-      kernels.multiply(panel);
-    }
+  std::int64_t count() const { return down_ * across_; }
+
+  Block operator[](std::int64_t index) const {
+    const auto edge = [](std::int64_t size, std::int64_t unit, std::int64_t part, std::int64_t parts) {
+      return std::min(size, divide_up(size, unit) * part / parts * unit);
+    };
+    const std::int64_t row = edge(rows_, tile_rows, index / across_, down_);
+    const std::int64_t column = edge(columns_, unit_, index % across_, across_);
+    return {row, edge(rows_, tile_rows, index / across_ + 1, down_) - row, column,
+            edge(columns_, unit_, index % across_ + 1, across_) - column};
   }
 
-  void pack(const Panel<T>& panel, std::int64_t columns, T* packed, std::int64_t width, std::int64_t strip) const {
-    if (b.column_step == 1) {
-      kernels.pack_strips(panel.b, b.row_step, panel.depth, columns, packed, width, strip);
-    } else {
-      if (width != columns) std::fill_n(packed, panel.depth * width, T{0});
-      kernels.transpose(panel.b, b.column_step, packed, width, columns, panel.depth);
-    }
-  }
-
-  const MatmulKernels<T>& kernels;
-  Matrix<T> a;
-  Matrix<T> b;  // its rows or its columns are contiguous
-  T* c;
-  const T* bias;
-  bool accumulate;
+ private:
+  std::int64_t rows_;
+  std::int64_t columns_;
+  std::int64_t unit_;
+  std::int64_t down_;
+  std::int64_t across_;
 };
 
-std::int64_t batch_offset(const Array& array, std::int64_t index) {
-  std::int64_t offset = 0;
-  for (int axis = array.ndim() - 3; axis >= 0; --axis) {
-    offset += index % array.shape()[axis] * array.strides()[axis];
-    index /= array.shape()[axis];
+// Runs `product_at(i)` for each i below `count`. None is larger than `first`.
+template <class T, class ProductAt>
+void run_products(const Product<T>& first, std::int64_t count, const ProductAt& product_at) {
+  // A thin product takes as long as reading its operands does.
+  const std::int64_t results = std::max(first.a.rows, few_rows) * std::max(first.b.columns, few_rows);
+  const std::int64_t work = count * results / multiply_adds_per_operation * (first.a.columns + 8);
+  if (count == 1 && work < 2 * parallel_grain) {
+    first.run({0, first.a.rows, 0, first.b.columns});
+    return;
   }
-  return offset;
+  const Grid grid(first, count, work);
+  const std::int64_t blocks = grid.count();
+  parallel_each(count * blocks, divide_up(work, count * blocks), [&](std::int64_t task) {
+    const Block block = grid[task % blocks];
+    const Block next = grid[(task + 1) % blocks];
+    product_at(task / blocks).run(block, next.column != block.column ? &next : nullptr);
+  });
+}
+
+// A small result with many terms gives threads nothing to share but the terms.
+template <class T>
+void run_in_parts(const Product<T>& whole, std::int64_t parts) {
+  const std::int64_t size = whole.a.rows * whole.b.columns;
+  const std::int64_t terms = divide_up(whole.a.columns, parts);
+  Scratch<T> partial((parts - 1) * size);
+  const auto part_at = [&](std::int64_t index) {
+    Product<T> part = whole;
+    part.a.data = whole.a.at(0, index * terms);
+    part.b.data = whole.b.at(index * terms, 0);
+    part.a.columns = part.b.rows = std::min(terms, whole.a.columns - index * terms);
+    if (index > 0) {
+      part.c = partial.data() + (index - 1) * size;
+      part.bias = nullptr;
+      part.accumulate = false;
+    }
+    return part;
+  };
+  run_products(part_at(0), parts, part_at);
+  parallel_for(size, parts, [&](std::int64_t first, std::int64_t last) {
+    for (std::int64_t index = 0; index < parts - 1; ++index) {
+      const T* const sums = partial.data() + index * size;
+      std::transform(sums + first, sums + last, whole.c + first, whole.c + first, std::plus<>());
+    }
+  });
+}
+
+// All of B in strips, if a copy of it is worth keeping.
+template <class T>
+std::optional<PackedCopy> kept_strips(const Product<T>& product, const Array& b) {
+  constexpr std::int64_t amortizing_rows = 256;
+  if (product.a.rows > amortizing_rows || product.is_by_dot_products() || product.is_by_rows() ||
+      product.reads_b_in_place())
+    return {};
+  const Matrix<T>& matrix = product.b;
+  const std::int64_t width = product.width();
+  const std::int64_t strips = divide_up(matrix.columns, width);
+  const PackingRecipe recipe{0, width, matrix.row_step, matrix.column_step};
+  const std::int64_t bytes = strips * width * matrix.rows * std::int64_t{sizeof(T)};
+  if (!PackedCopy::is_wanted(b, recipe, bytes)) return {};
+  PackedCopy copy(b, recipe, bytes);
+  if (copy.is_filled()) return copy;
+  parallel_for(strips, width * matrix.rows, [&](std::int64_t first, std::int64_t last) {
+    matrix.pack(0, matrix.rows, first * width, std::min(matrix.columns, last * width) - first * width,
+                copy.data<T>() + first * width * matrix.rows, width, width * matrix.rows);
+  });
+  copy.keep();
+  return copy;
 }
 
 template <class T>
 void matmul_as(const Array& a, const Array& b, const Array& out, const MatmulOptions& options) {
-  const Product<T> first{.kernels = matmul_kernels<T>(),
-                         .a = {a, options.transpose_a},
-                         .b = {b, options.transpose_b},
-                         .c = host_pointer<T>(out),
-                         .bias = options.bias != nullptr ? host_pointer<const T>(*options.bias) : nullptr,
-                         .accumulate = options.accumulate};
-  const std::int64_t rows = first.a.rows;
-  const std::int64_t columns = first.b.columns;
-  const std::int64_t work = out.size() / multiply_adds_per_operation * first.a.columns;
-  if (out.ndim() == 2 && rows <= block_rows && work < 2 * parallel_grain) {
-    first.run({0, rows, 0, columns});
+  Product<T> first{.kernels = matmul_kernels<T>(),
+                   .a = Matrix<T>::of(a, options.transpose_a),
+                   .b = Matrix<T>::of(b, options.transpose_b),
+                   .c = host_pointer<T>(out),
+                   .bias = options.bias != nullptr ? host_pointer<const T>(*options.bias) : nullptr,
+                   .accumulate = options.accumulate};
+  // A single column would use one lane of each vector. As a row, it lies in memory in the same way.
+  const bool swaps = first.b.columns == 1 && first.a.row_step == 1 && first.a.column_step > 1 && first.bias == nullptr;
+  if (swaps) first.a = std::exchange(first.b, first.a.transposed()).transposed();
+
+  constexpr std::int64_t small_result = std::int64_t{1} << 14;
+  constexpr std::int64_t most_parts = 16;
+  const std::int64_t size = first.a.rows * first.b.columns;
+  const std::int64_t matrices = out.size() / size;
+  const std::int64_t parts = std::min(first.a.columns / std::max(panel_depth, (small_result << 6) / size), most_parts);
+  if (matrices == 1 && size <= small_result && parts >= 4 && !first.is_by_dot_products()) {
+    run_in_parts(first, parts / 4 * 4);
     return;
   }
 
-  const std::int64_t batch = out.size() / (rows * columns);
-  std::int64_t height = std::min(rows, round_up(divide_up(rows, divide_up(rows, block_rows)), 24));
-  std::int64_t width = std::min(columns, block_columns);
-  const auto tasks = [&] { return batch * divide_up(rows, height) * divide_up(columns, width); };
-  const std::int64_t enough = std::min(wanted_tasks, work / parallel_grain);
-  const std::int64_t panel = first.kernels.panel_width;
-  while (tasks() < enough && width > panel) width = round_up(width / 2, panel);
-  while (tasks() < enough && height > 48) height = round_up(height / 2, 12);
-
-  const std::int64_t down = divide_up(rows, height);
-  const std::int64_t across = divide_up(columns, width);
-  parallel_each(tasks(), work / tasks() + 1, [&](std::int64_t task) {
-    const std::int64_t matrix = task / (down * across);
-    const std::int64_t row = task % down * height;
-    const std::int64_t column = task / down % across * width;
+  const std::optional<PackedCopy> strips = matrices == 1 && !swaps ? kept_strips(first, b) : std::nullopt;
+  if (strips) first.packed_b = strips->data<T>();
+  run_products(first, matrices, [&](std::int64_t index) {
     Product<T> product = first;
-    product.a.data += batch_offset(a, matrix);
-    product.b.data += batch_offset(b, matrix);
-    product.c += matrix * rows * columns;
-    product.run({row, std::min(height, rows - row), column, std::min(width, columns - column)});
+    product.a.data += batch_offset(swaps ? b : a, index);
+    product.b.data += batch_offset(swaps ? a : b, index);
+    product.c += index * size;
+    return product;
   });
 }
 

@@ -4,6 +4,7 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/scratch.hpp"
 #include "backends/cpu/simd/reduce_kernels.hpp"
+#include "backends/cpu/simd/row_kernels.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "core/elementwise.hpp"
 #include "core/reduction.hpp"
@@ -134,8 +135,8 @@ Array CpuBackend::softmax(const Array& x, int axis, bool logarithm) {
   const std::int64_t width = x.shape()[axis];
   with_real_type(x.dtype(), [&]<class T>(T /*type*/) {
     parallel_for(x.size() / width, 4 * width + 64, [&](std::int64_t first, std::int64_t last) {
-      reduce_kernels<T>().softmax(host_pointer<const T>(x) + first * width, {last - first, width, width}, logarithm,
-                                  host_pointer<T>(y) + first * width);
+      row_kernels<T>().softmax(host_pointer<const T>(x) + first * width, {last - first, width, width}, logarithm,
+                               host_pointer<T>(y) + first * width);
     });
   });
   return y;

@@ -28,15 +28,16 @@ class StridedLoop {
   bool take_rows_from(std::size_t array);
 
   /// Calls `make_body()` once for each task, and its result with (patches, rows, columns) for each rectangle.
+  /// `cost` is that of an element.
   template <class MakeBody>
-  void run(std::int64_t tile_rows, std::int64_t tile_columns, const MakeBody& make_body) const {
+  void run(std::int64_t height, std::int64_t width, const MakeBody& make_body, std::int64_t cost = 1) const {
     Position counts = axes_.sizes;
-    counts[0] = divide_up(columns(), tile_columns);
-    counts[1] = divide_up(rows(), tile_rows);
+    counts[0] = divide_up(columns(), width);
+    counts[1] = divide_up(rows(), height);
     std::int64_t tiles = 1;
     for (std::size_t axis = 0; axis < axes_.ndim; ++axis) tiles *= counts[axis];
 
-    parallel_for(tiles, tile_rows * tile_columns, [&](std::int64_t first, std::int64_t last) {
+    parallel_for(tiles, height * width * cost, [&](std::int64_t first, std::int64_t last) {
       auto body = make_body();
       Position at{};
       for (std::int64_t rest = first, axis = 0; rest > 0; rest /= counts[static_cast<std::size_t>(axis++)]) {
@@ -44,14 +45,14 @@ class StridedLoop {
       }
       std::array<Patch, max_operands> patches;
       for (std::int64_t tile = first; tile < last; ++tile) {
-        const std::int64_t column = at[0] * tile_columns;
-        const std::int64_t row = at[1] * tile_rows;
+        const std::int64_t column = at[0] * width;
+        const std::int64_t row = at[1] * height;
         for (std::size_t i = 0; i < count_; ++i) {
           std::int64_t offset = column * axes_.steps[0][i] + row * axes_.steps[1][i];
           for (std::size_t axis = 2; axis < axes_.ndim; ++axis) offset += at[axis] * axes_.steps[axis][i];
           patches[i] = {origins_[i] + offset * itemsizes_[i], axes_.steps[1][i], axes_.steps[0][i]};
         }
-        body(patches.data(), std::min(tile_rows, rows() - row), std::min(tile_columns, columns() - column));
+        body(patches.data(), std::min(height, rows() - row), std::min(width, columns() - column));
         for (std::size_t axis = 0; axis < axes_.ndim && ++at[axis] == counts[axis]; ++axis) at[axis] = 0;
       }
     });

@@ -11,6 +11,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "backends/cpu/simd/vector-inl.hpp"
 
@@ -19,6 +20,7 @@ namespace catena::cpu::HWY_NAMESPACE {
 
 template <class T>
 struct Lanes {
+  Lanes() = default;
   HWY_INLINE Lanes(Vector<T> vector) : raw(vector) {}
   HWY_INLINE explicit Lanes(double value) : raw(splat(static_cast<T>(value))) {}
 
@@ -80,17 +82,68 @@ HWY_INLINE Lanes<T> sqrt(Lanes<T> x) {
 #endif
 }
 
-/// NaN becomes `high`.
+/// What becomes of NaN depends on the processor.
 template <class T>
 HWY_INLINE Lanes<T> clamp(Lanes<T> x, double low, double high) {
-  return where(x < Lanes<T>(high), where(x < Lanes<T>(low), Lanes<T>(low), x), Lanes<T>(high));
+  return hn::Min(hn::Max(x.raw, Lanes<T>(low).raw), Lanes<T>(high).raw);
 }
+
+/// The highest power comes first.
+template <class T, class... Lower>
+HWY_INLINE Lanes<T> polynomial(Lanes<T> x, double highest, Lower... lower) {
+  Lanes<T> sum(highest);
+  ((sum = fma(sum, x, Lanes<T>(lower))), ...);
+  return sum;
+}
+
+/// exp(x) as 2^power * (1 + excess), in float32, with two thirds of the instructions that Highway takes.
+struct Exponential {
+  using Bits = Vector<std::uint32_t>;
+  static constexpr int fraction_bits = 23;
+
+  HWY_INLINE explicit Exponential(Lanes<float> x) {
+    // Adding this rounds to a whole number, which then stands in the lowest bits.
+    const Lanes<float> shifter(0x1.8p23);
+    const Lanes<float> shifted = fma(x, Lanes<float>(std::numbers::log2e), shifter);
+    const Lanes<float> whole = shifted - shifter;
+    // The first part of ln 2 is so short that its multiples are exact.
+    constexpr double short_ln2 = 355.0 / 512;
+    const Lanes<float> rest =
+        fma(whole, Lanes<float>(short_ln2 - std::numbers::ln2), fma(whole, Lanes<float>(-short_ln2), x));
+    excess = fma(rest * rest, polynomial(rest, 1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5), rest);
+    power = hn::BitCast(Tag<std::uint32_t>(), shifted.raw);
+  }
+
+  /// x * 2^n, where `exponent` is n in the place of the exponent's bits. The result must be a normal number.
+  static HWY_INLINE Lanes<float> scaled(Lanes<float> x, Bits exponent) {
+    return hn::BitCast(Tag<float>(), hn::Add(hn::BitCast(Tag<std::uint32_t>(), x.raw), exponent));
+  }
+
+  /// In two halves, so that it may overflow or be denormal.
+  HWY_INLINE Lanes<float> value() const {
+    const Lanes<float> one(1);
+    const Bits half = hn::ShiftLeft<fraction_bits>(hn::ShiftRight<1>(power));
+    return scaled(one + excess, half) * scaled(one, hn::Sub(hn::ShiftLeft<fraction_bits>(power), half));
+  }
+
+  HWY_INLINE Lanes<float> less_one() const {
+    const Lanes<float> one(1);
+    const Lanes<float> factor = scaled(one, hn::ShiftLeft<fraction_bits>(power));
+    return fma(factor, excess, factor - one);
+  }
+
+  Lanes<float> excess;
+  Bits power;
+};
 
 template <class T>
 HWY_INLINE Lanes<T> exp(Lanes<T> x) {
-  // Just beyond where the result underflows to zero and overflows to infinity.
-  const Lanes<T> bounded = sizeof(T) == 4 ? clamp(x, -105, 89) : clamp(x, -746, 710);
-  return where(isnan(x), x, Lanes<T>(hn::Exp(Tag<T>(), bounded.raw)));
+  // The bounds lie just beyond where the result underflows to zero and overflows to infinity.
+  if constexpr (sizeof(T) == 4) {
+    return where(isnan(x), x, Exponential(clamp(x, -105, 89)).value());
+  } else {
+    return where(isnan(x), x, Lanes<T>(hn::Exp(Tag<T>(), clamp(x, -746, 710).raw)));
+  }
 }
 
 template <class T>
@@ -104,7 +157,12 @@ HWY_INLINE Lanes<T> log(Lanes<T> x) {
 
 template <class T>
 HWY_INLINE Lanes<T> tanh(Lanes<T> x) {
-  return where(isnan(x), x, Lanes<T>(hn::Tanh(Tag<T>(), clamp(x, -20, 20).raw)));
+  if constexpr (sizeof(T) == 4) {
+    const Lanes<T> change = Exponential(hn::Max((abs(x) * Lanes<T>(-2)).raw, splat(-40.0F))).less_one();
+    return where(isnan(x), x, Lanes<T>(hn::CopySign((change / (change + Lanes<T>(2))).raw, x.raw)));
+  } else {
+    return where(isnan(x), x, Lanes<T>(hn::Tanh(Tag<T>(), clamp(x, -20, 20).raw)));
+  }
 }
 
 template <class T>
@@ -170,14 +228,6 @@ CATENA_FROM_STD(floor)
 CATENA_FROM_STD(fmod)
 #undef CATENA_FROM_STD
 
-/// The highest power comes first.
-template <class T, class... Lower>
-HWY_INLINE Lanes<T> polynomial(Lanes<T> x, double highest, Lower... lower) {
-  Lanes<T> sum(highest);
-  ((sum = fma(sum, x, Lanes<T>(lower))), ...);
-  return sum;
-}
-
 // The next two polynomials are least-squares fits at Chebyshev points, good to float32's precision: of erf(x) / x on
 // [0, 1], and of erfc(x) exp(x^2) / t, with t = 2 / (2 + x), up to where erfc underflows.
 
@@ -187,13 +237,13 @@ HWY_INLINE Lanes<T> erfc(Lanes<T> x) {
     return each_lane<T>(std::erfc, x);
   } else {
     const Lanes<T> two(2);
-    const Lanes<T> z = clamp(abs(x), 0, 10.1);
+    const Lanes<T> z = hn::Min(abs(x).raw, splat(10.2F));
     const Lanes<T> t = two / (two + z);
     const Lanes<T> square = z * z;
     const Lanes<T> fit = t * polynomial(t - Lanes<T>(0.5), -0.0601331716, 0.0490298047, 0.0954726331, -0.103145877,
                                         -0.171870835, 0.145749598, 0.558939132, 0.687160841, 0.510791372);
-    const Lanes<T> tail = fma(fit, fma(-z, z, square), fit) * exp(-square);  // the inner fma is the square's error
-    return where(isnan(x), x, where(x < Lanes<T>(0), two - tail, tail));
+    const Lanes<T> tail = fma(fit, fma(-z, z, square), fit) * exp(-(x * x));  // the inner fma is the square's error
+    return where(x < Lanes<T>(0), two - tail, tail);
   }
 }
 

@@ -30,7 +30,6 @@ struct ReduceKernels {
   void (*down)(detail::Reduction reduction, const T* x, const Rows& block, T* out);
   void (*centered_along)(const Centered<T>& factors, const Rows& block, T* out);
   void (*centered_down)(const Centered<T>& factors, const Rows& block, T* out);
-  void (*softmax)(const T* x, const Rows& block, bool logarithm, T* out);
 };
 
 template <class T>

@@ -41,29 +41,39 @@ HWY_INLINE void store(Vector<T> value, T* to) {
 template <class T>
 HWY_INLINE Vector<T> load(const T* from, std::int64_t count) {
   if (count >= lanes<T>) return load(from);
-#if HWY_MEM_OPS_MIGHT_FAULT
+#if HWY_TARGET == HWY_AVX2 || !HWY_MEM_OPS_MIGHT_FAULT
+  // Highway is wary of AVX2's masks, but no processor faults on a lane that they leave out.
+  return hn::MaskedLoad(hn::FirstN(Tag<T>(), static_cast<std::size_t>(count)), Tag<T>(), from);
+#else
   T padded[lanes<T>] = {};
   for (std::int64_t i = 0; i < count; ++i) padded[i] = from[i];
   return load(padded);
-#else
-  return hn::MaskedLoad(hn::FirstN(Tag<T>(), static_cast<std::size_t>(count)), Tag<T>(), from);
+#endif
+}
+
+// Fewer than all lanes, by halves: masked stores are slow on AMD's processors, and absent on others.
+template <class D, class T>
+HWY_INLINE void store_part([[maybe_unused]] D d, [[maybe_unused]] hn::Vec<D> value, [[maybe_unused]] T* to,
+                           [[maybe_unused]] std::int64_t count) {
+#if HWY_TARGET <= HWY_AVX3
+  hn::BlendedStore(value, hn::FirstN(d, static_cast<std::size_t>(count)), d, to);
+#elif HWY_TARGET != HWY_SCALAR
+  if constexpr (constexpr auto size = static_cast<std::int64_t>(hn::MaxLanes(D()) / 2); size > 0) {
+    const hn::Half<D> half;
+    if (count < size) {
+      store_part(half, hn::LowerHalf(half, value), to, count);
+    } else {
+      hn::StoreU(hn::LowerHalf(half, value), half, to);
+      store_part(half, hn::UpperHalf(half, value), to + size, count - size);
+    }
+  }
 #endif
 }
 
 /// Writes at most `count` elements.
 template <class T>
 HWY_INLINE void store(Vector<T> value, T* to, std::int64_t count) {
-  if (count >= lanes<T>) {
-    store(value, to);
-    return;
-  }
-#if HWY_MEM_OPS_MIGHT_FAULT
-  T padded[lanes<T>];
-  store(value, padded);
-  for (std::int64_t i = 0; i < count; ++i) to[i] = padded[i];
-#else
-  hn::BlendedStore(value, hn::FirstN(Tag<T>(), static_cast<std::size_t>(count)), Tag<T>(), to);
-#endif
+  count >= lanes<T> ? store(value, to) : store_part(Tag<T>(), value, to, count);
 }
 
 /// The first `count` lanes of `value`, then `rest`.

@@ -1,0 +1,107 @@
+// Copies into the order that tiles read. Compiled once for each target.
+#if defined(CATENA_PACKING_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef CATENA_PACKING_INL
+#undef CATENA_PACKING_INL
+#else
+#define CATENA_PACKING_INL
+#endif
+
+#include <algorithm>
+
+#include "backends/cpu/simd/matmul_kernels.hpp"
+#include "backends/cpu/simd/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace catena::cpu::HWY_NAMESPACE {
+
+// A tile of six rows needs 7 registers for each vector of its width, and one more.
+inline constexpr int most_vectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+
+template <class T, int Vectors = 1>
+void pack_strips(const T* source, std::int64_t source_step, std::int64_t rows, std::int64_t columns, T* target,
+                 std::int64_t width, std::int64_t strip_step) {
+  if constexpr (Vectors < most_vectors) {
+    if (width > Vectors * lanes<T>) {
+      pack_strips<T, Vectors + 1>(source, source_step, rows, columns, target, width, strip_step);
+      return;
+    }
+  }
+  // A few rows at a time read memory in streams, and write whole cache lines.
+  constexpr std::int64_t rows_at_once = 8;
+  for (std::int64_t row = 0; row < rows; row += rows_at_once) {
+    const std::int64_t count = std::min(rows_at_once, rows - row);
+    T* strip = target + row * width;
+    for (std::int64_t first = 0; first < columns; first += width, strip += strip_step) {
+      const T* from = source + row * source_step + first;
+      const std::int64_t left = columns - first;
+      if (left >= Vectors * lanes<T>) {
+        for (std::int64_t r = 0; r < count; ++r, from += source_step) {
+          for (int v = 0; v < Vectors; ++v) store(load(from + v * lanes<T>), strip + r * width + v * lanes<T>);
+        }
+        continue;
+      }
+      for (std::int64_t r = 0; r < count; ++r, from += source_step) {
+        for (std::int64_t i = 0; i < width; i += lanes<T>)
+          store(i < left ? load(from + i, left - i) : splat(T{0}), strip + r * width + i);
+      }
+    }
+  }
+}
+
+#if HWY_TARGET != HWY_SCALAR
+// Four floats from each of the rows 0, 4, 8, ...
+template <class D>
+HWY_INLINE hn::Vec<D> load_quads(D d, const float* source, std::int64_t step) {
+  if constexpr (hn::MaxLanes(D()) == 4) {
+    return hn::LoadU(d, source);
+  } else {
+    const hn::Half<D> half;
+    constexpr auto half_rows = static_cast<std::int64_t>(hn::MaxLanes(hn::Half<D>()));
+    return hn::Combine(d, load_quads(half, source + half_rows * step, step), load_quads(half, source, step));
+  }
+}
+
+// Transposes a vector's worth of rows by four columns. The loads do the part that would cross 128-bit blocks.
+HWY_INLINE void transpose_quads(const float* source, std::int64_t source_step, float* target,
+                                std::int64_t target_step) {
+  const Tag<float> d;
+  Vector<float> rows[4];
+  for (int i = 0; i < 4; ++i) rows[i] = load_quads(d, source + i * source_step, source_step);
+  const Vector<float> even_low = hn::InterleaveLower(d, rows[0], rows[2]);
+  const Vector<float> odd_low = hn::InterleaveLower(d, rows[1], rows[3]);
+  const Vector<float> even_high = hn::InterleaveUpper(d, rows[0], rows[2]);
+  const Vector<float> odd_high = hn::InterleaveUpper(d, rows[1], rows[3]);
+  store(hn::InterleaveLower(d, even_low, odd_low), target);
+  store(hn::InterleaveUpper(d, even_low, odd_low), target + target_step);
+  store(hn::InterleaveLower(d, even_high, odd_high), target + 2 * target_step);
+  store(hn::InterleaveUpper(d, even_high, odd_high), target + 3 * target_step);
+}
+#endif
+
+template <class T>
+void transpose(const T* source, std::int64_t source_step, T* target, std::int64_t target_step, std::int64_t rows,
+               std::int64_t columns) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (std::is_same_v<T, float>) {
+    if (rows >= lanes<T> && columns >= 4) {
+      // The last blocks step back and write some elements twice, which spares a scalar edge.
+      for (std::int64_t row = 0; row < rows; row += lanes<T>) {
+        const std::int64_t i = std::min(row, rows - lanes<T>);
+        for (std::int64_t column = 0; column < columns; column += 4) {
+          const std::int64_t j = std::min(column, columns - 4);
+          transpose_quads(source + i * source_step + j, source_step, target + j * target_step + i, target_step);
+        }
+      }
+      return;
+    }
+  }
+#endif
+  for (std::int64_t i = 0; i < rows; ++i) {
+    for (std::int64_t j = 0; j < columns; ++j) target[j * target_step + i] = source[i * source_step + j];
+  }
+}
+
+}  // namespace catena::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

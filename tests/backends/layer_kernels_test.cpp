@@ -1,0 +1,202 @@
+// Each fast kernel of a layer against the layer's composite definition.
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/picks.hpp"
+#include "support/support.hpp"
+
+namespace catena::tests {
+namespace {
+
+// The result and the gradients of all inputs.
+Values forward_and_backward(const std::function<Variable(const Variables&)>& function, const Arrays& inputs) {
+  Variables xs;
+  for (const Array& x : inputs) xs.push_back(leaf(x));
+  const Variable y = function(xs);
+  Generator generator(2);
+  Array seed = y.array() * 0;  // in the layout of y
+  seed += random::randint(-2, 3, y.shape(), {.generator = &generator}).astype(y.dtype()).to(y.device());
+  Values all = values(y);
+  for (const Variable& gradient : grad({y}, xs, {.grad_outputs = {seed}})) {
+    const Values more = values(gradient);
+    all.insert(all.end(), more.begin(), more.end());
+  }
+  return all;
+}
+
+void expect_fast_equals_composite(const std::function<Variable(const Variables&)>& function, const Arrays& inputs,
+                                  double tolerance = 0) {
+  Values wanted;
+  {
+    const FastKernels off(false);
+    wanted = forward_and_backward(function, inputs);
+  }
+  expect_on_each_target([&] { return forward_and_backward(function, inputs); }, wanted, tolerance);
+}
+
+RC_GTEST_PROP(Kernels, Convolution, ()) {
+  const std::int64_t groups = one_of({1, 1, 1, 2, 3});
+  const std::int64_t inputs = one_of({1, 3, 16, 20, 50});
+  const std::int64_t outputs = one_of({1, 5, 16, 32, 70}) * groups;
+  const Ints size{pick(1, 3), one_of({1, 2, 3, 5})};
+  const F::ConvolutionOptions options{
+      {pick(1, 3), pick(1, 2)}, {pick(0, 3), pick(0, 2)}, {pick(1, 2), pick(1, 2)}, groups, pick(0, 3) == 0};
+  const Dtype dtype = pick_real();
+  expect_fast_equals_composite([&](const Variables& x) { return F::convolution_2d(x[0], x[1], x[2], options); },
+                               {pick_array({pick(1, 3), inputs * groups, pick(5, 14), pick(9, 18)}, dtype),
+                                pick_array({outputs, inputs, size[0], size[1]}, dtype), pick_array({outputs}, dtype)});
+}
+
+RC_GTEST_PROP(Kernels, MaxPooling, ()) {
+  const Ints size{pick(1, 4), pick(1, 4)};
+  const F::MaxPoolingOptions options{
+      size, {pick(1, 5), pick(1, 3)}, {pick(0, size[0] - 1), pick(0, size[1] - 1)}, pick(0, 1) == 0};
+  expect_fast_equals_composite(
+      [&](const Variables& x) { return F::max_pooling_2d(x[0], options); },
+      {pick_array({pick(1, 4), one_of({4, 7, 16, 35}), pick(4, 20), pick(4, 20)}, Dtype::float32)});
+}
+
+RC_GTEST_PROP(Kernels, BatchNormalizationAndSoftmax, ()) {
+  Shape shape = pick_shape();
+  if (shape.ndim() == 1) shape.push_back(1);
+  shape[0] += 1;
+  const Array x = pick_array(shape, Dtype::float64);
+  expect_fast_equals_composite(
+      [](const Variables& v) { return F::batch_normalization(v[0], v[1], v[2], {.eps = 0.1}); },
+      {x, pick_array({shape[1]}, x.dtype()), pick_array({shape[1]}, x.dtype())}, 1e-10);
+  const std::int64_t axis = pick(0, shape.ndim() - 1);
+  expect_fast_equals_composite([&](const Variables& v) { return F::log_softmax(v[0], axis); }, {x}, 1e-10);
+}
+
+// On whole numbers, Winograd's sums and halves are exact too.
+RC_GTEST_PROP(CpuKernels, ConvolutionOf3x3, ()) {
+  const std::int64_t groups = one_of({1, 1, 2});
+  const std::int64_t inputs = one_of({16, 19, 70});
+  const std::int64_t outputs = one_of({16, 21, 67}) * groups;
+  const F::ConvolutionOptions options{.pad = {pick(0, 3), pick(0, 2)}, .groups = groups};
+  const Dtype dtype = pick_real();
+  expect_fast_equals_composite([&](const Variables& x) { return F::convolution_2d(x[0], x[1], x[2], options); },
+                               {pick_array({pick(2, 3), inputs * groups, pick(8, 11), pick(10, 13)}, dtype),
+                                pick_array({outputs, inputs, 3, 3}, dtype), pick_array({outputs}, dtype)});
+}
+
+RC_GTEST_PROP(CpuKernels, DepthwiseAndPointwiseConvolution, ()) {
+  const std::int64_t channels = one_of({2, 8, 19, 70, 260});
+  const bool is_depthwise = pick(0, 2) > 0;
+  const Ints size = is_depthwise ? Ints{pick(1, 4), one_of({1, 3, 7})} : Ints{1, 1};
+  const F::ConvolutionOptions options{{pick(1, 3), pick(1, 2)},
+                                      is_depthwise ? Ints{pick(0, 4), pick(0, 4)} : Ints{0, 0},
+                                      {pick(1, 2), pick(1, 2)},
+                                      is_depthwise ? channels : 1,
+                                      pick(0, 3) == 0};
+  const std::int64_t outputs = is_depthwise ? channels : one_of({1, 5, 40});
+  const Dtype dtype = pick_real();
+  expect_fast_equals_composite(
+      [&](const Variables& x) { return F::convolution_2d(x[0], x[1], x[2], options); },
+      {pick_array({pick(1, 2), channels, pick(7, 9), pick(13, 20)}, dtype),
+       pick_array({outputs, channels / options.groups, size[0], size[1]}, dtype), pick_array({outputs}, dtype)});
+}
+
+TEST(CpuKernels, AnInfinityStaysOneThroughA3x3Convolution) {
+  const Variable x = leaf(ones({2, 16, 10, 10}));
+  const Variable W = leaf(ones({16, 16, 3, 3}));
+  const Array gy = ones({2, 16, 8, 8});
+  x.array()[{0, 0, 4, 4}].fill(INFINITY);
+  gy[{1, 0, 3, 3}].fill(INFINITY);
+  const Variable y = F::convolution_2d(x, W);
+  const Variables gradients = grad({y}, {x, W}, {.grad_outputs = {gy}});
+  const auto infinities = [](const Variable& v) { return std::ranges::count(values(v), INFINITY); };
+  EXPECT_EQ(infinities(y), 16 * 9);
+  EXPECT_EQ(infinities(gradients[0]), 16 * 9);
+  EXPECT_EQ(infinities(gradients[1]), (16 + 15) * 9);
+}
+
+TEST(CpuKernels, A3x3ConvolutionRoundsNoWorseThanAMatrixProduct) {
+  const auto all_three = [](const Arrays& given, Dtype dtype) {
+    const Variable x = leaf(given[0].astype(dtype));
+    const Variable W = leaf(given[1].astype(dtype));
+    const Variable y = F::convolution_2d(x, W, {}, {.pad = 1});
+    Variables results = grad({y}, {x, W}, {.grad_outputs = {given[2].astype(dtype)}});
+    results.push_back(y);
+    return results;
+  };
+  for (const std::int64_t channels : {64, 256}) {
+    const Shape images{4, channels, 16, 16};
+    const Arrays given{random::normal(images), random::normal({channels, channels, 3, 3}), random::normal(images)};
+    const Variables fast = all_three(given, Dtype::float32);
+    const FastKernels off(false);
+    const Variables plain = all_three(given, Dtype::float32);
+    const Variables exact = all_three(given, Dtype::float64);
+    for (int i = 0; i < 3; ++i) {
+      const auto error = [&](const Variable& found) {
+        return values(F::sum(F::square(F::cast(found, Dtype::float64) - exact[i])))[0];
+      };
+      EXPECT_LE(error(fast[i]), error(plain[i])) << channels << " channels, result " << i;
+    }
+  }
+}
+
+double tolerance_of(Dtype dtype) { return dtype == Dtype::float64 ? 1e-10 : 5e-4; }
+
+RC_GTEST_PROP(CpuKernels, Attention, ()) {
+  const std::int64_t queries = one_of({5, 16, 17, 50});
+  const std::int64_t keys = one_of({1, 7, 16, 50, 270});
+  const std::int64_t size = one_of({1, 8, 20});
+  const Shape heads = pick(0, 2) == 0 ? Shape{} : Shape{pick(1, 2), 2};
+  const Dtype dtype = pick_real();
+  const auto matrices = [&](std::int64_t rows, std::int64_t columns) {
+    Shape shape = heads;
+    shape.push_back(rows);
+    shape.push_back(columns);
+    return pick_array(shape, dtype);
+  };
+  F::AttentionOptions options{
+      .is_causal = pick(0, 2) > 0, .causal_offset = one_of({0, 0, -20, 3, keys - queries}), .scale = 0.125};
+  if (pick(0, 2) == 0) options.mask = pick_array({one_of({1, queries}), keys}, Dtype::int32).astype(Dtype::bool_);
+  expect_fast_equals_composite(
+      [&](const Variables& x) { return F::scaled_dot_product_attention(x[0], x[1], x[2], options); },
+      {matrices(queries, size), matrices(keys, size), matrices(keys, one_of({1, 16, 35}))}, tolerance_of(dtype));
+}
+
+RC_GTEST_PROP(CpuKernels, LayerNormalization, ()) {
+  const std::int64_t width = one_of({1, 5, 16, 37, 2100});
+  const Shape shape{pick(1, 2), width > 100 ? 3 : one_of({1, 6, 70}), width};
+  const Dtype dtype = pick_real();
+  const std::int64_t kind = pick(0, 2);
+  expect_fast_equals_composite(
+      [&](const Variables& x) {
+        if (kind == 0) return F::rms_normalization(x[0], x[1], 0.1) + x[2];
+        return kind == 1 ? F::layer_normalization(x[0], x[1], x[2], 0.1)
+                         : F::layer_normalization(x[0], {}, {}, 0.1) * x[1] + x[2];
+      },
+      {pick_array(shape, dtype), pick_array({width}, dtype), pick_array({width}, dtype)}, tolerance_of(dtype));
+}
+
+RC_GTEST_PROP(CpuKernels, BidirectionalLstm, ()) {
+  const std::int64_t size = one_of({3, 20, 64});
+  const std::int64_t batch = pick(1, 9);
+  const std::int64_t steps = pick(1, 5);
+  Arrays inputs;
+  const auto add = [&](const Shape& shape) { inputs.push_back(pick_array(shape, Dtype::float64) / 8); };
+  for (int i = 0; i < 2; ++i) add({2, batch, size});
+  add({2, 8, size, size});
+  add({2, 8, size});
+  for (std::int64_t step = 0, rows = batch; step < steps;
+       ++step, rows = pick(std::max<std::int64_t>(rows - 2, 1), rows))
+    add({rows, size});
+  expect_fast_equals_composite(
+      [](const Variables& x) {
+        const auto lists = [](const Variable& all) {
+          return F::NStepWeights{F::separate(all[0]), F::separate(all[1])};
+        };
+        auto [hy, cy, ys] = F::n_step_bilstm(1, 0, x[0], x[1], lists(x[2]), lists(x[3]), VariableSpan(x).subspan(4));
+        return F::concat({F::flatten(hy), F::flatten(cy), F::flatten(F::concat(ys, 0))}, 0);
+      },
+      inputs, 1e-10);
+}
+
+}  // namespace
+}  // namespace catena::tests
