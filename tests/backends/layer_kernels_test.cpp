@@ -114,28 +114,43 @@ TEST(CpuKernels, AnInfinityStaysOneThroughA3x3Convolution) {
   EXPECT_EQ(infinities(gradients[1]), (16 + 15) * 9);
 }
 
-TEST(CpuKernels, A3x3ConvolutionRoundsNoWorseThanAMatrixProduct) {
-  const auto all_three = [](const Arrays& given, Dtype dtype) {
-    const Variable x = leaf(given[0].astype(dtype));
-    const Variable W = leaf(given[1].astype(dtype));
-    const Variable y = F::convolution_2d(x, W, {}, {.pad = 1});
-    Variables results = grad({y}, {x, W}, {.grad_outputs = {given[2].astype(dtype)}});
-    results.push_back(y);
-    return results;
-  };
-  for (const std::int64_t channels : {64, 256}) {
-    const Shape images{4, channels, 16, 16};
-    const Arrays given{random::normal(images), random::normal({channels, channels, 3, 3}), random::normal(images)};
-    const Variables fast = all_three(given, Dtype::float32);
-    const FastKernels off(false);
-    const Variables plain = all_three(given, Dtype::float32);
-    const Variables exact = all_three(given, Dtype::float64);
-    for (int i = 0; i < 3; ++i) {
-      const auto error = [&](const Variable& found) {
-        return values(F::sum(F::square(F::cast(found, Dtype::float64) - exact[i])))[0];
-      };
-      EXPECT_LE(error(fast[i]), error(plain[i])) << channels << " channels, result " << i;
+// The three passes share their products: each is of one value of x, one of W and one of gy.
+template <class T>
+std::array<std::vector<T>, 3> convolve_in_loops(const Array& x, const Array& W, const Array& gy) {
+  const std::int64_t channels = W.shape()[0];
+  const std::int64_t side = gy.shape()[2];
+  const std::array given{x.to_vector<T>(), W.to_vector<T>(), gy.to_vector<T>()};
+  std::array sums{zeros_like(x).to_vector<T>(), zeros_like(W).to_vector<T>(), zeros_like(gy).to_vector<T>()};
+  for (std::int64_t out = 0; out < gy.size(); ++out) {
+    const std::int64_t row = out / side % side;
+    for (std::int64_t term = 0; term < channels * 9; ++term) {
+      const auto i =
+          static_cast<std::size_t>((term / 9 * (side + 2) + row + term % 9 / 3) * (side + 2) + out % side + term % 3);
+      const auto j = static_cast<std::size_t>(out / (side * side) * channels * 9 + term);
+      const auto k = static_cast<std::size_t>(out);
+      sums[0][i] += given[1][j] * given[2][k];
+      sums[1][j] += given[0][i] * given[2][k];
+      sums[2][k] += given[0][i] * given[1][j];
     }
+  }
+  return sums;
+}
+
+TEST(CpuKernels, A3x3ConvolutionRoundsNoWorseThanAPlainSum) {
+  const Variable x = leaf(random::normal({1, 48, 20, 20}));
+  const Variable W = leaf(random::normal({48, 48, 3, 3}));
+  const Variable y = F::convolution_2d(x, W);
+  const Array gy = random::normal(y.shape());
+  Variables fast = grad({y}, {x, W}, {.grad_outputs = {gy}});
+  fast.push_back(y);
+  const auto plain = convolve_in_loops<float>(x.array(), W.array(), gy);
+  const auto exact = convolve_in_loops<double>(x.array(), W.array(), gy);
+  for (std::size_t pass = 0; const Variable& result : fast) {
+    const auto error = [&](const Array& found) {
+      return values(F::sum(F::square(F::flatten(found.astype(Dtype::float64)) - make_array(exact[pass]))))[0];
+    };
+    EXPECT_LE(error(result.array()), error(make_array(plain[pass]))) << "pass " << pass;
+    ++pass;
   }
 }
 

@@ -56,13 +56,13 @@ TEST(Memory, StaysFlatOverStepsOfVaryingSize) {
 
 #ifndef __SANITIZE_ADDRESS__  // which turns the pools off
 TEST(Memory, InferenceNeedsNoHeapAfterItsFirstCalls) {
+  const std::int64_t cold = heap_allocations();
   Sequential model(L::Linear(64), F::relu, L::Linear(64), F::relu, L::Linear(4));
   const EvalMode evaluating;
   const NoBackprop no_graph;
   const Device device;
   for (const int batch : {1, 32}) {
     const Array x = random::normal({batch, 32});
-    const std::int64_t cold = heap_allocations();
     for (int i = 0; i < 3; ++i) model(x);
     const std::int64_t warm = heap_allocations();
     const std::int64_t cached = device.memory_stats().cached_bytes;
