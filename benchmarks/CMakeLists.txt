@@ -12,4 +12,11 @@ foreach(program catena-bench catena-bench-scaling)
   catena_enable_warnings(${program})
 endforeach()
 
+if(TARGET catena::distributed)
+  add_executable(catena-bench-ranks EXCLUDE_FROM_ALL ranks/main.cpp)
+  target_include_directories(catena-bench-ranks PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+  target_link_libraries(catena-bench-ranks PRIVATE catena::distributed)
+  catena_enable_warnings(catena-bench-ranks)
+endif()
+
 add_subdirectory(kernels)

@@ -1,7 +1,7 @@
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
-add_library(catena-example-support STATIC support/program.cpp)
+add_library(catena-example-support STATIC support/program.cpp support/mnist_task.cpp)
 target_include_directories(catena-example-support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(catena-example-support PUBLIC catena::catena PRIVATE CLI11::CLI11)
 set(targets catena-example-support)
@@ -19,10 +19,17 @@ else()
   message(STATUS "Catena: building without finetune_gpt2, as PCRE2 was not found")
 endif()
 
+if(TARGET catena::distributed)
+  list(APPEND examples train_mnist_mpi)
+endif()
+
 foreach(example IN LISTS examples)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE $<IF:$<STREQUAL:${example},finetune_gpt2>,catena-example-gpt2,catena-example-support>)
 endforeach()
+if(TARGET train_mnist_mpi)
+  target_link_libraries(train_mnist_mpi PRIVATE catena::distributed)
+endif()
 foreach(target IN LISTS targets examples)
   catena_enable_warnings(${target})
   # The work is done in the library, and these compile in half the time.

@@ -2,13 +2,14 @@
 # Sourced by the other scripts: Debian's packages that they need, and the function that installs them.
 
 build_packages=(g++ cmake ninja-build ccache libhwy-dev libfmt-dev zlib1g-dev libzip-dev nlohmann-json3-dev libcli11-dev
-  libprotozero-dev libjpeg-dev libpng-dev libpcre2-dev)
+  libprotozero-dev libdlpack-dev libjpeg-dev libpng-dev libpcre2-dev)
 # The headers and libraries of the optional back ends and of HDF5, and an OpenCL driver that every machine can run.
 device_packages=(opencl-c-headers libclblast-dev libdnnl-dev pocl-opencl-icd libhdf5-dev)
+mpi_packages=(libopenmpi-dev openmpi-bin)
 benchmark_packages=(libopenblas-dev)
 data_packages=(dataset-fashion-mnist)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
-lint_packages=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev pkgconf)
+lint_packages=(git clang-format-19 clang-tidy-19 shellcheck python3-venv doxygen clang-19)
 
 is_debian() { grep -qsx 'ID=debian' /etc/os-release; }
 
@@ -36,16 +37,16 @@ need_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Points CUDA_HOME at a toolkit with cuDNN. If the machine has none, NVIDIA's own Python packages go into build/cuda.
+# Points CUDA_HOME at a toolkit with cuDNN and NCCL. If the machine has none, NVIDIA's own Python packages go into build/cuda.
 need_cuda_toolkit() {
   export CUDA_HOME=${CUDA_HOME:-/usr/local/cuda}
-  [[ ! -f $CUDA_HOME/include/nvrtc.h || ! -f $CUDA_HOME/include/cudnn.h ]] || return 0
+  [[ ! -f $CUDA_HOME/include/nvrtc.h || ! -f $CUDA_HOME/include/cudnn.h || ! -f $CUDA_HOME/include/nccl.h ]] || return 0
   local packages=$PWD/build/cuda/packages
   CUDA_HOME=$packages/nvidia/cu13
-  [[ ! -f $CUDA_HOME/include/cudnn.h ]] || return 0
+  [[ ! -f $CUDA_HOME/include/nccl.h ]] || return 0
   need_packages python3-venv
   python3 -m venv build/cuda/python
   build/cuda/python/bin/pip install --quiet --upgrade --no-deps --target "$packages" 'nvidia-cudnn-cu13==9.*' \
-    nvidia-cuda-{nvrtc,runtime,crt,cccl}==13.0.\* 'nvidia-cublas==13.*'
-  cp -rl "$packages"/nvidia/cudnn/{lib,include} "$CUDA_HOME"
+    nvidia-cuda-{nvrtc,runtime,crt,cccl}==13.0.\* 'nvidia-cublas==13.*' 'nvidia-nccl-cu13==2.*'
+  cp -rl "$packages"/nvidia/{cudnn,nccl}/{lib,include} "$CUDA_HOME"
 }

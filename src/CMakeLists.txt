@@ -7,33 +7,25 @@ find_package(JPEG REQUIRED)
 find_package(PNG 1.6.31 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_path(CATENA_PROTOZERO_DIR protozero/pbf_writer.hpp REQUIRED)
+find_path(CATENA_DLPACK_DIR dlpack/dlpack.h REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-foreach(part CUDA:cuda/ CUDNN:cuda/cudnn OPENCL:opencl/ ONEDNN:intel64/ HDF5:hdf5/)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX "^distributed/")
+foreach(part CUDA:cuda/ CUDNN:cuda/cudnn NCCL:cuda/nccl OPENCL:opencl/ ONEDNN:intel64/ HDF5:hdf5/)
   string(REPLACE ":" ";" part ${part})
   list(POP_FRONT part name)
   if(NOT CATENA_WITH_${name})
-    list(FILTER sources EXCLUDE REGEX "/src/[a-z]+/${part}")
+    list(FILTER sources EXCLUDE REGEX "^[a-z]+/${part}")
   endif()
 endforeach()
 add_library(catena ${sources})
 add_library(catena::catena ALIAS catena)
-set_target_properties(catena PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION}
-                                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-catena_enable_warnings(catena)
+catena_set_library_properties(catena)
 
-# Each folder is compiled as one unit. That parses the standard headers once, and lets the many small functions behind
-# an operation be inlined. Highway includes a SIMD file once for each target, so those stay apart.
-set_target_properties(catena PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-# GCC's default budget for inlining runs out in units of this size.
+# Highway includes a SIMD file once for each target, and NCCL's header brings the CUDA runtime's.
+catena_compile_by_folder(catena APART "simd/|nccl")
+# GCC's default budget for inlining runs out in units of that size.
 target_compile_options(catena PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)
-foreach(source IN LISTS sources)
-  cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME group)
-  if(NOT group STREQUAL "simd")
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endif()
-endforeach()
 
 target_compile_features(catena PUBLIC cxx_std_20)
 target_include_directories(catena
@@ -41,11 +33,11 @@ target_include_directories(catena
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(catena PRIVATE Threads::Threads hwy::hwy fmt::fmt ZLIB::ZLIB LibZip::LibZip JPEG::JPEG PNG::PNG
                                      ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-target_include_directories(catena SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES} ${CATENA_PROTOZERO_DIR})
+target_include_directories(catena SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES} ${CATENA_PROTOZERO_DIR} ${CATENA_DLPACK_DIR})
 target_compile_definitions(catena PRIVATE ${CATENA_DEVICE_DEFINITIONS} CATENA_VERSION="${PROJECT_VERSION}")
 
 # Kernels say where they fuse a multiply and an add, so that every compiler gives the same bits.
-target_compile_options(catena PRIVATE -ffp-contract=off -fno-semantic-interposition -ffunction-sections -fdata-sections)
+target_compile_options(catena PRIVATE -ffp-contract=off -fno-semantic-interposition)
 # Kernels keep vectors in arrays and structs, which scalable vectors do not allow. SSSE3 is too rare to be worth its code.
 target_compile_definitions(catena PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")

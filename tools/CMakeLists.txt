@@ -10,5 +10,7 @@ target_compile_definitions(catena-tool PRIVATE CATENA_VERSION="${PROJECT_VERSION
 target_link_libraries(catena-tool PRIVATE catena::catena CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 catena_enable_warnings(catena-tool)
 if(CATENA_INSTALL)
+  file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(catena-tool PROPERTIES INSTALL_RPATH $ORIGIN/${libraries})
   install(TARGETS catena-tool)
 endif()

@@ -90,12 +90,14 @@ void Program::train(Trainer& trainer, const Trigger& snapshots, int keep) const 
   const auto& interruption = trainer.extend(extensions::StopOnSignal());
   if (resumes_) {
     const std::optional<std::string> snapshot = resume(trainer);
-    std::cout << (snapshot ? "Resuming from " + *snapshot : "There is nothing to resume, so training starts afresh")
-              << '\n';
+    if (trainer.rank() == 0)
+      std::cout << (snapshot ? "Resuming from " + *snapshot : "There is nothing to resume, so training starts afresh")
+                << '\n';
   }
   trainer.run();
   if (!trainer.is_stopped()) return;
-  std::cout << "Stopped and saved at iteration " << trainer.iteration() << "; go on with --resume\n";
+  if (trainer.rank() == 0)
+    std::cout << "Stopped and saved at iteration " << trainer.iteration() << "; go on with --resume\n";
   throw Interrupted(interruption.signal());
 }
 

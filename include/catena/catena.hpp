@@ -14,6 +14,7 @@
 #include <catena/core/config.hpp>
 #include <catena/core/creation.hpp>
 #include <catena/core/device.hpp>
+#include <catena/core/dlpack.hpp>
 #include <catena/core/dtype.hpp>
 #include <catena/core/elementwise_kernel.hpp>
 #include <catena/core/error.hpp>
@@ -127,3 +128,4 @@
 #include <catena/training/trigger.hpp>
 #include <catena/training/updater.hpp>
 #include <catena/training/value_triggers.hpp>
+#include <catena/links/named_variables.hpp>

@@ -63,7 +63,7 @@ Variable BackwardContext::output(int index) const {
   if (output.node != nullptr) return stand_in(Ref<NodeBody>::share(output.node), array);
   // The output's node is gone, but a second derivative has to lead back to this function.
   Variable revived(array);
-  Graph::attach(node_of(*revived.handle()), Ref<FunctionNode>::share(&function_), index);
+  Graph::attach(node_of(*handle_of(revived)), Ref<FunctionNode>::share(&function_), index);
   return revived;
 }
 

@@ -16,7 +16,7 @@ namespace detail {
 namespace {
 
 bool is_writable(const Variable& gradient) {
-  return !is_backprop_enabled() && gradient.handle().unique() && !requires_grad(gradient) &&
+  return !is_backprop_enabled() && handle_of(gradient).unique() && !requires_grad(gradient) &&
          is_exclusive(gradient.array());
 }
 
@@ -79,7 +79,7 @@ NodeBody& differentiable_node(std::string_view operation, std::string_view role,
         "outside NoBackprop, and for a gradient's gradient {{.enable_double_backprop = true}}",
         operation, role);
   }
-  return node_of(*x.handle());
+  return node_of(*handle_of(x));
 }
 
 }  // namespace
@@ -90,7 +90,7 @@ BackwardPass::~BackwardPass() {
   }
 }
 
-void BackwardPass::backward(const Variable& root, const BackwardOptions& options) {
+void BackwardPass::backward(const Variable& root, const BackwardOptions& options, const Progress& progress) {
   NodeBody& node = differentiable_node("backward", "the variable", root);
   if (!root.has_grad() && root.size() != 1) {
     fail<GradientError>(
@@ -101,12 +101,12 @@ void BackwardPass::backward(const Variable& root, const BackwardOptions& options
   BackwardOptions rounded = options;
   rounded.loss_scale = rounded_loss_scale(options, root.dtype());
   Variable seed = root.has_grad() ? root.grad_var() : Variable(ones_like(root.array()));
-  const double factor = rounded.loss_scale / (root.has_grad() ? root.handle()->loss_scale : 1);
+  const double factor = rounded.loss_scale / (root.has_grad() ? handle_of(root)->loss_scale : 1);
   if (factor != 1) seed = seed.array() * factor;
   root.cleargrad();
   BackwardPass pass(rounded);
   pass.start_from(node, std::move(seed));
-  pass.run();
+  pass.run(progress);
 }
 
 Variables BackwardPass::grad(VariableSpan outputs, VariableSpan inputs, const GradOptions& options) {
@@ -122,8 +122,8 @@ Variables BackwardPass::grad(VariableSpan outputs, VariableSpan inputs, const Gr
 
   Variables gradients;
   for (const Variable& x : inputs) {
-    const Variable& sum = pass.selection_->sums[&node_of(*x.handle())];
-    if (!sum.defined() || (sum.handle().unique() && is_exclusive(sum.array()))) {
+    const Variable& sum = pass.selection_->sums[&node_of(*handle_of(x))];
+    if (!sum.defined() || (handle_of(sum).unique() && is_exclusive(sum.array()))) {
       gradients.push_back(sum);
     } else {  // it may be a broadcast view, or another input's gradient too
       gradients.push_back(
@@ -140,21 +140,21 @@ Variables BackwardPass::partial_grad(VariableSpan outputs, VariableSpan inputs, 
   pass.selection_ = std::make_unique<Selection>();
   auto& sums = pass.selection_->sums;
   for (const Variable& x : inputs) {
-    if (requires_grad(x)) sums[&node_of(*x.handle())];
+    if (requires_grad(x)) sums[&node_of(*handle_of(x))];
   }
   pass.select(outputs, true);
   pass.run_from(outputs, options.grad_outputs);
 
   Variables gradients;
   for (const Variable& x : inputs) {
-    gradients.push_back(requires_grad(x) ? std::exchange(sums[&node_of(*x.handle())], {}) : Variable());
+    gradients.push_back(requires_grad(x) ? std::exchange(sums[&node_of(*handle_of(x))], {}) : Variable());
   }
   return gradients;
 }
 
 void BackwardPass::run_from(VariableSpan outputs, const Variables& seeds) {
   for (int i = 0; const Variable& y : outputs) {
-    start_from(node_of(*y.handle()), !seeds.empty() && seeds[i].defined() ? seeds[i] : ones_like(y.array()));
+    start_from(node_of(*handle_of(y)), !seeds.empty() && seeds[i].defined() ? seeds[i] : ones_like(y.array()));
     ++i;
   }
   run();
@@ -191,7 +191,7 @@ void BackwardPass::start_from(NodeBody& node, Variable seed) {
   deliver(node, std::move(seed));
 }
 
-void BackwardPass::run() {
+void BackwardPass::run(const Progress& progress) {
   while (!queue_.empty()) {
     std::ranges::pop_heap(queue_, std::less<>());
     const std::int32_t slot = queue_.back().slot;
@@ -201,6 +201,7 @@ void BackwardPass::run() {
     const Ref<FunctionNode> function = std::move(pending.function);
     function->slot_ = pending.outer_slot;
     run_function(*function, std::move(pending.gradients));
+    if (progress) progress(queue_.empty() ? -1 : queue_[0].rank);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <catena/autograd/grad.hpp>
+#include <functional>
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
@@ -14,7 +15,10 @@ namespace catena::detail {
 /// comes. Ties go in the order of discovery.
 class BackwardPass {
  public:
-  static void backward(const Variable& root, const BackwardOptions& options);
+  /// Called after each function, with the highest rank among those that are left, or -1.
+  using Progress = std::function<void(std::int64_t next_rank)>;
+
+  static void backward(const Variable& root, const BackwardOptions& options, const Progress& progress = {});
   static Variables grad(VariableSpan outputs, VariableSpan inputs, const GradOptions& options);
   /// The same, but it goes no further than the inputs, even where one was computed from another. An input that needs
   /// no gradient, or repeats an earlier one, gets none.
@@ -57,7 +61,7 @@ class BackwardPass {
   void select(VariableSpan outputs, bool stops_at_inputs);
   void run_from(VariableSpan outputs, const Variables& seeds);
   void start_from(NodeBody& node, Variable seed);
-  void run();
+  void run(const Progress& progress = {});
   void run_function(FunctionNode& function, Variables gradients);
   static void run_observed(FunctionNode& function, BackwardContext& context);
   void deliver(NodeBody& node, Variable gradient);

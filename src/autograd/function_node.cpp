@@ -86,7 +86,7 @@ Variables detail::run_function(FunctionNode& function, VariableSpan inputs, bool
   Arrays arrays;
   SmallVector<const Variable*, 4> pointers;
   for (const Variable& x : inputs) {
-    arrays.push_back(x.handle() ? x.array() : Array());
+    arrays.push_back(handle_of(x) ? x.array() : Array());
     pointers.push_back(&x);
   }
   const auto observed = active_hooks != nullptr ? ObservedCall::start_forward(function.label(), pointers) : nullptr;

@@ -38,9 +38,9 @@ Variable stand_in(Ref<NodeBody> node, Array array) {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): a caller's handle has to count as an owner
 void store_gradient(VariableBody& body, Variable gradient, double loss_scale) {
-  VariableBody& source = *gradient.handle();
+  VariableBody& source = *handle_of(gradient);
   NodeBody* node = requires_grad(gradient) ? existing_node(source) : nullptr;
-  const bool takes = gradient.handle().unique() && is_exclusive(source.data) &&
+  const bool takes = handle_of(gradient).unique() && is_exclusive(source.data) &&
                      (node == nullptr || !node->retains_data.load(std::memory_order_relaxed));
   body.grad = takes ? std::move(source.data) : copy_like(source.data);
   body.grad_node = Ref<NodeBody>::share(node);
@@ -81,7 +81,7 @@ void Graph::connect_inputs(FunctionNode& function, std::span<const Variable* con
   for (const Variable* x : inputs) {
     FunctionNode::Input input;
     if (x->defined()) {
-      NodeBody& node = node_of(*x->handle());
+      NodeBody& node = node_of(*handle_of(*x));
       input.node = Ref<NodeBody>::share(&node);
       input.requires_grad = node.requires_grad;
       function.rank_ = std::max(function.rank_, node.rank);
@@ -90,7 +90,7 @@ void Graph::connect_inputs(FunctionNode& function, std::span<const Variable* con
         if (!node.retains_data.load(std::memory_order_relaxed))
           node.retains_data.store(true, std::memory_order_relaxed);
       }
-      if (x->handle()->is_parameter && node.requires_grad && parameter_watcher != nullptr) parameter_watcher(*x);
+      if (handle_of(*x)->is_parameter && node.requires_grad && parameter_watcher != nullptr) parameter_watcher(*x);
     }
     function.inputs_.push_back(std::move(input));
   }
@@ -105,8 +105,8 @@ Variable Graph::connect_output(Ref<FunctionNode> function, Array array, std::uin
   function->outputs_.push_back({nullptr, retains ? retain(array) : FunctionNode::Retained()});
   Variable y(std::move(array));
   if (!is_floating(y.dtype())) return y;
-  auto* node = new NodeBody(y.handle().get(), y.array());
-  y.handle()->node.store(node, std::memory_order_relaxed);
+  auto* node = new NodeBody(handle_of(y).get(), y.array());
+  handle_of(y)->node.store(node, std::memory_order_relaxed);
   node->retains_data.store(retains, std::memory_order_relaxed);
   attach(*node, std::move(function), index);
   return y;

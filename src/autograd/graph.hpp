@@ -45,7 +45,7 @@ inline NodeBody& node_of(VariableBody& body) {
 }
 
 inline bool requires_grad(const Variable& x) noexcept {
-  const NodeBody* node = x.handle() ? existing_node(*x.handle()) : nullptr;
+  const NodeBody* node = handle_of(x) ? existing_node(*handle_of(x)) : nullptr;
   return node != nullptr && node->requires_grad;
 }
 

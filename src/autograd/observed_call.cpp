@@ -27,7 +27,7 @@ std::unique_ptr<ObservedCall> ObservedCall::start_forward(std::string label, std
   Arrays given;
   for (const Variable* x : inputs) given.push_back(optional_array(*x));
   auto call = std::make_unique<ObservedCall>(std::move(label), running_link_path(), std::move(given));
-  for (const Variable* x : inputs) call->call_.input_names.push_back(x->handle() ? x->name() : "");
+  for (const Variable* x : inputs) call->call_.input_names.push_back(handle_of(*x) ? x->name() : "");
   call->call_oldest_first(call->hooks_, &FunctionHook::forward_preprocess);
   return call;
 }

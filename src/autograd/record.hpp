@@ -149,6 +149,6 @@ inline SmallVector<const Variable*, 8> addresses_of(VariableSpan xs) {
 void differentiate_again(BackwardContext& context, VariableSpan inputs, VariableSpan outputs);
 
 /// The array of an optional input, or an undefined one if it is absent.
-inline Array optional_array(const Variable& x) { return x.handle() ? x.array() : Array(); }
+inline Array optional_array(const Variable& x) { return handle_of(x) ? x.array() : Array(); }
 
 }  // namespace catena::detail

@@ -11,7 +11,7 @@ MergedAxes::MergedAxes(std::span<const Array* const> arrays, std::size_t min_ndi
     if (size == 1) continue;
     bool merges = ndim > 0;
     for (std::size_t i = 0; i < arrays.size(); ++i) {
-      const ArrayBody& body = arrays[i]->body();
+      const ArrayBody& body = body_of(*arrays[i]);
       const bool moves = -from_end <= body.shape.size() && body.shape[from_end] != 1;
       steps[ndim][i] = moves ? body.strides[from_end] : 0;
       merges = merges && steps[ndim][i] == steps[ndim - 1][i] * sizes[ndim - 1];

@@ -47,6 +47,8 @@ class CachingAllocator {
   Block allocate(std::int64_t bytes);
   void free(Block block) noexcept;
   void free_cached();
+  /// Waits until the device is done with all blocks that work has been sent for.
+  void settle() noexcept { source_.settle(); }
 
   /// Counts the bytes of an array as live, or with a negative number as gone.
   void count(std::int64_t bytes) noexcept {

@@ -31,7 +31,7 @@ Array Array::to(const Device& device) const {
 void Array::fill(Scalar value) const {
   check_fits("fill", value, dtype());
   begin_write("fill", *this);
-  if (size() > 0) device().backend().fill(value, *this);
+  if (size() > 0) backend_of(device()).fill(value, *this);
 }
 
 void Array::copy_from(const Array& source) const {
@@ -43,9 +43,9 @@ void Array::copy_from(const Array& source) const {
   if (overlaps_partly(source, *this)) {
     copy_from(source.copy());
   } else if (source.device() == device() || source.device().is_host()) {
-    device().backend().copy(source, *this);
+    backend_of(device()).copy(source, *this);
   } else if (device().is_host()) {
-    source.device().backend().copy(source, *this);
+    backend_of(source.device()).copy(source, *this);
   } else {
     copy_from(source.to(Device()));
   }

@@ -14,6 +14,7 @@
 
 namespace catena::detail {
 
+class Collectives;
 class FusedLayers;
 
 enum class Reduction : std::uint8_t { sum, max, min, argmax };
@@ -152,6 +153,8 @@ class Backend {
 
   /// Null if the device has none.
   virtual FusedLayers* fused_layers() { return nullptr; }
+  /// Null if arrays have to go through the host to reach another process.
+  virtual Collectives* collectives() { return nullptr; }
 
   Counters counters;
 

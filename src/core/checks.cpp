@@ -30,7 +30,7 @@ void check_fits(std::string_view operation, Scalar value, Dtype dtype) {
 }
 
 void begin_write(std::string_view operation, const Array& target) {
-  const ArrayBody& body = target.body();
+  const ArrayBody& body = body_of(target);
   if (body.storage->is_read_only()) {
     fail<ValueError>("{}: the array borrows read-only memory; write to a copy()", operation);
   }

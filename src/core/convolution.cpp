@@ -45,7 +45,7 @@ Array output_matrices(const Window& window, const Array& y) {
 
 Array convolution(const Window& window, const Array& x, const Array& w, const Array& b) {
   if (tries_fast_kernel(x, w)) {
-    if (Array fast = x.device().backend().convolution(window, x, w, b); fast.defined()) return fast;
+    if (Array fast = backend_of(x.device()).convolution(window, x, w, b); fast.defined()) return fast;
   }
   const Array products = matmul(weight_matrices(window, w), input_matrices(window, x));
   Array y = swap_batch_and_channels(products.reshape(join({w.shape()[0], x.shape()[0]}, window.output)));
@@ -55,7 +55,7 @@ Array convolution(const Window& window, const Array& x, const Array& w, const Ar
 
 Array convolution_input_grad(const Window& window, const Array& gy, const Array& w) {
   if (tries_fast_kernel(gy, w)) {
-    if (Array fast = gy.device().backend().convolution_input_grad(window, gy, w); fast.defined()) return fast;
+    if (Array fast = backend_of(gy.device()).convolution_input_grad(window, gy, w); fast.defined()) return fast;
   }
   const Array columns = matmul(weight_matrices(window, w), output_matrices(window, gy), {.transpose_a = true});
   const Shape shape = join(join(join(w.shape()[1] * window.groups, window.size), gy.shape()[0]), window.output);
@@ -64,7 +64,7 @@ Array convolution_input_grad(const Window& window, const Array& gy, const Array&
 
 Array convolution_weight_grad(const Window& window, const Array& x, const Array& gy) {
   if (tries_fast_kernel(x, gy)) {
-    if (Array fast = x.device().backend().convolution_weight_grad(window, x, gy); fast.defined()) return fast;
+    if (Array fast = backend_of(x.device()).convolution_weight_grad(window, x, gy); fast.defined()) return fast;
   }
   return matmul(output_matrices(window, gy), input_matrices(window, x), {.transpose_b = true})
       .reshape(join({gy.shape()[1], x.shape()[1] / window.groups}, window.size));

@@ -2,6 +2,7 @@
 #include <catena/core/creation.hpp>
 #include <cmath>
 
+#include "core/borrowing.hpp"
 #include "core/checks.hpp"
 #include "core/layout.hpp"
 #include "core/storage.hpp"
@@ -64,22 +65,31 @@ Array arange(Scalar stop, std::optional<Dtype> dtype, const Device& device) {
 }
 
 Array borrow(void* data, const Shape& shape, Dtype dtype, BorrowOptions options) {
+  return borrow_on("borrow", Device(), data, shape, dtype, std::move(options));
+}
+
+Array detail::borrow_on(std::string_view operation, const Device& device, void* data, const Shape& shape, Dtype dtype,
+                        BorrowOptions options) {
   const std::int64_t size = shape.total_size();
-  if (size > 0 && data == nullptr) fail<ValueError>("borrow: the data of an array of shape {} is null", shape);
+  if (size > 0 && data == nullptr) fail<ValueError>("{}: the data of an array of shape {} is null", operation, shape);
   if (reinterpret_cast<std::uintptr_t>(data) % static_cast<std::uintptr_t>(itemsize(dtype)) != 0) {
-    fail<ValueError>("borrow: the address is not aligned for {}; copy the data instead", dtype);
+    fail<ValueError>("{}: the address is not aligned for {}; copy the data instead", operation, dtype);
   }
   const Ints strides = options.strides.empty() ? row_major_strides(shape) : options.strides;
-  if (strides.size() != shape.size()) fail<ShapeError>("borrow: strides {} do not fit shape {}", strides, shape);
+  if (strides.size() != shape.size()) fail<ShapeError>("{}: strides {} do not fit shape {}", operation, strides, shape);
+
   std::int64_t before = 0;
   std::int64_t after = size > 0 ? 1 : 0;
   for (int axis = 0; size > 0 && axis < shape.size(); ++axis) {
+    constexpr double farthest = 0x1p54;
+    if (std::abs(static_cast<double>(strides[axis])) * static_cast<double>(shape[axis]) > farthest)
+      fail<ShapeError>("{}: strides {} are too large for shape {}", operation, strides, shape);
     (strides[axis] < 0 ? before : after) += std::abs(strides[axis]) * (shape[axis] - 1);
   }
   Ref<Storage> storage =
       Storage::borrow(static_cast<std::byte*>(data) - before * itemsize(dtype), (before + after) * itemsize(dtype),
                       std::move(options.owner), options.read_only);
-  return make_view(std::move(storage), dtype, Device(), shape, strides, before);
+  return make_view(std::move(storage), dtype, device, shape, strides, before);
 }
 
 Array detail::copy_values(const void* values, std::size_t count, Dtype dtype, const Shape& shape,

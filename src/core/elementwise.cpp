@@ -18,7 +18,7 @@ Array allocate_broadcast(AnyFormula formula, Operands inputs, Dtype dtype, const
     if (input.array != nullptr) shape = common_shape(formula.name(), shape, input.array->shape());
   }
   for (const Operand& input : inputs) {
-    if (input.array != nullptr && input.array->body().dense && input.array->shape() == shape) {
+    if (input.array != nullptr && body_of(*input.array).dense && input.array->shape() == shape) {
       return allocate_like(*input.array, dtype);
     }
   }
@@ -46,7 +46,7 @@ const Array& in_place(Formula formula, const Array& a, const Operand& b) {
 
 void map_unchecked(AnyFormula formula, const Array& out, Operands inputs) {
   const Array* const output = &out;
-  if (out.size() > 0) out.device().backend().map(formula, {&output, 1}, inputs);
+  if (out.size() > 0) backend_of(out.device()).map(formula, {&output, 1}, inputs);
 }
 
 const Array& first_floating(std::string_view operation, Operands inputs) {
@@ -65,8 +65,8 @@ Array map(AnyFormula formula, Operands inputs, std::optional<Dtype> dtype) {
     same_shape = same_shape && input.array->shape() == first.shape();
   }
   const Dtype result = dtype.value_or(first.dtype());
-  Array out = same_shape && first.body().dense ? allocate_like(first, result)
-                                               : allocate_broadcast(formula, inputs, result, first.device());
+  Array out = same_shape && body_of(first).dense ? allocate_like(first, result)
+                                                 : allocate_broadcast(formula, inputs, result, first.device());
   map_unchecked(formula, out, inputs);
   return out;
 }
@@ -97,7 +97,7 @@ void map_into(AnyFormula formula, ListOf<const Array*> outputs, Operands inputs)
   }
   if (first.size() == 0) return;
   if (!any_overlaps) {
-    first.device().backend().map(formula, outputs, inputs);
+    backend_of(first.device()).map(formula, outputs, inputs);
     return;
   }
   std::vector<Array> copies;
@@ -106,13 +106,13 @@ void map_into(AnyFormula formula, ListOf<const Array*> outputs, Operands inputs)
   for (Operand& input : separate) {
     if (overlaps(input)) input.array = &copies.emplace_back(input.array->copy());
   }
-  first.device().backend().map(formula, outputs, separate);
+  backend_of(first.device()).map(formula, outputs, separate);
 }
 
 Array arithmetic(Formula formula, const Operand& a, const Operand& b) {
   check_arithmetic(formula, a, b);
   // The usual case needs none of map's checks again, which would cost as much as a small kernel.
-  if (a.array == nullptr || !a.array->body().dense || (b.array != nullptr && b.array->shape() != a.array->shape())) {
+  if (a.array == nullptr || !body_of(*a.array).dense || (b.array != nullptr && b.array->shape() != a.array->shape())) {
     return map(formula, {a, b});
   }
   Array out = allocate_like(*a.array);
@@ -134,8 +134,8 @@ Array in_order(const Array& source, const Ints& order) {
 }
 
 bool overlaps_partly(const Array& source, const Array& target) {
-  const ArrayBody& a = source.body();
-  const ArrayBody& b = target.body();
+  const ArrayBody& a = body_of(source);
+  const ArrayBody& b = body_of(target);
   if (&a == &b) return false;
   if (a.storage == b.storage) {
     const bool lie_apart = a.offset + a.size <= b.offset || b.offset + b.size <= a.offset;

@@ -1,12 +1,12 @@
 #include <catena/core/config.hpp>
 #include <catena/core/fallback.hpp>
 #include <catena/core/warning.hpp>
-#include <mutex>
 #include <set>
 
 #include "core/backend.hpp"
 #include "core/checks.hpp"
 #include "core/layout.hpp"
+#include "core/registry_lock.hpp"
 #include "core/storage.hpp"
 
 namespace catena {
@@ -15,14 +15,9 @@ using namespace detail;
 
 namespace {
 
-struct Fallbacks {
-  std::mutex mutex;  // also guards the host copy of every storage
-  std::set<std::string, std::less<>> warned;
-};
-
-Fallbacks& fallbacks() {
-  static auto* const state = new Fallbacks;  // never destroyed: static destructors may run models
-  return *state;
+std::set<std::string>& warned_of() {
+  static auto* const operations = new std::set<std::string>;  // never destroyed: static destructors may run models
+  return *operations;
 }
 
 void announce(std::string_view operation, const Device& device) {
@@ -30,16 +25,16 @@ void announce(std::string_view operation, const Device& device) {
     fail<DeviceError>("{}: it cannot run on {}, and StrictDevices forbids copying its arrays to {}", operation, device,
                       device.fallback_device());
   }
-  ++device.backend().counters.fallbacks;
-  std::unique_lock lock(fallbacks().mutex);
-  if (!fallbacks().warned.insert(format("{} {}", device, operation)).second) return;
+  ++backend_of(device).counters.fallbacks;
+  auto lock = lock_registries();
+  if (!warned_of().insert(format("{} {}", device, operation)).second) return;
   lock.unlock();
   warn(format("{} cannot run on {}, so its arrays are copied to {} and back, which is slow", operation, device,
               device.fallback_device()));
 }
 
 Array seen_from(const Device& device, const Array& array) {
-  const ArrayBody& body = array.body();
+  const ArrayBody& body = body_of(array);
   return make_view(body.storage, body.dtype, device, body.shape, body.strides, body.offset);
 }
 
@@ -48,9 +43,10 @@ Array fetch(const Array& array) {
   if (array.device().is_host()) return seen_from(host, array);
 
   Storage& storage = storage_of(array);
-  const Ints view = join(join(array.body().offset, array.shape()), array.strides());
+  if (storage.is_exposed()) return array.to(host);
+  const Ints view = join(join(body_of(array).offset, array.shape()), array.strides());
   const std::uint64_t version = storage.version();
-  std::unique_lock lock(fallbacks().mutex);
+  auto lock = lock_registries();
   if (const HostCopy* kept = storage.host_copy.get(); kept != nullptr && kept->view == view &&
                                                       kept->source_version == version &&
                                                       kept->own_version == storage_of(kept->array).version()) {
@@ -58,8 +54,10 @@ Array fetch(const Array& array) {
   }
   lock.unlock();
   Array copy = array.to(host);
+  auto fresh = std::make_unique<HostCopy>(HostCopy{copy, view, version, storage_of(copy).version()});
   lock.lock();
-  storage.host_copy = std::make_unique<HostCopy>(HostCopy{copy, view, version, storage_of(copy).version()});
+  storage.host_copy.swap(fresh);
+  lock.unlock();
   return copy;
 }
 

@@ -49,7 +49,7 @@ inline bool may_fuse_layers() noexcept { return config.fast_kernels && config.fu
 
 /// Those for the device of x, or null if its layers are to run by parts.
 inline FusedLayers* fused_layers_for(const Array& x) {
-  return may_fuse_layers() && x.size() > 0 ? x.device().backend().fused_layers() : nullptr;
+  return may_fuse_layers() && x.size() > 0 ? backend_of(x.device()).fused_layers() : nullptr;
 }
 
 }  // namespace catena::detail

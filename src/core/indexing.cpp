@@ -49,7 +49,7 @@ Array gather(const Lookup& lookup, const Array& table, const Array& indices, con
   Array table_copy;
   Array indices_copy;
   if (entries.size() > 0) {
-    table.device().backend().gather(lookup, packed(table, table_copy), packed(indices, indices_copy), entries);
+    backend_of(table.device()).gather(lookup, packed(table, table_copy), packed(indices, indices_copy), entries);
   }
   return entries;
 }
@@ -74,7 +74,7 @@ void scatter(const Lookup& lookup, const Array& table, const Array& indices, con
   }
   Array indices_copy;
   Array entries_copy;
-  table.device().backend().scatter(lookup, table, packed(indices, indices_copy), packed(entries, entries_copy), add);
+  backend_of(table.device()).scatter(lookup, table, packed(indices, indices_copy), packed(entries, entries_copy), add);
 }
 
 }  // namespace detail

@@ -83,7 +83,7 @@ Array allocate_like(const Array& like, Dtype dtype, const Device& device) {
 }
 
 Array allocate_like(const Array& like, Dtype dtype) {
-  const ArrayBody& model = like.body();
+  const ArrayBody& model = body_of(like);
   if (!model.dense) return allocate_like(like, dtype, model.device);
   auto body = Ref<ArrayBody>::adopt(new ArrayBody(model.shape, dtype, model.device));
   body->size = model.size;
@@ -108,7 +108,7 @@ Array make_view(Ref<Storage> storage, Dtype dtype, const Device& device, const S
 }
 
 Array restride(const Array& base, const Shape& shape, const Ints& strides, std::int64_t shift) {
-  const ArrayBody& body = base.body();
+  const ArrayBody& body = body_of(base);
   return make_view(body.storage, body.dtype, body.device, shape, strides, body.offset + shift);
 }
 
@@ -122,9 +122,9 @@ Ints row_major_strides(const Shape& shape) {
   return strides;
 }
 
-Ints memory_order(const Array& array) { return order_of(array.body()); }
+Ints memory_order(const Array& array) { return order_of(body_of(array)); }
 
-bool is_laid_out_in(const Array& array, const Ints& order) { return is_laid_out_in(array.body(), order); }
+bool is_laid_out_in(const Array& array, const Ints& order) { return is_laid_out_in(body_of(array), order); }
 
 Ints channels_last_order(int ndim) {
   Ints order = iota(ndim);

@@ -18,7 +18,7 @@ void matmul_into(const Array& out, const Array& a, const Array& b, const MatmulO
   begin_write("matmul", out);
   if (out.size() == 0) return;
   if (a.size() > 0) {
-    out.device().backend().matmul(a, b, out, options);
+    backend_of(out.device()).matmul(a, b, out, options);
   } else if (options.bias != nullptr) {
     out.copy_from(*options.bias);
   } else if (!options.accumulate) {

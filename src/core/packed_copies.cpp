@@ -1,18 +1,16 @@
 #include "core/packed_copies.hpp"
 
-#include <pthread.h>
-
 #include <map>
-#include <mutex>
 
 #include "core/backend.hpp"
+#include "core/registry_lock.hpp"
 
 namespace catena::detail {
 
 struct PackingRequest {
   PackingRequest(const Array& source, const PackingRecipe& how)
       : version(storage_of(source).version()),
-        offset(source.body().offset),
+        offset(body_of(source).offset),
         shape(source.shape()),
         strides(source.strides()),
         recipe(how) {}
@@ -41,7 +39,7 @@ struct PackedCopy::Body {
   Body(const Array& array, const PackingRecipe& recipe, std::int64_t bytes)
       : source(&storage_of(array)),
         request(array, recipe),
-        allocator(array.device().backend().allocator()),
+        allocator(backend_of(array.device()).allocator()),
         block(allocator.allocate(bytes)) {}
   Body(const Body&) = delete;
   Body& operator=(const Body&) = delete;
@@ -69,7 +67,7 @@ class KeptCopies {
   }
 
   Copy find(const Storage& source) {
-    const std::scoped_lock lock(mutex_);
+    const auto lock = lock_registries();
     const auto found = copies_.find(&source);
     return found != copies_.end() ? found->second : nullptr;
   }
@@ -78,7 +76,7 @@ class KeptCopies {
 
   // Returns the one that was kept before.
   Copy replace(Storage& source, Copy copy) {
-    const std::scoped_lock lock(mutex_);
+    const auto lock = lock_registries();
     source.packing_state()->is_kept = copy != nullptr;
     const std::int64_t added = copy ? copy->block.capacity : 0;
     if (copy) {
@@ -91,7 +89,7 @@ class KeptCopies {
   }
 
   std::int64_t bytes_from(const CachingAllocator& allocator) {
-    const std::scoped_lock lock(mutex_);
+    const auto lock = lock_registries();
     std::int64_t total = 0;
     for (const auto& [source, copy] : copies_) total += &copy->allocator == &allocator ? copy->block.capacity : 0;
     return total;
@@ -99,7 +97,7 @@ class KeptCopies {
 
   std::vector<Copy> take_from(const CachingAllocator& allocator) {
     std::vector<Copy> taken;
-    const std::scoped_lock lock(mutex_);
+    const auto lock = lock_registries();
     std::erase_if(copies_, [&](const auto& entry) {
       if (&entry.second->allocator != &allocator) return false;
       bytes_ -= taken.emplace_back(entry.second)->block.capacity;
@@ -109,12 +107,6 @@ class KeptCopies {
   }
 
  private:
-  KeptCopies() {
-    const auto unlock = [] { instance().mutex_.unlock(); };
-    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
-  }
-
-  std::mutex mutex_;
   std::map<const Storage*, Copy> copies_;
   std::atomic<std::int64_t> bytes_ = 0;
 };

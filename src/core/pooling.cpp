@@ -26,7 +26,7 @@ void add_where_chosen(const Array& target, const Array& source, const Array& tap
 
 Pooled max_pooling(const Window& window, const Array& x) {
   if (config.fast_kernels && x.size() > 0) {
-    if (Pooled fast = x.device().backend().max_pooling(window, x); fast.values.defined()) return fast;
+    if (Pooled fast = backend_of(x.device()).max_pooling(window, x); fast.values.defined()) return fast;
   }
   Pooled pooled{.values = zeros_with(x, window.output), .taps = {}};
   pooled.taps = full(pooled.values.shape(), -1, Dtype::int32, x.device());
@@ -41,7 +41,7 @@ Pooled max_pooling(const Window& window, const Array& x) {
 
 Array max_pooling_grad(const Window& window, const Array& gy, const Array& taps) {
   if (config.fast_kernels && gy.size() > 0) {
-    if (Array fast = gy.device().backend().max_pooling_grad(window, gy, taps); fast.defined()) return fast;
+    if (Array fast = backend_of(gy.device()).max_pooling_grad(window, gy, taps); fast.defined()) return fast;
   }
   Array gx = zeros_with(gy, window.input);
   for (std::int64_t index = 0; index < product(window.size); ++index) {

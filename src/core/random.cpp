@@ -1,3 +1,4 @@
+#include <atomic>
 #include <catena/core/creation.hpp>
 #include <catena/core/random.hpp>
 #include <catena/core/serializer.hpp>
@@ -10,6 +11,7 @@
 #include "core/journal.hpp"
 #include "core/layout.hpp"
 #include "core/philox.hpp"
+#include "core/rank_noise.hpp"
 #include "core/reduction.hpp"
 
 namespace catena {
@@ -33,12 +35,28 @@ Generator& or_default(Generator* generator) {
   return Journal::generator(generator != nullptr ? *generator : random::default_generator());
 }
 
+constinit std::atomic<int> noise_scopes = 0;
+constinit std::atomic<std::uint64_t> noise_rank = 0;
+
+// The start of `blocks` blocks of numbers, which `given` or the default generator then goes past.
+Generator reserve(Generator* given, std::uint64_t blocks) {
+  Generator& generator = or_default(given);
+  if (given == nullptr && noise_scopes > 0 && !config.draws_alike) {
+    Generator of_all_ranks = generator.split();
+    of_all_ranks.skip(noise_rank);
+    return of_all_ranks.split();
+  }
+  const Generator start = generator;
+  generator.skip(blocks);
+  return start;
+}
+
 template <class Options>
 Array draw(Draw::Kind kind, Scalar first, Scalar second, const Shape& shape, const Options& options) {
   Array out = allocate(shape, options.dtype, options.device);
-  Generator& generator = or_default(options.generator);
-  if (out.size() > 0) out.device().backend().random({kind, first, second, generator.seed(), generator.position()}, out);
-  generator.skip(static_cast<std::uint64_t>((out.size() + 3) / 4));
+  const Generator generator = reserve(options.generator, static_cast<std::uint64_t>((out.size() + 3) / 4));
+  if (out.size() > 0)
+    backend_of(out.device()).random({kind, first, second, generator.seed(), generator.position()}, out);
   return out;
 }
 
@@ -53,6 +71,13 @@ void check_holds(std::string_view operation, Dtype dtype, std::int64_t lowest, s
 }
 
 }  // namespace
+
+RankNoise::RankNoise(int rank) noexcept {
+  noise_rank = static_cast<std::uint64_t>(rank);
+  ++noise_scopes;
+}
+
+RankNoise::~RankNoise() { --noise_scopes; }
 
 Generator::Generator() : seed_(system_seed()) {}
 
@@ -117,9 +142,9 @@ Array categorical(const Array& weights, const CategoricalOptions& options) {
   const Array logits = options.logits ? weights : map(Formula::log, {weights}, dtype);
   const Array largest = reduce(Reduction::max, logits, last, true, dtype);
   if (largest.size() > 0) {
-    weights.device().backend().require_finite(
-        reduce_all(Reduction::max, map(Formula::absolute, {largest})), raise_as<ValueError>,
-        "categorical: each row needs a positive weight, and none that is negative, infinite or NaN");
+    backend_of(weights.device())
+        .require_finite(reduce_all(Reduction::max, map(Formula::absolute, {largest})), raise_as<ValueError>,
+                        "categorical: each row needs a positive weight, and none that is negative, infinite or NaN");
   }
   // The largest of the logits plus Gumbel noise has the wanted distribution.
   const Array noise = uniform(weights.shape(), {.low = static_cast<double>(std::numeric_limits<float>::min()),

@@ -43,7 +43,7 @@ Array reduce(Reduction reduction, const Array& x, const Ints& axes, bool keepdim
   if (x.size() == 0) {
     out.fill(0);
   } else {
-    x.device().backend().reduce(reduction, x, axes, out);
+    backend_of(x.device()).reduce(reduction, x, axes, out);
   }
   return out;
 }
@@ -57,7 +57,7 @@ bool has_finite_sum(const Array& x) { return std::isfinite(reduce_all(Reduction:
 void require_all(const Array& condition, Raise raise, const std::string& message) {
   if (condition.size() == 0) return;
   const Array least = reduce_all(Reduction::min, condition.astype(Dtype::bool_));
-  condition.device().backend().require_finite(map(Formula::divide, {1.0, least}, Dtype::float32), raise, message);
+  backend_of(condition.device()).require_finite(map(Formula::divide, {1.0, least}, Dtype::float32), raise, message);
 }
 
 Array sum_of_squares(const Array& x) {
@@ -66,7 +66,7 @@ Array sum_of_squares(const Array& x) {
 
 ChannelSums moments(const Array& x, const Ints& axes) {
   if (config.fast_kernels && x.size() > 0) {
-    if (ChannelSums fast = x.device().backend().moments(x, axes); fast.first.defined()) return fast;
+    if (ChannelSums fast = backend_of(x.device()).moments(x, axes); fast.first.defined()) return fast;
   }
   const Dtype dtype = accumulator_dtype(x.dtype());
   const std::int64_t count = reduced_count(x.shape(), axes);
@@ -77,7 +77,7 @@ ChannelSums moments(const Array& x, const Ints& axes) {
 
 ChannelSums centered_sums(const Array& gy, const Array& x, const Array& mean, const Ints& axes) {
   if (config.fast_kernels && x.size() > 0) {
-    if (ChannelSums fast = x.device().backend().centered_sums(gy, x, mean, axes); fast.first.defined()) return fast;
+    if (ChannelSums fast = backend_of(x.device()).centered_sums(gy, x, mean, axes); fast.first.defined()) return fast;
   }
   const Dtype dtype = accumulator_dtype(x.dtype());
   const Array products = map(Formula::normalize, {x, mean, gy, 0.0}, dtype);
@@ -87,7 +87,7 @@ ChannelSums centered_sums(const Array& gy, const Array& x, const Array& mean, co
 Array softmax(const Array& x, int axis, bool logarithm) {
   if (x.size() == 0) return allocate_like(x);
   if (config.fast_kernels) {
-    if (Array fast = x.device().backend().softmax(x, axis, logarithm); fast.defined()) return fast;
+    if (Array fast = backend_of(x.device()).softmax(x, axis, logarithm); fast.defined()) return fast;
   }
   const Array shifted =
       map(Formula::subtract, {x, reduce(Reduction::max, x, axis, true)}, accumulator_dtype(x.dtype()));
@@ -100,7 +100,7 @@ Array softmax(const Array& x, int axis, bool logarithm) {
 Array cumsum(const Array& x, int axis) {
   Array sums = x.astype(accumulator_dtype(x.dtype()));
   if (config.fast_kernels && x.size() > 0) {
-    if (Array fast = x.device().backend().cumsum(sums, axis); fast.defined()) return fast;
+    if (Array fast = backend_of(x.device()).cumsum(sums, axis); fast.defined()) return fast;
   }
   // Each pass doubles the number of terms in every sum.
   sums = sums.copy();
@@ -116,7 +116,7 @@ Array argsort(const Array& x, int axis, bool descending) {
   const Array rows = x.transpose(order).astype(accumulator_dtype(x.dtype())).contiguous();
   const Array positions = allocate(rows.shape(), Dtype::int64, x.device());
   const Shape matrix{-1, x.shape()[axis]};
-  if (x.size() > 0) x.device().backend().argsort(rows.reshape(matrix), positions.reshape(matrix), descending);
+  if (x.size() > 0) backend_of(x.device()).argsort(rows.reshape(matrix), positions.reshape(matrix), descending);
   return positions.transpose(order);
 }
 

@@ -73,8 +73,8 @@ class BorrowedStorage final : public Storage {
 }  // namespace
 
 Ref<Storage> Storage::allocate(const Device& device, std::int64_t bytes) {
-  CachingAllocator& allocator = device.backend().allocator();
-  if (bytes <= InlineStorage::limit && device.backend().is_host()) {
+  CachingAllocator& allocator = backend_of(device).allocator();
+  if (bytes <= InlineStorage::limit && backend_of(device).is_host()) {
     return Ref<Storage>::adopt(InlineStorage::make(allocator, bytes));
   }
   return Ref<Storage>::adopt(new CachedStorage(allocator, allocator.allocate(bytes), bytes));

@@ -59,24 +59,24 @@ class Storage : public Counted {
   std::atomic<std::uint64_t> version_ = 0;
 };
 
-inline Storage& storage_of(const Array& array) { return *array.body().storage; }
+inline Storage& storage_of(const Array& array) { return *body_of(array).storage; }
 
 /// The address of the first element of an array in host memory.
 inline std::byte* host_bytes(const Array& array) {
-  const ArrayBody& body = array.body();
+  const ArrayBody& body = body_of(array);
   return static_cast<std::byte*>(body.storage->data()) + body.offset * itemsize(body.dtype);
 }
 
 template <class T>
 T* host_pointer(const Array& array) {
-  const ArrayBody& body = array.body();
+  const ArrayBody& body = body_of(array);
   return static_cast<T*>(body.storage->data()) + body.offset;
 }
 
 /// Whether this handle is the only way to reach its storage, and covers all of it once: then no one can see a write.
 inline bool is_exclusive(const Array& array) {
-  const ArrayBody& body = array.body();
-  return array.handle().unique() && body.storage.unique() && body.dense && !body.storage->is_borrowed() &&
+  const ArrayBody& body = body_of(array);
+  return handle_of(array).unique() && body.storage.unique() && body.dense && !body.storage->is_borrowed() &&
          body.size * itemsize(body.dtype) == body.storage->bytes();
 }
 

@@ -4,9 +4,9 @@
 #include <bit>
 #include <map>
 #include <memory>
-#include <mutex>
 
 #include "core/fail.hpp"
+#include "core/registry_lock.hpp"
 
 namespace catena::detail {
 namespace {
@@ -85,9 +85,8 @@ const Tape& record_formula(std::string name, std::size_t inputs, const std::vect
   for (const Expr& result : results) tape->results.push_back(linearizer.value_of(result));
   tape->cost = cost_of(*tape);
 
-  static constinit std::mutex mutex;
   static auto* const tapes = new std::map<std::pair<std::string, Signature>, std::unique_ptr<Tape>>;
-  const std::scoped_lock lock(mutex);
+  const auto lock = lock_registries();
   std::unique_ptr<Tape>& shared = (*tapes)[{tape->name, linearizer.signature()}];
   if (!shared) shared = std::move(tape);
   return *shared;

@@ -1,31 +1,27 @@
 #include <catena/core/warning.hpp>
 #include <cstdio>
-#include <mutex>
 #include <utility>
+
+#include "core/registry_lock.hpp"
 
 namespace catena {
 namespace {
 
-struct Warnings {
-  std::mutex mutex;
-  WarningHandler handler;
-};
-
-Warnings& warnings() {
-  static auto* const state = new Warnings;  // never destroyed: static destructors may warn
-  return *state;
+WarningHandler& warning_handler() {
+  static auto* const handler = new WarningHandler;  // never destroyed: static destructors may warn
+  return *handler;
 }
 
 }  // namespace
 
 WarningHandler set_warning_handler(WarningHandler handler) {
-  const std::scoped_lock lock(warnings().mutex);
-  return std::exchange(warnings().handler, std::move(handler));
+  const auto lock = detail::lock_registries();
+  return std::exchange(warning_handler(), std::move(handler));
 }
 
 void warn(std::string_view message) {
-  std::unique_lock lock(warnings().mutex);
-  const WarningHandler handler = warnings().handler;
+  auto lock = detail::lock_registries();
+  const WarningHandler handler = warning_handler();
   lock.unlock();
   if (handler) {
     handler(message);

@@ -1,6 +1,8 @@
 #include <catena/core/serializer.hpp>
 #include <catena/data/iterator.hpp>
 
+#include "core/rank_noise.hpp"
+#include "core/team.hpp"
 #include "data/batch_plan.hpp"
 #include "data/indices.hpp"
 
@@ -19,6 +21,7 @@ class GeneratorScope {
 
  private:
   Generator usual_;
+  DrawAlike on_any_rank_;
 };
 
 // The iterator's generator changes once for each pass, and so gives the pass a seed. Each position has its own stretch
@@ -46,6 +49,7 @@ DatasetIterator::DatasetIterator(Dataset dataset, std::int64_t batch_size, Itera
 }
 
 void DatasetIterator::begin_pass(IteratorState& state) const {
+  const DrawAlike on_all_ranks;
   const Generator before = state.generator;
   if (options_.order_sampler) {
     const Array order = options_.order_sampler(dataset_.size(), state.epoch, state.generator);
@@ -89,6 +93,10 @@ BatchPlan DatasetIterator::plan_batch(const IteratorState& before) const {
     ++state.epoch;
     state.is_new_epoch = true;
     if (options_.repeat) begin_pass(state);
+  }
+  if (team_ != nullptr) {
+    const auto bound = [&](int rank) { return plan.items.begin() + std::ssize(plan.items) * rank / team_->size(); };
+    plan.items = {bound(team_->rank()), bound(team_->rank() + 1)};
   }
   return plan;
 }

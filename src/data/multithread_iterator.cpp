@@ -7,6 +7,14 @@ namespace catena {
 
 using namespace detail;
 
+namespace {
+
+void abandon_if_inherited(std::unique_ptr<Prefetcher>& prefetcher) noexcept {
+  if (prefetcher && prefetcher->is_inherited()) std::ignore = prefetcher.release();
+}
+
+}  // namespace
+
 MultithreadIterator::MultithreadIterator(Dataset dataset, std::int64_t batch_size,
                                          const MultithreadIteratorOptions& options)
     : DatasetIterator(std::move(dataset), batch_size, {options.repeat, options.shuffle, options.order_sampler}),
@@ -21,13 +29,15 @@ MultithreadIterator::MultithreadIterator(Dataset dataset, std::int64_t batch_siz
 MultithreadIterator::MultithreadIterator(const MultithreadIterator& other)
     : DatasetIterator(other), n_threads_(other.n_threads_), n_prefetch_(other.n_prefetch_) {}
 MultithreadIterator::MultithreadIterator(MultithreadIterator&& other) noexcept = default;
-MultithreadIterator::~MultithreadIterator() = default;
+MultithreadIterator::~MultithreadIterator() { abandon_if_inherited(prefetcher_); }
 
 void MultithreadIterator::on_jump() {
+  abandon_if_inherited(prefetcher_);
   if (prefetcher_) prefetcher_->clear();
 }
 
 std::vector<Example> MultithreadIterator::next() {
+  abandon_if_inherited(prefetcher_);
   if (!prefetcher_) prefetcher_ = std::make_unique<Prefetcher>(dataset(), n_threads_);
   Prefetcher& queue = *prefetcher_;
   // A dataset may ask `is_training()`, so what was fetched in another mode is of no use.

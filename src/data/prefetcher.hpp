@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <catena/core/config.hpp>
 #include <condition_variable>
 #include <deque>
@@ -28,6 +30,8 @@ class Prefetcher {
   Prefetcher& operator=(const Prefetcher&) = delete;
   ~Prefetcher();
 
+  /// The child of a fork has none of its threads, and can neither use nor destroy it.
+  bool is_inherited() const noexcept { return getpid() != process_; }
   std::size_t size() const noexcept { return jobs_.size(); }
   const Job& newest() const { return *jobs_.back(); }
   void push(BatchPlan plan);
@@ -39,6 +43,7 @@ class Prefetcher {
   void serve();
   void work_on(Job& job, std::unique_lock<std::mutex>& lock);
 
+  pid_t process_ = getpid();
   Dataset dataset_;
   std::mutex mutex_;
   std::condition_variable work_arrived_;

@@ -27,7 +27,7 @@ void check_attention(const Variable& query, const Variable& key, const Variable&
   const Shape batch = common_shape(attention, leading(query), leading(key));
   common_shape(attention, batch, leading(value));
   const Shape scores = join(batch, {query.shape()[-2], key.shape()[-2]});
-  if (mask.handle()) {
+  if (handle_of(mask)) {
     check_same_device(attention, "query", query.array(), "the mask", mask.array());
     if (mask.dtype() != Dtype::bool_ && mask.dtype() != query.dtype()) {
       fail<DtypeError>("{}: the mask is {} but must be bool, or {} as query is", attention, mask.dtype(),

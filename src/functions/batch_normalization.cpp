@@ -3,6 +3,7 @@
 
 #include "core/reduction.hpp"
 #include "functions/common.hpp"
+#include "functions/shared_normalization.hpp"
 
 namespace catena::functions {
 namespace {
@@ -56,16 +57,18 @@ struct Channels {
   std::int64_t samples;
 };
 
-// Two passes over the data.
-void fused_backward(BackwardContext& c, const Channels& channels, const Array& mean, const Array& inverse) {
+// Two passes over the data. `average` turns a sum over this process's samples into a mean over all.
+template <class Average>
+void fused_backward(BackwardContext& c, const Channels& channels, const Array& mean, const Array& inverse,
+                    const Average& average) {
   const Array x = c.input(0).array();
   const Array& gy = c.grad_output().array();
   const auto [gbeta, centered] = centered_sums(gy, x, mean, channels.axes);
   const Array ggamma = centered * inverse;
   if (c.needs_grad(0)) {
+    const auto [slope, offset] = average(ggamma * inverse, gbeta);
     c.set_grad(0, map(Formula::batch_normalization_grad,
-                      {x, gy, mean, ggamma * inverse / channels.samples, gbeta / channels.samples,
-                       channels.scaled(inverse, c.input(1)).array()}));
+                      {x, gy, mean, slope, offset, channels.scaled(inverse, c.input(1)).array()}));
   }
   Channels::set_grad(c, 1, ggamma);
   Channels::set_grad(c, 2, gbeta);
@@ -90,16 +93,53 @@ Variable record_normalized(Operation& operation, const Channels& channels, const
                            const Variable& beta, const ChannelSums& statistics, double eps) {
   const Array& mean = statistics.first;
   const Array inverse = map(Formula::inverse_stddev, {statistics.second, eps});
+  const auto rule = [channels, mean, inverse, eps](BackwardContext& c) {
+    const auto average = [&](const Array& a, const Array& b) {
+      return ChannelSums(a / channels.samples, b / channels.samples);
+    };
+    is_backprop_enabled() ? composite_backward(c, channels, eps) : fused_backward(c, channels, mean, inverse, average);
+  };
   return operation.record(channels.normalize(x.array(), mean, inverse, gamma, beta), retain_input(0) | retain_input(1),
-                          [channels, mean, inverse, eps](BackwardContext& c) {
-                            is_backprop_enabled() ? composite_backward(c, channels, eps)
-                                                  : fused_backward(c, channels, mean, inverse);
-                          });
+                          rule);
 }
 
 void blend(const Array& running, const Array& value, double decay, double factor) {
   if (!running.defined() || is_recomputing()) return;
   map_into(Formula::blend, {&running}, {running, decay, value.reshape(running.shape()), (1 - decay) * factor});
+}
+
+Array stacked(std::initializer_list<Array> rows) {
+  const Array& first = *rows.begin();
+  Array all = empty(join(rows.size(), first.shape()), first.dtype(), first.device());
+  for (int i = 0; const Array& row : rows) all[i++] = row;
+  return all;
+}
+
+Variable normalized_across_ranks(Operation& operation, Team& team, const Channels& channels, const Variable& x,
+                                 const Variable& gamma, const Variable& beta,
+                                 const BatchNormalizationOptions& options) {
+  const auto [own_mean, own_variance] = moments(x.array(), channels.axes);
+  const Array all = team.stack(stacked({own_mean, own_variance, full_like(own_mean, channels.samples)}));
+  const auto part = [&](int row) { return all[{Slice{}, row}]; };
+  const auto over_ranks = [](const Array& values) { return reduce(Reduction::sum, values, 0, false); };
+  const Array samples = over_ranks(part(2));
+  const Array mean = over_ranks(part(0) * part(2)) / samples;
+  const Array squares = over_ranks((part(1) + (part(0) - mean) * (part(0) - mean)) * part(2));
+  const Array inverse = map(Formula::inverse_stddev, {squares / samples, options.eps});
+
+  // Each rank differentiates its own loss, which counts in the whole by its number of examples.
+  const auto rule = [&team, channels, mean, inverse, samples, weight = team.example_count](BackwardContext& c) {
+    if (is_backprop_enabled()) fail<GradientError>("batch_normalization: across ranks it has no second derivative");
+    fused_backward(c, channels, mean, inverse, [&](const Array& a, const Array& b) {
+      const Array means = team.sum(stacked({a, b}) * weight) / (samples * std::max(weight, 1.0));
+      return ChannelSums(means[0], means[1]);
+    });
+  };
+  Variable y = operation.record(channels.normalize(x.array(), mean, inverse, gamma, beta),
+                                retain_input(0) | retain_input(1), rule);
+  blend(options.running_mean, mean, options.decay, 1);
+  blend(options.running_var, squares / (samples - 1), options.decay, 1);
+  return y;
 }
 
 }  // namespace
@@ -114,6 +154,11 @@ Variable standardized(const char* label, const Variable& x, const Ints& axes, do
 
 Variable batch_normalization(const Variable& x, const Variable& gamma, const Variable& beta,
                              const BatchNormalizationOptions& options) {
+  return shared_batch_normalization(nullptr, x, gamma, beta, options);
+}
+
+Variable shared_batch_normalization(Team* team, const Variable& x, const Variable& gamma, const Variable& beta,
+                                    const BatchNormalizationOptions& options) {
   constexpr const char* name = "batch_normalization";
   const std::pair<const char*, Array> given[] = {{"gamma", optional_array(gamma)},
                                                  {"beta", optional_array(beta)},
@@ -123,7 +168,7 @@ Variable batch_normalization(const Variable& x, const Variable& gamma, const Var
   const Channels channels(name, x, options.axis, first == std::end(given) ? 1 : first->second.ndim(), options.eps);
   for (const auto& [what, values] : given) channels.check(what, values, x.array());
   check_fraction(name, "decay", options.decay);
-  if (channels.samples < 2) {
+  if (channels.samples < (team != nullptr ? 1 : 2)) {
     fail<ShapeError>(
         "{}: x has shape {}, with {} for each channel, but training needs two or more; use a larger batch, "
         "or EvalMode",
@@ -131,6 +176,7 @@ Variable batch_normalization(const Variable& x, const Variable& gamma, const Var
   }
 
   Operation operation(name, {&x, &gamma, &beta});
+  if (team != nullptr) return normalized_across_ranks(operation, *team, channels, x, gamma, beta, options);
   const ChannelSums statistics = moments(x.array(), channels.axes);
   Variable y = record_normalized(operation, channels, x, gamma, beta, statistics, options.eps);
   const auto samples = static_cast<double>(channels.samples);

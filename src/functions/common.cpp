@@ -6,7 +6,7 @@ void check_floats(std::string_view operation, std::initializer_list<Named> input
   const Named& first = *inputs.begin();
   check_floating(operation, first.name, first.variable.array());
   for (const auto& [name, x] : inputs) {
-    if (x.handle()) check_alike(operation, first.name, first.variable.array(), name, x.array());
+    if (handle_of(x)) check_alike(operation, first.name, first.variable.array(), name, x.array());
   }
 }
 

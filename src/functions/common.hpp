@@ -37,7 +37,7 @@ inline Variable unbroadcast(Variable gradient, const BackwardContext& context, i
 inline Variable as_dtype(const Variable& x, Dtype dtype) { return x.dtype() == dtype ? x : cast(x, dtype); }
 
 /// x in the dtype that a composite of several steps computes in, so that 16-bit floats are rounded only once.
-inline Variable widened(const Variable& x) { return x.handle() ? as_dtype(x, accumulator_dtype(x.dtype())) : x; }
+inline Variable widened(const Variable& x) { return handle_of(x) ? as_dtype(x, accumulator_dtype(x.dtype())) : x; }
 
 struct Named {
   std::string_view name;

@@ -39,15 +39,15 @@ Variable combine(const char* label, Formula formula, const Variable& a, const Va
 // A side that is a number is an absent variable.
 Variable choose(const Variable& condition, const Variable& yes, const Variable& no, Scalar number) {
   constexpr const char* name = "where";
-  const Array& like = (yes.handle() ? yes : no).array();
+  const Array& like = (handle_of(yes) ? yes : no).array();
   check_bool(name, "the condition", condition);
   check_same_device(name, "the condition", condition.array(), "a side", like);
   check_fits(name, number, like.dtype());
   const Shape shape = common_shape(name, condition.shape(), like.shape());
-  if (no.handle()) common_shape(name, shape, no.shape());
-  const auto side = [&](const Variable& x) { return x.handle() ? Operand(x.array()) : Operand(number); };
+  if (handle_of(no)) common_shape(name, shape, no.shape());
+  const auto side = [&](const Variable& x) { return handle_of(x) ? Operand(x.array()) : Operand(number); };
   Operation operation(name, {&yes, &no, &condition});
-  if (!yes.handle() || !no.handle()) operation.with_number(yes.handle() ? 1 : 0, number);
+  if (!handle_of(yes) || !handle_of(no)) operation.with_number(handle_of(yes) ? 1 : 0, number);
   return operation.record(
       map(Formula::select, {condition.array(), side(yes), side(no)}, like.dtype()), retain_input(2),
       [](BackwardContext& c) { return unbroadcast(where(c.input(2), c.grad_output(), 0), c, 0); },

@@ -63,7 +63,7 @@ Window checked_window(std::string_view operation, int ndim, const Variable& x, c
     fail<ShapeError>("{}: x has shape {} but W has shape {}; x must have {} channels", operation, x.shape(), W.shape(),
                      inputs);
   }
-  if (b.handle()) {
+  if (handle_of(b)) {
     check_alike(operation, "x", x.array(), "b", b.array());
     check_shape(operation, "b", b.array(), {outputs});
   }

@@ -18,7 +18,7 @@ constexpr const char* ctc = "connectionist_temporal_classification";
 // As an int64 column.
 Array checked_lengths(std::string_view name, const Variable& given, const Variable& x, std::int64_t most) {
   const Shape column{x.shape()[0], 1};
-  if (!given.handle()) return full(column, most, Dtype::int64, x.device());
+  if (!handle_of(given)) return full(column, most, Dtype::int64, x.device());
   check_shape(ctc, name, given.array(), {x.shape()[0]});
   check_same_device(ctc, "xs", x.array(), name, given.array());
   check_in_range(ctc, name, given.array(), most + 1);

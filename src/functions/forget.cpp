@@ -15,13 +15,13 @@ class Boundary final : public GraphWatcher {
  public:
   explicit Boundary(const Variables& known) : variables(known) {
     for (const Variable& x : known) {
-      if (requires_grad(x)) seen_.insert(existing_node(*x.handle()));
+      if (requires_grad(x)) seen_.insert(existing_node(*handle_of(x)));
     }
   }
 
   void note(const Variable& x) {
     if (!requires_grad(x)) return;
-    const NodeBody* node = existing_node(*x.handle());
+    const NodeBody* node = existing_node(*handle_of(x));
     if (!inside_.contains(node->creator.get()) && seen_.insert(node).second) variables.push_back(x);
   }
 
@@ -93,7 +93,7 @@ class Forget final : public RecordedFunction {
  private:
   static bool is_unchanged(const Variable& now, const Variable& retained) {
     if (now.is(retained)) return true;
-    return existing_node(*now.handle()) == existing_node(*retained.handle()) &&
+    return existing_node(*handle_of(now)) == existing_node(*handle_of(retained)) &&
            (now.array().shares_storage_with(retained.array()) || storage_of(now.array()).is_borrowed());
   }
 

@@ -95,7 +95,7 @@ Variable linear(const Variable& x, const Variable& W, const Variable& b, int n_b
                      x.ndim() == n_batch_axes + 1 ? "x's last size" : "the product of x's sizes after the batch",
                      W.shape()[1]);
   }
-  if (b.handle()) {
+  if (handle_of(b)) {
     check_alike("linear", "x", x.array(), "b", b.array());
     check_shape("linear", "b", b.array(), {W.shape()[0]});
   }
@@ -136,17 +136,17 @@ Variable bilinear(const Variable& e1, const Variable& e2, const Variable& W, con
         "values for each example",
         name, e1.shape(), e2.shape(), W.shape(), left, right);
   }
-  if (V1.handle()) check_shape(name, "V1", V1.array(), {left, out});
-  if (V2.handle()) check_shape(name, "V2", V2.array(), {right, out});
-  if (b.handle()) check_shape(name, "b", b.array(), {out});
+  if (handle_of(V1)) check_shape(name, "V1", V1.array(), {left, out});
+  if (handle_of(V2)) check_shape(name, "V2", V2.array(), {right, out});
+  if (handle_of(b)) check_shape(name, "b", b.array(), {out});
 
   const Variable first = reshape(widened(e1), {batch, left});
   const Variable second = reshape(widened(e2), {batch, right});
   const Variable half = reshape(matmul(first, reshape(widened(W), {left, right * out})), {batch, right, out});
   Variable y = reshape(matmul(expand_dims(second, 1), half), {batch, out});
-  if (V1.handle()) y += matmul(first, widened(V1));
-  if (V2.handle()) y += matmul(second, widened(V2));
-  if (b.handle()) y += widened(b);
+  if (handle_of(V1)) y += matmul(first, widened(V1));
+  if (handle_of(V2)) y += matmul(second, widened(V2));
+  if (handle_of(b)) y += widened(b);
   return as_dtype(y, e1.dtype());
 }
 

@@ -105,8 +105,8 @@ void check_stack(const RecurrentStack& stack, const Variable& hx, const Variable
       check_shape(name, format("bs[{}][{}]", i, k), stack.bs[i][k].array(), {size});
     }
   }
-  if (hx.handle()) check_shape(name, "hx", hx.array(), {lists, batch, size});
-  if (cx.handle()) check_shape(name, "cx", cx.array(), {lists, batch, size});
+  if (handle_of(hx)) check_shape(name, "hx", hx.array(), {lists, batch, size});
+  if (handle_of(cx)) check_shape(name, "cx", cx.array(), {lists, batch, size});
 }
 
 StackResult run_stack(const RecurrentStack& stack, const Variable& hx, const Variable& cx, const Variable& steps,

@@ -11,7 +11,7 @@ namespace {
 
 // gamma or beta, ready to meet `axis` of a widened x.
 Variable per_feature(std::string_view operation, const Variable& x, int axis, Named values) {
-  if (!values.variable.handle()) return {};
+  if (!handle_of(values.variable)) return {};
   const Array& array = values.variable.array();
   check_same_device(operation, "x", x.array(), values.name, array);
   if (array.dtype() != accumulator_dtype(x.dtype())) check_alike(operation, "x", x.array(), values.name, array);

@@ -106,7 +106,7 @@ Variable average(const Variable& x, const AverageOptions& options) {
   constexpr const char* name = "average";
   check_floats(name, {{"x", x}, {"weights", options.weights}});
   const ReduceOptions over{normalize_axes(name, options.axis, x.shape()), options.keepdims};
-  if (!options.weights.handle()) return mean(x, over);
+  if (!handle_of(options.weights)) return mean(x, over);
   Variable weights = widened(options.weights);
   if (weights.shape() != x.shape()) {
     if (over.axis.size() != 1 || weights.shape() != Shape{x.shape()[over.axis[0]]}) {

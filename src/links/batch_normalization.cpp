@@ -4,6 +4,7 @@
 
 #include "core/checks.hpp"
 #include "core/reduction.hpp"
+#include "functions/shared_normalization.hpp"
 #include "links/layer_parts.hpp"
 
 namespace catena::links {
@@ -44,7 +45,8 @@ Variable BatchNormalization::forward(const Variable& x, bool finetune) {
     return functions::fixed_batch_normalization(x, gamma, beta, avg_mean, avg_var, {options_.eps, options_.axis});
   }
   const double decay = finetune ? 1 - 1 / static_cast<double>(N + 1) : options_.decay;
-  Variable y = functions::batch_normalization(x, gamma, beta, {options_.eps, decay, avg_mean, avg_var, options_.axis});
+  Variable y = functions::shared_batch_normalization(team_, x, gamma, beta,
+                                                     {options_.eps, decay, avg_mean, avg_var, options_.axis});
   if (finetune && !is_recomputing()) ++N;
   return y;
 }

@@ -1,12 +1,12 @@
 // What happens around a link's forward.
 #include <catena/core/warning.hpp>
 #include <catena/links/detail/call_with.hpp>
-#include <mutex>
 #include <set>
 
 #include "autograd/graph.hpp"
 #include "autograd/observed_call.hpp"
 #include "core/fail.hpp"
+#include "core/registry_lock.hpp"
 #include "links/parameter_body.hpp"
 #include "links/walk.hpp"
 
@@ -19,11 +19,10 @@ constinit thread_local const std::string* innermost_path = nullptr;  // once som
 
 const std::string* locate_innermost() {
   if (innermost_path != nullptr) return innermost_path;
-  static constinit std::mutex mutex;
   static auto* const paths = new std::set<std::string>;  // graphs point into it
   for (auto& [path, link] : outermost->namedlinks()) {
     if (link != innermost) continue;
-    const std::scoped_lock lock(mutex);
+    const auto lock = lock_registries();
     innermost_path = &*paths->insert(std::move(path)).first;
   }
   return innermost_path;
@@ -31,7 +30,7 @@ const std::string* locate_innermost() {
 
 // In the usual case this is one comparison.
 void check_listed(const Variable& used) {
-  auto& body = static_cast<ParameterBody&>(*used.handle());
+  auto& body = static_cast<ParameterBody&>(*handle_of(used));
   if (body.checked_for.load(std::memory_order_relaxed) == outermost || is_recomputing()) return;
   bool is_listed = false;
   for (const Parameter& listed : outermost->params()) {

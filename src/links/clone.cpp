@@ -49,20 +49,20 @@ class Separation final : public Walk {
 
   template <class MakeCopy>
   void replace(Variable& member, const MakeCopy& make_copy) {
-    Variable& copy = variables_[member.handle().get()];
-    if (!copy.handle()) {
+    Variable& copy = variables_[handle_of(member).get()];
+    if (!handle_of(copy)) {
       copy = make_copy();
-      variables_[copy.handle().get()] = copy;
+      variables_[handle_of(copy).get()] = copy;
     }
     member = copy;
   }
 
   Array copied(const Array& array) {
     if (mode_ == CloneMode::share) return array;
-    Array& copy = arrays_[&array.body()];
+    Array& copy = arrays_[&body_of(array)];
     if (!copy.defined()) {
       copy = copy_like(array);
-      arrays_[&copy.body()] = copy;
+      arrays_[&body_of(copy)] = copy;
     }
     return copy;
   }

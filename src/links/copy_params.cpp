@@ -17,7 +17,7 @@ struct Slot {
   Device device = {};  // where it goes if it is lazy
   Dtype dtype = Dtype::float32;
 
-  const Array& array() const { return persistent != nullptr ? *persistent : parameter.handle()->data; }
+  const Array& array() const { return persistent != nullptr ? *persistent : handle_of(parameter)->data; }
 };
 
 class Slots final : public Visitor {
@@ -34,7 +34,7 @@ class Slots final : public Visitor {
     owner_ = outer;
   }
   void on_parameter(Parameter& parameter) override {
-    if (seen_.insert(parameter.handle().get()))
+    if (seen_.insert(handle_of(parameter).get()))
       by_path[path()] = {parameter, nullptr, parameter.device(), parameter.dtype()};
   }
   void on_array(Array& array) override {
@@ -66,7 +66,7 @@ void approach(std::string_view operation, Link& link, const Link& source, double
   for (const auto& [path, target] : targets.by_path) {
     const Array& values = sources.by_path.at(path).array();
     const Array& array = target.array();
-    if (!values.defined() || (array.defined() && !updated.insert(&array.body()))) continue;
+    if (!values.defined() || (array.defined() && !updated.insert(&body_of(array)))) continue;
     if (!array.defined()) {
       const Array copy = (is_floating(values.dtype()) ? values.astype(target.dtype) : values).to(target.device).copy();
       target.persistent != nullptr ? void(*target.persistent = copy) : target.parameter.set_array(copy);
@@ -98,13 +98,13 @@ void Link::addgrads(const Link& source) {
     if (!from.has_grad() || to.is_frozen()) continue;
     if (!to.is_initialized()) fail<ValueError>("addgrads: {} is not initialized here; use copyparams first", path);
     const Array term = from.grad().to(to.device());
-    const double scale = from.handle()->loss_scale;
+    const double scale = handle_of(from)->loss_scale;
     sums.push_back({to,
-                    to.has_grad() ? map(Formula::blend, {to.grad(), scale / to.handle()->loss_scale, term, 1.0})
+                    to.has_grad() ? map(Formula::blend, {to.grad(), scale / handle_of(to)->loss_scale, term, 1.0})
                                   : copy_like(term, to.dtype()),
                     scale});
   }
-  for (Sum& sum : sums) store_gradient(*sum.parameter.handle(), std::move(sum.gradient), sum.loss_scale);
+  for (Sum& sum : sums) store_gradient(*handle_of(sum.parameter), std::move(sum.gradient), sum.loss_scale);
 }
 
 void Link::soft_update(const Link& source, double tau) {

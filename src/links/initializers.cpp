@@ -10,6 +10,7 @@
 #include "core/checks.hpp"
 #include "core/journal.hpp"
 #include "core/layout.hpp"
+#include "core/rank_noise.hpp"
 
 namespace catena {
 
@@ -100,6 +101,7 @@ void Initializer::operator()(const Array& array) const {
   if (dtype_ && *dtype_ != array.dtype()) {
     fail<DtypeError>("initializer: it is for {} but the array is {}", *dtype_, array.dtype());
   }
+  const detail::DrawAlike on_all_ranks;
   fill_(array);
 }
 

@@ -17,7 +17,7 @@ void for_each_parameter(const Link& root, const Action& action, Naming naming = 
   struct Parameters final : Walk {
     Parameters(const Action& callback, Naming wanted) : Walk(wanted), found(callback) {}
     void on_parameter(Parameter& parameter) override {
-      if (is_new(parameter.handle().get())) found(parameter, [this] { return path(); });
+      if (is_new(handle_of(parameter).get())) found(parameter, [this] { return path(); });
     }
     const Action& found;
   };
@@ -46,7 +46,7 @@ struct Links final : Walk {
 
 struct Persistents final : Walk {
   void on_array(Array& array) override {
-    if (!is_transient() && array.defined() && is_new(&array.body())) found.emplace_back(path(), array);
+    if (!is_transient() && array.defined() && is_new(&body_of(array))) found.emplace_back(path(), array);
   }
 
   std::vector<std::pair<std::string, Array>> found;

@@ -43,8 +43,8 @@ class Undo final : public StateWalk {
   }
 
   void on_parameter(Parameter& parameter) override { walk_followers(parameter); }
-  void on_variable(Variable& variable) override { restore(replaced_.results, variable.handle().get(), variable); }
-  void on_array(Array& array) override { restore(replaced_.arrays, array.handle().get(), array); }
+  void on_variable(Variable& variable) override { restore(replaced_.results, handle_of(variable).get(), variable); }
+  void on_array(Array& array) override { restore(replaced_.arrays, handle_of(array).get(), array); }
   void leave(DeviceResident& resident) override {
     restore(replaced_.placements, &resident, Residents::placement(resident));
     residents.push_back(&resident);
@@ -89,10 +89,10 @@ class Move final : public StateWalk {
 
   void swap_leaves() {
     for (Leaf& leaf : leaves_) {
-      Leaf old{leaf.variable, leaf.variable.array(), leaf.variable.handle()->grad};
+      Leaf old{leaf.variable, leaf.variable.array(), handle_of(leaf.variable)->grad};
       leaf.variable.cleargrad();
       leaf.variable.set_array(leaf.data);
-      leaf.variable.handle()->grad = leaf.grad;
+      handle_of(leaf.variable)->grad = leaf.grad;
       leaf = std::move(old);
     }
     for (Lazy& lazy : parameters_) {
@@ -123,7 +123,7 @@ class Move final : public StateWalk {
   }
 
   void on_parameter(Parameter& parameter) override {
-    if (!is_new(parameter.handle().get())) return;
+    if (!is_new(handle_of(parameter).get())) return;
     parameters_.push_back(
         {parameter, target_.device.value_or(parameter.device()), target_.dtype.value_or(parameter.dtype())});
     move_leaf(parameter);
@@ -137,11 +137,11 @@ class Move final : public StateWalk {
   void on_variable(Variable& variable) override {
     if (!variable.defined() || is_in_place(variable.array())) return;
     if (variable.requires_grad() && !variable.creator_node()) {
-      if (is_new(variable.handle().get())) move_leaf(variable);
+      if (is_new(handle_of(variable).get())) move_leaf(variable);
     } else {
       // Its graph stays behind with whoever else holds it: it leads to weights that are no longer there.
       results_.emplace_back(&variable, moved(variable.array()));
-      replaced_.results[results_.back().second.handle().get()] = variable;
+      replaced_.results[handle_of(results_.back().second).get()] = variable;
     }
   }
 
@@ -164,11 +164,11 @@ class Move final : public StateWalk {
 
   // Members that hold one array still do afterwards.
   const Array& moved(const Array& array) {
-    Array& result = moved_[&array.body()];
+    Array& result = moved_[&body_of(array)];
     if (result.defined()) return result;
     result = allocate_like(array, dtype_for(array), target_.device.value_or(array.device()));
     result.copy_from(array);
-    replaced_.arrays[&result.body()] = array;
+    replaced_.arrays[&body_of(result)] = array;
     return result;
   }
 

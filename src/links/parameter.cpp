@@ -10,7 +10,7 @@ using namespace detail;
 
 ParameterBody& detail::body_of(const Parameter& parameter) {
   if (parameter.is_none()) fail<ValueError>("the parameter does not exist: it is turned off, or was moved from");
-  return static_cast<ParameterBody&>(*parameter.handle());
+  return static_cast<ParameterBody&>(*handle_of(parameter));
 }
 
 Parameter detail::make_parameter(std::optional<Initializer> initializer, const Device& device, Dtype dtype) {
@@ -39,7 +39,7 @@ Parameter::Parameter(Initializer initializer) {
 Parameter::Parameter(Initializer initializer, const Shape& shape) : Parameter(std::move(initializer)) { init(shape); }
 
 Parameter::Parameter(const Array& array) : Parameter(make_parameter({}, array.device(), array.dtype())) {
-  set_array(array.body().dense && !storage_of(array).is_read_only() ? array : array.copy());
+  set_array(body_of(array).dense && !storage_of(array).is_read_only() ? array : array.copy());
 }
 
 void Parameter::init(const Shape& shape) const {

@@ -52,7 +52,7 @@ class TiedKeys final : public SavedMembers {
 
  private:
   void on_parameter(Parameter& parameter) override {
-    note(parameter.handle()->data, parameter.handle().get(), nullptr);
+    note(handle_of(parameter)->data, handle_of(parameter).get(), nullptr);
   }
   void on_array(Array& array) override { note(array, &array, &owner()); }
   void on_variable(Variable& variable) override {
@@ -63,7 +63,7 @@ class TiedKeys final : public SavedMembers {
   // An address counts only within its owner, since `visit` may list a local variable.
   void note(const Array& array, const void* address, const void* within) {
     if (!is_transient())
-      keys_[array.defined() ? Identity(&array.body(), nullptr) : Identity(address, within)].push_back(key());
+      keys_[array.defined() ? Identity(&body_of(array), nullptr) : Identity(address, within)].push_back(key());
   }
 
   using Identity = std::pair<const void*, const void*>;
@@ -77,13 +77,13 @@ class Exchange final : public SavedMembers {
 
  private:
   void on_parameter(Parameter& parameter) override {
-    Array array = parameter.handle()->data;
+    Array array = handle_of(parameter)->data;
     if (!exchange(array, parameter.device(), parameter.dtype())) return;
     parameter.cleargrad();
     if (array.defined()) {
       parameter.set_array(array);
     } else {  // a failed load is being undone
-      parameter.handle()->data = Array();
+      handle_of(parameter)->data = Array();
     }
   }
 
@@ -104,7 +104,7 @@ class Exchange final : public SavedMembers {
   bool exchange(Array& array, const Device& device, Dtype dtype) {
     if (!is_wanted()) return false;
     const Array before = array;
-    if (const auto tied = loaded_.find(before.handle().get()); tied != loaded_.end()) {
+    if (const auto tied = loaded_.find(handle_of(before).get()); tied != loaded_.end()) {
       check_tie(array, tied->second.first);
       return false;
     }
@@ -112,8 +112,8 @@ class Exchange final : public SavedMembers {
     if (!before.defined() && array.defined()) {
       array = (is_floating(array.dtype()) ? array.astype(dtype) : array).to(device);
     }
-    if (array.defined()) loaded_[&array.body()] = {key(), array};
-    return array.handle() != before.handle();
+    if (array.defined()) loaded_[&body_of(array)] = {key(), array};
+    return handle_of(array) != handle_of(before);
   }
 
   void check_tie(const Array& loaded, const std::string& first_key) const {

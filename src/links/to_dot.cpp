@@ -27,7 +27,7 @@ class DotWriter {
     for (const auto& [name, link] : options.links) {
       if (link == nullptr) detail::fail<ValueError>("to_dot: the link '{}' is null", name);
       for (const auto& [path, param] : link->namedparams({.include_uninit = false}))
-        paths_.emplace(&param.node().body(), name + path);
+        paths_.emplace(&detail::body_of(param.node()), name + path);
     }
   }
 
@@ -45,7 +45,7 @@ class DotWriter {
 
  private:
   void connect(const VariableNode& input, std::size_t consumer) {
-    const bool is_shown = !input.creator_node() || !input.name().empty() || ids_.contains(&input.body());
+    const bool is_shown = !input.creator_node() || !input.name().empty() || ids_.contains(&detail::body_of(input));
     const std::size_t source = is_shown ? variable(input) : function(input.creator_node());
     dot_ += detail::format("  n{} -> n{}{}\n", source, consumer,
                            is_shown ? "" : " [label=\" " + to_string(input.shape()) + "\"]");
@@ -62,10 +62,10 @@ class DotWriter {
   }
 
   std::size_t variable(const VariableNode& node) {
-    const auto [entry, is_new] = ids_.emplace(&node.body(), ids_.size());
+    const auto [entry, is_new] = ids_.emplace(&detail::body_of(node), ids_.size());
     const std::size_t id = entry->second;
     if (!is_new) return id;
-    const auto path = paths_.find(&node.body());
+    const auto path = paths_.find(&detail::body_of(node));
     const std::string& name = path != paths_.end() ? path->second : node.name();
     dot_ += detail::format("  n{} [label=\"{}{}\", fillcolor=\"{}\"]\n", id, name.empty() ? "" : dot_text(name) + "\\n",
                            node.label(), node.requires_grad() && !node.creator_node() ? "#fde7b0" : "#eeeeee");

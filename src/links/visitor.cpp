@@ -11,11 +11,11 @@ std::string Visitor::path() const {
 }
 
 void Visitor::dispatch_variable(Variable& variable) {
-  if (!variable.handle() || !variable.handle()->is_parameter) {
+  if (!detail::handle_of(variable) || !detail::handle_of(variable)->is_parameter) {
     on_variable(variable);
     return;
   }
-  Parameter parameter(variable.handle());
+  Parameter parameter(detail::handle_of(variable));
   on_parameter(parameter);
   if (!parameter.is(variable)) variable = parameter;
 }

@@ -64,7 +64,7 @@ Array repeated_part(const std::vector<Trace>& runs, ValueId id, const Ints& grow
   }
   const bool is_repeated = std::ranges::all_of(runs, [&](const Trace& run) {
     const Array& array = run.values[id].constant;
-    return array.handle() == part.handle() ||
+    return detail::handle_of(array) == detail::handle_of(part) ||
            (array.defined() && have_same_bits(array, part.broadcast_to(array.shape())));
   });
   return is_repeated ? part : Array();

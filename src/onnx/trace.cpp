@@ -53,7 +53,7 @@ class Tracer final : public FunctionHook {
     trace_.values.push_back({array.shape(), array.dtype(), depends_on_input});
     arrays_.emplace_back(array, storage_of(array).version());
     if (depends_on_input) input_dependent_.insert(&storage_of(array));
-    return ids_[&array.body()] = trace_.values.size() - 1;
+    return ids_[&detail::body_of(array)] = trace_.values.size() - 1;
   }
 
   void check_unchanged(ValueId id) {
@@ -61,7 +61,7 @@ class Tracer final : public FunctionHook {
   }
 
   ValueId find(const Array& array) {
-    if (const auto known = ids_.find(&array.body()); known != ids_.end()) {
+    if (const auto known = ids_.find(&detail::body_of(array)); known != ids_.end()) {
       check_unchanged(known->second);
       return known->second;
     }

@@ -52,7 +52,7 @@ bool LossScale::admits(const std::vector<Parameter>& params) {
 void LossScale::warn_if_unused(const std::vector<Parameter>& params) {
   const auto first = std::ranges::find_if(params, &Parameter::has_grad);
   // A scale just above 1 may have been rounded to it.
-  if (scale_ < 2 || first == params.end() || first->handle()->loss_scale != 1 || std::exchange(has_warned_, true))
+  if (scale_ < 2 || first == params.end() || handle_of(*first)->loss_scale != 1 || std::exchange(has_warned_, true))
     return;
   warn(
       "update: loss scaling is on, but backward ran without it; use loss.backward({.loss_scale = "

@@ -4,6 +4,8 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "core/rank_noise.hpp"
+#include "optimizers/gradient_exchange.hpp"
 #include "optimizers/loss_scale.hpp"
 #include "optimizers/missing_gradient.hpp"
 #include "optimizers/precise_step.hpp"
@@ -22,12 +24,13 @@ struct Optimizer::Body {
   std::int64_t epoch = 0;
   bool keeps_masters = false;
   LossScale loss_scale = {};
+  std::unique_ptr<GradientExchange> exchange = {};
 
   UpdateRule& install(const Parameter& param, std::unique_ptr<UpdateRule> rule) {
     if (!rule) fail<ValueError>("Optimizer: the update rule is null");
     rule->bind(param);
     rule->hyperparameters_.set_parent(hyperparameters);
-    return *(rules[param.handle().get()] = std::move(rule));
+    return *(rules[handle_of(param).get()] = std::move(rule));
   }
 
   void check_listed(const Parameter& param) const {
@@ -39,7 +42,7 @@ struct Optimizer::Body {
   // Lets go of parameters that have left the model, with their state.
   void forget_all_but(const std::vector<Parameter>& listed) {
     decltype(rules) kept;
-    for (const Parameter& param : listed) kept.insert(rules.extract(param.handle().get()));
+    for (const Parameter& param : listed) kept.insert(rules.extract(handle_of(param).get()));
     rules = std::move(kept);
   }
 };
@@ -53,6 +56,8 @@ Optimizer::Optimizer(Link& target, Hyperparameters hyperparameters, RuleFactory 
 
 void Optimizer::update() {
   const NoBackprop no_graph;
+  if (body_->exchange) body_->exchange->finish(target());
+  const DrawAlike on_all_ranks;
   const ConfigScope<&Config::updating> updating(true);
   std::vector<Parameter> params = target().params();
   for (const Parameter& param : params) rule_of_listed(param);
@@ -79,9 +84,18 @@ void Optimizer::update() {
 Variable Optimizer::update(const std::function<Variable()>& lossfun) {
   Variable loss = lossfun();
   target().cleargrads();
-  loss.backward({.loss_scale = loss_scale()});
+  Optimizers::last_backward(*this, loss);
   update();
   return loss;
+}
+
+std::unique_ptr<GradientExchange>& Optimizers::exchange(const Optimizer& optimizer) noexcept {
+  return optimizer.body_->exchange;
+}
+
+void Optimizers::last_backward(const Optimizer& optimizer, const Variable& loss) {
+  const BackwardOptions options{.loss_scale = optimizer.loss_scale()};
+  exchange(optimizer) ? exchange(optimizer)->backward(optimizer.target(), loss, options) : loss.backward(options);
 }
 
 void Optimizer::run_hooks(HookTiming timing, const std::vector<Parameter>& params) {
@@ -123,12 +137,12 @@ double Optimizer::hyperparam(std::string_view name) const { return body_->hyperp
 void Optimizer::set_hyperparam(std::string_view name, double value) { body_->hyperparameters->set(name, value); }
 
 UpdateRule& Optimizer::rule_of_listed(const Parameter& param) {
-  const auto found = body_->rules.find(param.handle().get());
+  const auto found = body_->rules.find(handle_of(param).get());
   return found != body_->rules.end() ? *found->second : body_->install(param, body_->make_rule());
 }
 
 UpdateRule& Optimizer::rule(const Parameter& param) {
-  if (!body_->rules.contains(param.handle().get())) body_->check_listed(param);
+  if (!body_->rules.contains(handle_of(param).get())) body_->check_listed(param);
   return rule_of_listed(param);
 }
 

@@ -22,7 +22,7 @@ void reconcile(Array& master, const Array& weights) {
 }  // namespace
 
 PreciseStep::PreciseStep(const Parameter& param, Array& master, bool makes_master) : param_(param) {
-  VariableBody& body = *param.handle();
+  VariableBody& body = *handle_of(param);
   const double scale = param.has_grad() ? body.loss_scale : 1;
   if (itemsize(param.dtype()) > 2) {
     body.grad /= scale;
@@ -49,7 +49,7 @@ void PreciseStep::finish() {
 }
 
 void PreciseStep::exchange_arrays() noexcept {
-  VariableBody& body = *param_.handle();
+  VariableBody& body = *handle_of(param_);
   std::swap(body.data, data_);
   std::swap(body.grad, grad_);
   std::swap(body.loss_scale, loss_scale_);

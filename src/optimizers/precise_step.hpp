@@ -9,7 +9,7 @@ namespace catena::detail {
 class PreciseStep {
  public:
   static bool may_be_needed(const Parameter& param) {
-    return itemsize(param.dtype()) == 2 || (param.has_grad() && param.handle()->loss_scale != 1);
+    return itemsize(param.dtype()) == 2 || (param.has_grad() && handle_of(param)->loss_scale != 1);
   }
 
   /// A master that exists is used and kept.

@@ -2,6 +2,8 @@
 #include <catena/training/evaluator.hpp>
 
 #include "core/fail.hpp"
+#include "data/sharding.hpp"
+#include "training/across_ranks.hpp"
 #include "training/feed.hpp"
 
 namespace catena::extensions {
@@ -24,7 +26,8 @@ Metrics Evaluator::evaluate() {
     detail::feed(examples, model_.get(), function_, options_);
     summary.add(observation, static_cast<double>(examples.size()));
   }
-  return summary.compute_mean();
+  detail::Team* team = detail::Sharding::team(*iterator_);
+  return team != nullptr ? detail::merged_means(*team, summary) : summary.compute_mean();
 }
 
 void Evaluator::operator()(Trainer& /*trainer*/) {

@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "data/sharding.hpp"
 #include "training/feed.hpp"
 
 namespace catena {
@@ -60,6 +61,8 @@ Batch FunctionUpdater::next_batch(std::string_view iterator_name, const BatchOpt
   const std::vector<Example> examples = iterator(iterator_name).next();
   if (examples.empty())
     detail::fail<ValueError>("next_batch: the iterator '{}' has ended; let it repeat, or stop earlier", iterator_name);
+  if (detail::Team* team = detail::Sharding::team(iterator(iterator_name)))
+    team->example_count = static_cast<double>(examples.size());
   return detail::make_batch(examples, optimizers_.empty() ? nullptr : &optimizers_[0].second.target(), options);
 }
 

@@ -62,7 +62,7 @@ void LogReport::operator()(Trainer& trainer) {
 }
 
 void LogReport::write_rows(const Trainer& trainer, std::size_t first) const {
-  if (options_.filename.empty()) return;
+  if (options_.filename.empty() || trainer.rank() != 0) return;
   const std::filesystem::path path = std::filesystem::path(trainer.out()) / options_.filename;
   std::ofstream file(path, first == 0 ? std::ios::trunc : std::ios::app);
   for (std::size_t i = first; file && i < log_.size(); ++i) file << to_json(log_[i]) << '\n';

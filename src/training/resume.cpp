@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "serializers/formats.hpp"
+#include "training/across_ranks.hpp"
 #include "training/numbered_files.hpp"
 
 namespace catena {
@@ -41,9 +42,7 @@ std::vector<detail::NumberedFile> snapshots_from_newest(const Trainer& trainer) 
   return files;
 }
 
-}  // namespace
-
-std::optional<std::string> resume(Trainer& trainer, const LoadOptions& options) {
+std::optional<std::string> load_newest(Trainer& trainer, const LoadOptions& options) {
   for (const detail::NumberedFile& file : snapshots_from_newest(trainer)) {
     std::string path = file.path.string();
     try {
@@ -56,6 +55,18 @@ std::optional<std::string> resume(Trainer& trainer, const LoadOptions& options) 
     }
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+// Only rank 0 reads, so the machines need no common folder.
+std::optional<std::string> resume(Trainer& trainer, const LoadOptions& options) {
+  detail::Team* team = detail::team_of(trainer.updater());
+  if (team == nullptr) return load_newest(trainer, options);
+  std::string path = team->gather("resume", team->rank() == 0 ? load_newest(trainer, options).value_or("") : "")[0];
+  if (path.empty()) return std::nullopt;
+  team->share([&](Serializer& serializer) { trainer.serialize(serializer); }, 0);
+  return path;
 }
 
 }  // namespace catena

@@ -7,6 +7,7 @@
 
 #include "autograd/graph.hpp"
 #include "core/fail.hpp"
+#include "training/across_ranks.hpp"
 #include "training/stored_names.hpp"
 
 namespace catena {
@@ -89,7 +90,13 @@ std::vector<Extension*> Trainer::extensions() const {
   return all;
 }
 
-double Trainer::elapsed_time() const { return earlier_seconds_ + (started_at_ ? now() - *started_at_ : 0); }
+int Trainer::rank() const {
+  const detail::Team* team = detail::team_of(*updater_);
+  return team != nullptr ? team->rank() : 0;
+}
+
+double Trainer::own_seconds() const { return earlier_seconds_ + (started_at_ ? now() - *started_at_ : 0); }
+double Trainer::elapsed_time() const { return team_ != nullptr ? agreed_seconds_ : own_seconds(); }
 
 // An interval is a length here, so a run that is resumed after its end does not go on for another period.
 bool Trainer::should_stop() {
@@ -97,27 +104,45 @@ bool Trainer::should_stop() {
   return length != nullptr ? length->progress(*this) >= 1 : options_.stop(*this);
 }
 
+bool Trainer::goes_on() {
+  const bool is_stopped = is_stopped_;
+  detail::Progress progress{is_stopped, !is_stopped && should_stop()};
+  if (team_ != nullptr) progress = detail::agree_on_progress(*team_, progress);
+  if (progress.is_stopped) stop();
+  return !progress.is_stopped && !progress.is_finished;
+}
+
+bool Trainer::runs_here(const Entry& entry) const {
+  return team_ == nullptr || team_->rank() == 0 || !entry.extension->is_output();
+}
+
 void Trainer::loop() {
-  for (const Entry& entry : entries_) entry.extension->initialize(*this);
-  while (!is_stopped_ && !should_stop()) {
+  for (const Entry& entry : entries_) {
+    if (runs_here(entry)) entry.extension->initialize(*this);
+  }
+  while (goes_on()) {
     observation_.clear();
     const ReportScope scope(reporter_, observation_);
     updater_->update();
+    if (team_ != nullptr) agreed_seconds_ = detail::merge_step(*team_, observation_, epoch_detail(), own_seconds());
     for (Entry& entry : entries_) {
-      if (entry.trigger(*this)) (*entry.extension)(*this);
+      if (entry.trigger(*this) && runs_here(entry)) (*entry.extension)(*this);
     }
   }
-  if (!is_stopped_) return;
-  for (const Entry& entry : entries_) entry.extension->on_stop(*this);
+  for (const Entry& entry : entries_) {
+    if (is_stopped_ && runs_here(entry)) entry.extension->on_stop(*this);
+  }
 }
 
 void Trainer::run() {
   if (has_run_) fail<ValueError>("run: a trainer runs only once");
   std::error_code error;
-  if (!options_.out.empty()) std::filesystem::create_directories(options_.out, error);
+  if (!options_.out.empty() && rank() == 0) std::filesystem::create_directories(options_.out, error);
   if (error) fail<FileError>("cannot create the output folder '{}': {}", options_.out, error.message());
   has_run_ = true;
   started_at_ = now();
+  team_ = detail::team_of(*updater_);
+  agreed_seconds_ = earlier_seconds_;
 
   FirstError outcome;
   outcome.attempt([&] { loop(); });
@@ -126,14 +151,19 @@ void Trainer::run() {
       try {
         outcome.rethrow();
       } catch (const std::exception& failure) {
-        entry.extension->on_error(*this, failure);
+        if (runs_here(entry)) entry.extension->on_error(*this, failure);
       }
     });
   }
-  for (const Entry& entry : entries_) outcome.attempt([&] { entry.extension->finalize(*this); });
-  earlier_seconds_ = elapsed_time();
+  for (const Entry& entry : entries_) {
+    if (runs_here(entry)) outcome.attempt([&] { entry.extension->finalize(*this); });
+  }
+  earlier_seconds_ = own_seconds();
   started_at_.reset();
+  detail::Team* team = std::exchange(team_, nullptr);
   outcome.rethrow();
+  // A rank that exits early could end the job before rank 0 has written its files.
+  if (team != nullptr) team->gather("the end of the training", {});
 }
 
 // A port rarely has the very same extensions. Those that only one side has are left alone.

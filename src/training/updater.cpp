@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "optimizers/gradient_exchange.hpp"
 #include "training/feed.hpp"
 
 namespace catena {
@@ -11,6 +12,12 @@ namespace {
 
 void check_main(std::string_view what, std::string_view name) {
   if (name != "main") detail::fail<IndexError>("StandardUpdater: there is no {} '{}', only 'main'", what, name);
+}
+
+double count_examples(const std::vector<std::vector<Example>>& batches) {
+  double total = 0;
+  for (const std::vector<Example>& examples : batches) total += static_cast<double>(examples.size());
+  return total;
 }
 
 }  // namespace
@@ -50,8 +57,11 @@ void StandardUpdater::update_core() {
     if (examples.empty()) break;
     batches.push_back(std::move(examples));
   }
-  if (batches.empty())
+  // The last batch of a sharded iterator may have gone to the other ranks.
+  if (batches.empty() && iterator_->epoch() == epoch)
     detail::fail<ValueError>("StandardUpdater: the iterator has ended; let it repeat, or stop earlier");
+  if (detail::Team* team = detail::Optimizers::team(optimizer_)) team->example_count = count_examples(batches);
+
   if (batches.size() == 1) {
     optimizer_.update([&] { return detail::feed(batches[0], optimizer_.target(), loss_, options_); });
   } else {
@@ -62,8 +72,7 @@ void StandardUpdater::update_core() {
 }
 
 void StandardUpdater::accumulate_gradients(const std::vector<std::vector<Example>>& batches) {
-  double total = 0;
-  for (const std::vector<Example>& examples : batches) total += static_cast<double>(examples.size());
+  const double total = count_examples(batches);
   const ReportScope* outer = ReportScope::current();
   Reporter own_reporter;
   Summary reports;
@@ -74,7 +83,11 @@ void StandardUpdater::accumulate_gradients(const std::vector<std::vector<Example
     const ReportScope scope(outer != nullptr ? outer->reporter() : own_reporter, observation);
     const auto count = static_cast<double>(examples.size());
     const Variable share = detail::feed(examples, optimizer_.target(), loss_, options_) * (count / total);
-    share.backward({.loss_scale = optimizer_.loss_scale()});
+    if (&examples == &batches.back()) {
+      detail::Optimizers::last_backward(optimizer_, share);
+    } else {
+      share.backward({.loss_scale = optimizer_.loss_scale()});
+    }
     reports.add(observation, count);
     for (const auto& [key, observed] : observation) {
       if (observed.weight.defined()) weighted_keys.insert(key);

@@ -79,9 +79,9 @@ TEST_F(OnDeviceFallback, KeepsItsCopyUntilEitherSideIsWritten) {
   const Array first = fetch(x.array());
   EXPECT_EQ(first.device(), Device());
   EXPECT_EQ(first.shares_storage_with(x.array()), tested_device().is_host());
-  const std::int64_t waits = tested_device().backend().counters.waits;
+  const std::int64_t waits = detail::backend_of(tested_device()).counters.waits;
   EXPECT_TRUE(fetch(x.array()).shares_storage_with(first));
-  EXPECT_EQ(tested_device().backend().counters.waits, waits);
+  EXPECT_EQ(detail::backend_of(tested_device()).counters.waits, waits);
 
   first.fill(7);
   EXPECT_EQ(values(fetch(x.array())), values(x));

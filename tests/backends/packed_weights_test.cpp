@@ -28,7 +28,7 @@ const std::vector<PackingLayer>& packing_layers() {
   return all;
 }
 
-std::int64_t kept_bytes() { return detail::packed_bytes(Device().backend().allocator()); }
+std::int64_t kept_bytes() { return detail::packed_bytes(detail::backend_of(Device()).allocator()); }
 
 TEST(PackedWeights, FollowEveryKindOfWrite) {
   const std::vector<std::function<void(const Array&)>> writes{

@@ -40,7 +40,7 @@ std::vector<Probe> probes() {
 std::string provider(const Probe& probe, const Device& device, Dtype dtype) {
   const std::map<std::string, std::pair<std::string, std::string>> libraries{
       {"intel64", {"oneDNN", "oneDNN"}}, {"cuda:0", {"cuBLAS", "cuDNN"}}, {"opencl:0", {"CLBlast", ""}}};
-  Backend& backend = device.backend();
+  Backend& backend = detail::backend_of(device);
   const std::int64_t calls = backend.counters.library_calls;
   const Array images = ones({16, 8, 8, 16}, dtype, device).transpose({0, 3, 1, 2}).copy();
   const Array channels_last = images.transpose({0, 2, 3, 1}).copy().transpose({0, 3, 1, 2});

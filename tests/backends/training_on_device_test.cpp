@@ -8,7 +8,7 @@
 namespace catena::tests {
 namespace {
 
-const detail::Counters& counters() { return tested_device().backend().counters; }
+const detail::Counters& counters() { return detail::backend_of(tested_device()).counters; }
 
 Sequential make_convnet() {
   return Sequential(
@@ -168,7 +168,7 @@ TEST(OnDevice, AnOrdinaryConvolutionAndItsGradientsUseTheLibrary) {
   const bool is_cuda = tested_device().name().starts_with("cuda");
   if (!is_cuda && tested_device().name() != "intel64") GTEST_SKIP() << "the device has no library for convolutions";
   const detail::Window window{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {8, 8}, {8, 8}};
-  detail::Backend& backend = tested_device().backend();
+  detail::Backend& backend = detail::backend_of(tested_device());
   for (const Dtype dtype : {Dtype::float32, is_cuda ? Dtype::float16 : Dtype::float32}) {
     const Array x = ones({2, 16, 8, 8}, dtype, tested_device());
     const Array w = ones({16, 16, 3, 3}, dtype, tested_device());

@@ -9,6 +9,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 namespace cuda_emulator {
@@ -19,7 +20,9 @@ constexpr std::size_t capacity = std::size_t{1} << 30;
 struct Machine {
   std::recursive_mutex mutex;
   std::deque<std::function<void()>> pending;
+  std::deque<std::function<void()>> beside;  // of the second stream
   std::uint64_t done = 0;
+  int streams = 0;
   std::map<const std::byte*, std::size_t> blocks;
   std::map<const std::byte*, std::size_t> pinned;
   std::size_t used = 0;
@@ -34,6 +37,10 @@ Machine& machine() {
 thread_local int pushed_contexts = 0;
 char context_token;
 char stream_token;
+char second_stream_token;
+constexpr std::uint64_t on_second_stream = UINT64_MAX;
+
+bool is_second(CUstream stream) { return stream == reinterpret_cast<CUstream>(&second_stream_token); }
 
 bool holds(const std::map<const std::byte*, std::size_t>& regions, const std::byte* first, std::size_t bytes) {
   const auto after = regions.upper_bound(first);
@@ -72,6 +79,13 @@ void enqueue(CUstream stream, std::function<void()> work) {
   require(stream == reinterpret_cast<CUstream>(&stream_token), "work went to another stream");
   const std::scoped_lock lock(machine().mutex);
   machine().pending.push_back(std::move(work));
+}
+
+void enqueue_beside(CUstream stream, std::function<void()> work) {
+  require_context();
+  require(is_second(stream), "a transfer went to the stream of the kernels");
+  const std::scoped_lock lock(machine().mutex);
+  machine().beside.push_back(std::move(work));
 }
 
 std::byte* resolve(const void* address, std::size_t bytes) {
@@ -151,7 +165,19 @@ CUresult cuCtxPushCurrent(CUcontext context) {
 CUresult cuCtxPopCurrent(CUcontext* /*context*/) { return require_context(), --pushed_contexts, CUDA_SUCCESS; }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
-  return require_context(), *stream = reinterpret_cast<CUstream>(&stream_token), CUDA_SUCCESS;
+  require_context();
+  require(++machine().streams <= 2, "there is a third stream");
+  return *stream = reinterpret_cast<CUstream>(machine().streams == 1 ? &stream_token : &second_stream_token),
+         CUDA_SUCCESS;
+}
+
+// The second stream's work runs only once the first has waited for it.
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
+  const std::scoped_lock lock(machine().mutex);
+  require(is_second(stream) != (position_of(event) == on_second_stream), "a stream waits for itself");
+  if (is_second(stream)) return run_until(position_of(event));
+  for (std::function<void()>& work : std::exchange(machine().beside, {})) enqueue(stream, std::move(work));
+  return CUDA_SUCCESS;
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
@@ -164,6 +190,7 @@ CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   const std::scoped_lock lock(machine().mutex);
+  if (is_second(stream)) return position_of(event) = on_second_stream, CUDA_SUCCESS;
   enqueue(stream, [] {});
   position_of(event) = machine().done + machine().pending.size();
   return CUDA_SUCCESS;

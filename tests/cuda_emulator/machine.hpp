@@ -20,6 +20,8 @@ inline constexpr std::uint64_t device_bit = std::uint64_t{1} << 60U;
 void require(bool holds, const std::string& rule);
 /// Also checks that the context is current.
 void enqueue(CUstream stream, std::function<void()> work);
+/// The same for the second stream.
+void enqueue_beside(CUstream stream, std::function<void()> work);
 void require_context();
 /// The host's view of device memory, which has to lie within one block.
 std::byte* resolve(const void* address, std::size_t bytes);

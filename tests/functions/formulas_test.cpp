@@ -36,14 +36,13 @@ TEST(OnDeviceFormula, WritesSeveralResultsOverItsArguments) {
 }
 
 TEST(OnDeviceFormula, TakesAsManyOperandsAsItPromises) {
-  using X = const Expr&;
-  const ElementwiseKernel digits("digits",
-                                 [](X a, X b, X c, X d, X e, X f, X g, X h, X i, X j, X k, X l, X m, X n, X o) {
-                                   Expr number = 0;
-                                   for (const Expr& digit : {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o})
-                                     number = 2 * number + digit;
-                                   return number;
-                                 });
+  using In = const Expr&;
+  const ElementwiseKernel digits(
+      "digits", [](In a, In b, In c, In d, In e, In f, In g, In h, In i, In j, In k, In l, In m, In n, In o) {
+        Expr number = 0;
+        for (const Expr& digit : {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o}) number = 2 * number + digit;
+        return number;
+      });
   const Array x = floats({0, 1}).to(tested_device());
   const Array z = zeros_like(x);
   EXPECT_EQ(values(digits(x, z, z, z, z, z, z, z, z, z, z, z, x, z, x)), (Values{0, 16384 + 4 + 1}));

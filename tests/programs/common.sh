@@ -68,3 +68,10 @@ finish() {
   wait "$trainer" 2>/dev/null || status=$?
   [[ ! -s errors ]] || fail "it wrote to standard error: $(cat errors)"
 }
+
+# flags_of PREFIX PACKAGE: what pkg-config gives for an install there, and the way to its shared libraries.
+flags_of() {
+  local -x PKG_CONFIG_PATH
+  PKG_CONFIG_PATH=$(find "$PWD/$1" -name pkgconfig)
+  echo "$(pkgconf --cflags --libs "$2") -Wl,-rpath,$(dirname "$PKG_CONFIG_PATH")"
+}

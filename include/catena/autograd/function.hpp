@@ -16,6 +16,7 @@ class Function {
 
   /// The name in messages; by default that of the class.
   virtual std::string label() const;
+  /// Computes the outputs. An absent input is an undefined array.
   virtual Arrays forward(const Arrays& inputs) = 0;
   /// Returns a gradient for each input, or an undefined array where there is none. An output that no gradient has
   /// reached has an undefined one. By default it throws.
@@ -37,6 +38,7 @@ class FunctionAdapter final : public FunctionNode {
  public:
   explicit FunctionAdapter(std::unique_ptr<Function> function);
 
+  /// The wrapped function.
   Function& function() const noexcept { return *function_; }
 
   std::string label() const override { return function_->label(); }

@@ -12,6 +12,7 @@ class ObservedCall;
 
 /// What a hook is told about one pass through one function. An absent array is undefined.
 struct FunctionCall {
+  /// The function's name.
   std::string label = {};
   /// The link that ran the forward pass, such as "/predictor/l2". It is empty outside links, and in a backward pass
   /// whose forward pass no hook saw.
@@ -28,9 +29,13 @@ struct FunctionCall {
 class FunctionHook {
  public:
   virtual ~FunctionHook() = default;
+  /// Before a function runs.
   virtual void forward_preprocess(const FunctionCall& /*call*/) {}
+  /// After it has run.
   virtual void forward_postprocess(const FunctionCall& /*call*/) {}
+  /// Before its backward rule runs.
   virtual void backward_preprocess(const FunctionCall& /*call*/) {}
+  /// After that has run.
   virtual void backward_postprocess(const FunctionCall& /*call*/) {}
 };
 

@@ -11,12 +11,18 @@ namespace function_hooks {
 /// Measures the time of each function. It waits for the device before and after each, which slows a GPU down.
 class TimerHook : public FunctionHook {
  public:
+  /// What one direction of a function has cost.
   struct Total {
+    /// How often it ran.
     std::int64_t calls = 0;
+    /// In all.
     double seconds = 0;
   };
+  /// The same for both directions.
   struct Totals {
+    /// Of the function.
     Total forward = {};
+    /// Of its backward rule.
     Total backward = {};
   };
 

@@ -19,18 +19,25 @@ class BackwardContext {
   BackwardContext(const BackwardContext&) = delete;
   BackwardContext& operator=(const BackwardContext&) = delete;
 
+  /// Absent ones included.
   int input_count() const noexcept { return results_.size(); }
+  /// How many arrays `forward` returned.
   int output_count() const noexcept { return grad_outputs_.size(); }
   /// Undefined for an output, among several, that no gradient has reached.
   const Variable& grad_output(int index = 0) const;
 
+  ///@{
   /// A retained input or output. Throws if its elements were written since the forward pass.
   Variable input(int index) const;
   Variable output(int index = 0) const;
+  ///@}
+  ///@{
   /// Known for every input, retained or not.
   const Shape& input_shape(int index) const;
   Dtype input_dtype(int index) const;
+  ///@}
 
+  /// Whether this pass wants that input's gradient.
   bool needs_grad(int index) const;
   /// The rule must call this for each input that needs a gradient. An undefined variable says that there is none.
   void set_grad(int index, Variable gradient);
@@ -81,6 +88,7 @@ class FunctionNode : public detail::Counted {
 
   /// The highest rank among the inputs.
   std::int64_t rank() const noexcept { return rank_; }
+  /// An absent input is undefined.
   std::vector<VariableNode> inputs() const;
   /// A node that is gone is undefined.
   std::vector<VariableNode> outputs() const;
@@ -88,9 +96,11 @@ class FunctionNode : public detail::Counted {
   void unchain();
 
  protected:
+  ///@{
   /// Called in `forward`, these keep arrays for `backward`.
   void retain_inputs(const Ints& indices);
   void retain_outputs(const Ints& indices);
+  ///@}
 
  private:
   friend class BackwardContext;

@@ -4,9 +4,11 @@
 
 namespace catena {
 
+/// For `grad`.
 struct GradOptions {
   /// A gradient to start from for each output. Ones stand in for an empty list or an undefined entry.
   Variables grad_outputs = {};
+  /// Whether the gradients get graphs of their own.
   bool enable_double_backprop = false;
 };
 

@@ -11,13 +11,17 @@ namespace catena {
 Arrays numerical_grad(const std::function<Arrays()>& function, const Arrays& inputs, const Arrays& grad_outputs,
                       double eps = 1e-3);
 
+/// For `check_backward` and `check_double_backward`.
 struct GradientCheckOptions {
   /// Random if none are given.
   Arrays grad_outputs = {};
   /// Variables that the function uses besides its inputs, such as a link's parameters, to be checked too.
   std::vector<Variable> params = {};
+  /// The step of the differences.
   double eps = 1e-3;
+  /// The absolute tolerance.
   double atol = 1e-5;
+  /// The relative tolerance.
   double rtol = 1e-4;
 };
 

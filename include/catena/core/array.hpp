@@ -13,6 +13,13 @@
 
 namespace catena {
 
+class Array;
+
+namespace detail {
+inline const ArrayBody& body_of(const Array& array);
+inline const Ref<ArrayBody>& handle_of(const Array& array) noexcept;
+}  // namespace detail
+
 /// An n-dimensional array that records no graph. It is a handle: copies and views share their elements, and, as with
 /// a pointer, `const` fixes the handle and not the elements.
 class Array {
@@ -33,23 +40,31 @@ class Array {
   void operator=(Scalar value) && { fill(value); }
   // NOLINTEND(misc-unconventional-assign-operator)
 
+  /// Whether there is an array.
   bool defined() const noexcept { return static_cast<bool>(body_); }
+  /// The size of each axis.
   const Shape& shape() const { return body().shape; }
   /// The distance between neighbours along each axis, in elements.
   const Ints& strides() const { return body().strides; }
+  /// The number of axes.
   int ndim() const { return body().shape.size(); }
+  /// The number of elements.
   std::int64_t size() const { return body().size; }
+  /// The elements' size in bytes.
   std::int64_t nbytes() const { return size() * itemsize(dtype()); }
+  /// The elements' type.
   Dtype dtype() const { return body().dtype; }
+  /// Where the elements are.
   const Device& device() const { return body().device; }
   /// Whether the elements lie in row-major order without gaps.
   bool is_contiguous() const { return body().contiguous; }
   /// Whether both are views of one allocation.
-  bool shares_storage_with(const Array& other) const { return body().storage == other.body().storage; }
+  bool shares_storage_with(const Array& other) const { return body().storage == detail::body_of(other).storage; }
 
   /// Views, as in NumPy: `a[2]`, `a[Slice{1, 3}]`, `a[{Ellipsis{}, 0}]`.
   Array operator[](const Index& index) const { return view({&index, 1}); }
   Array operator[](std::initializer_list<Index> indices) const { return view({indices.begin(), indices.size()}); }
+  /// The same for a list made at run time.
   Array view(std::span<const Index> indices) const;
   /// A view of a slice along one axis.
   Array slice(std::int64_t axis, const Slice& range) const;
@@ -62,15 +77,18 @@ class Array {
 
   /// A contiguous copy.
   Array copy() const;
+  ///@{
   /// These three return the array itself if it is already as asked, else a copy.
   Array contiguous() const;
   Array astype(Dtype dtype) const;
   Array to(const Device& device) const;
+  ///@}
 
   /// A copy of the entries at the integer `indices` along `axis`. Indices start at 0.
   Array take(const Array& indices, std::int64_t axis = 0) const;
   /// Writes `values`, broadcast to the shape that `take` would give. Of repeated indices the last wins.
   void put(const Array& indices, const Array& values, std::int64_t axis = 0) const;
+  /// Sets every element.
   void fill(Scalar value) const;
   /// Writes `source`, which is broadcast, converted and fetched from its device as needed.
   void copy_from(const Array& source) const;
@@ -105,13 +123,14 @@ class Array {
     }
   }
 
+ private:
+  friend const detail::ArrayBody& detail::body_of(const Array& array);
+  friend const Ref<detail::ArrayBody>& detail::handle_of(const Array& array) noexcept;
+
   const detail::ArrayBody& body() const {
     if (!body_) detail::throw_undefined_array();
     return *body_;
   }
-  const Ref<detail::ArrayBody>& handle() const noexcept { return body_; }
-
- private:
   void* host_data(Dtype dtype, bool writing) const;
   void read(void* target, Dtype dtype) const;
   void read_item(void* target, Dtype dtype) const;
@@ -119,7 +138,10 @@ class Array {
   Ref<detail::ArrayBody> body_;
 };
 
-/// A list of arrays. Up to four need no heap.
+const detail::ArrayBody& detail::body_of(const Array& array) { return array.body(); }
+const Ref<detail::ArrayBody>& detail::handle_of(const Array& array) noexcept { return array.body_; }
+
+/// A list of arrays, with the members of `std::vector` that read, append and resize. Up to four need no heap.
 using Arrays = detail::SmallVector<Array, 4>;
 
 /// The values, then the shape, dtype and device. Long axes are abridged.

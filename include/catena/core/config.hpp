@@ -16,6 +16,7 @@ struct Config {
   bool recomputing = false;
   bool updating = false;  // within an optimizer's step, which a device leaves out after a check has failed
   bool uses_thread_pool = true;
+  bool draws_alike = false;  // on all ranks of a distributed job
 
   friend bool operator==(const Config&, const Config&) = default;
 };

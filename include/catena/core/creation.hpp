@@ -11,25 +11,32 @@ namespace catena {
 
 /// An array whose elements are not set.
 Array empty(const Shape& shape, Dtype dtype = Dtype::float32, const Device& device = {});
+/// An array of zeros.
 Array zeros(const Shape& shape, Dtype dtype = Dtype::float32, const Device& device = {});
+/// An array of ones.
 Array ones(const Shape& shape, Dtype dtype = Dtype::float32, const Device& device = {});
+/// An array of one value.
 Array full(const Shape& shape, Scalar value, Dtype dtype = Dtype::float32, const Device& device = {});
 
+///@{
 /// These take the shape, dtype and device of `like`, and are contiguous.
 Array empty_like(const Array& like);
 Array zeros_like(const Array& like);
 Array ones_like(const Array& like);
 Array full_like(const Array& like, Scalar value);
+///@}
 
 /// Evenly spaced values below `stop`. The dtype is int64 if all arguments are integers, else float32.
 Array arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<Dtype> dtype = {}, const Device& device = {});
 Array arange(Scalar stop, std::optional<Dtype> dtype = {}, const Device& device = {});
 
+/// For `borrow`.
 struct BorrowOptions {
   /// Kept until the last view is gone. Without one, the caller keeps the buffer alive.
   std::shared_ptr<const void> owner = {};
   /// In elements; row-major if empty.
   Ints strides = {};
+  /// Whether a write throws.
   bool read_only = false;
 };
 

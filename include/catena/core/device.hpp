@@ -9,9 +9,12 @@
 
 namespace catena {
 
+class Device;
+
 namespace detail {
 class Backend;
-}
+inline Backend& backend_of(const Device& device) noexcept;
+}  // namespace detail
 
 /// What a device's allocator holds, in bytes.
 struct MemoryStats {
@@ -44,17 +47,22 @@ class Device {
   /// How often this device's arrays were copied there for an operation.
   std::int64_t fallback_count() const noexcept;
 
+  /// What its allocator holds now.
   MemoryStats memory_stats() const;
+  /// Restarts the peak from what is live now.
   void reset_peak_memory() const;
   /// Gives cached memory back to the system.
   void free_cached_memory() const;
 
-  detail::Backend& backend() const noexcept { return *backend_; }
   friend bool operator==(const Device&, const Device&) = default;
 
  private:
+  friend detail::Backend& detail::backend_of(const Device& device) noexcept;
+
   detail::Backend* backend_;
 };
+
+detail::Backend& detail::backend_of(const Device& device) noexcept { return *device.backend_; }
 
 /// The device of that name: "cpu", "native:N", "cuda:N", "opencl:N" (":0" may be left out), "intel64", or "auto" for
 /// the first GPU if there is one and else the CPU. It also takes Chainer's "@numpy", "@cupy:N", "@intel64" and numbers.
@@ -63,10 +71,13 @@ Device get_device(std::string_view name);
 /// The GPU of that number, or the CPU for a negative one. The GPUs are CUDA's if it has any, and else OpenCL's.
 Device get_device(int number);
 
+/// An entry of `available_devices`.
 struct DeviceInfo {
+  /// As `get_device` takes it.
   std::string name = {};
   /// The hardware or library, for people to read.
   std::string description = {};
+  /// False for a CPU behind OpenCL too.
   bool is_gpu = false;
 };
 

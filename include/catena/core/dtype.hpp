@@ -11,6 +11,7 @@ namespace catena {
 /// The type of an array's elements.
 enum class Dtype : std::uint8_t { bool_, int8, int16, int32, int64, uint8, float16, bfloat16, float32, float64 };
 
+/// True for the four floating-point dtypes.
 constexpr bool is_floating(Dtype dtype) noexcept { return dtype >= Dtype::float16 && dtype <= Dtype::float64; }
 /// True for the signed and unsigned integers, and not for bool.
 constexpr bool is_integer(Dtype dtype) noexcept { return dtype >= Dtype::int8 && dtype <= Dtype::uint8; }

@@ -17,6 +17,7 @@ class Expr {
   Expr(double constant);
   explicit Expr(std::shared_ptr<const detail::ExprNode> node) noexcept : node_(std::move(node)) {}
 
+  /// Not API.
   const std::shared_ptr<const detail::ExprNode>& node() const noexcept { return node_; }
 
  private:
@@ -37,6 +38,8 @@ Expr operator/(const Expr& a, const Expr& b);
 /// a * b + c. Nothing else is fused, so results do not depend on a compiler's choice.
 Expr fma(const Expr& a, const Expr& b, const Expr& c);
 
+///@{
+/// As in the C library, but for `sigmoid`, which is `1 / (1 + exp(-x))`.
 Expr abs(const Expr& x);
 Expr sqrt(const Expr& x);
 Expr exp(const Expr& x);
@@ -62,9 +65,12 @@ Expr atanh(const Expr& x);
 Expr floor(const Expr& x);
 Expr atan2(const Expr& y, const Expr& x);
 Expr fmod(const Expr& x, const Expr& divisor);
+///@}
+///@{
 /// These two give NaN if either side is NaN.
 Expr maximum(const Expr& a, const Expr& b);
 Expr minimum(const Expr& a, const Expr& b);
+///@}
 
 Condition operator==(const Expr& a, const Expr& b);
 Condition operator!=(const Expr& a, const Expr& b);
@@ -72,6 +78,7 @@ Condition operator<(const Expr& a, const Expr& b);
 Condition operator<=(const Expr& a, const Expr& b);
 Condition operator>(const Expr& a, const Expr& b);
 Condition operator>=(const Expr& a, const Expr& b);
+/// Whether x is NaN.
 Condition isnan(const Expr& x);
 
 Condition operator!(const Condition& condition);

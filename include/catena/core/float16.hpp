@@ -10,6 +10,7 @@ struct Float16 {
   explicit Float16(double value) noexcept;
   operator float() const noexcept;
 
+  /// The encoding.
   std::uint16_t bits = 0;
 };
 
@@ -19,6 +20,7 @@ struct BFloat16 {
   explicit BFloat16(double value) noexcept;
   operator float() const noexcept;
 
+  /// The encoding.
   std::uint16_t bits = 0;
 };
 

@@ -8,8 +8,11 @@ namespace catena {
 
 /// Python's `start:stop:step`. Negative bounds count from the end, and bounds beyond an axis are clipped.
 struct Slice {
+  /// The first position.
   std::optional<std::int64_t> start = {};
+  /// The position to stop before.
   std::optional<std::int64_t> stop = {};
+  /// Not 0; a negative one goes backwards.
   std::int64_t step = 1;
 };
 
@@ -21,6 +24,7 @@ struct Ellipsis {};
 /// What goes between the brackets of an array, for one axis.
 class Index {
  public:
+  /// What it was made from.
   enum class Kind : std::uint8_t { position, slice, new_axis, ellipsis };
 
   template <std::integral T>
@@ -29,8 +33,11 @@ class Index {
   Index(NewAxis /*tag*/) noexcept : kind_(Kind::new_axis) {}
   Index(Ellipsis /*tag*/) noexcept : kind_(Kind::ellipsis) {}
 
+  /// Which of the next two holds, if any.
   Kind kind() const noexcept { return kind_; }
+  /// For `Kind::position`.
   std::int64_t position() const noexcept { return position_; }
+  /// For `Kind::slice`.
   const Slice& slice() const noexcept { return slice_; }
 
  private:

@@ -14,12 +14,15 @@ class Generator {
   Generator();
   explicit Generator(std::uint64_t seed) noexcept : seed_(seed) {}
 
+  /// What it started from.
   std::uint64_t seed() const noexcept { return seed_; }
   /// How many blocks of four numbers have been drawn.
   std::uint64_t position() const noexcept { return position_; }
+  /// Goes past that many blocks.
   void skip(std::uint64_t blocks) noexcept { position_ += blocks; }
   /// An independent generator, seeded by a draw from this one.
   Generator split() noexcept;
+  /// Saves or loads its state.
   void serialize(Serializer& serializer);
 
   friend bool operator==(const Generator&, const Generator&) = default;
@@ -36,30 +39,47 @@ Generator& default_generator();
 /// Restarts the calling thread's generator.
 void seed(std::uint64_t seed);
 
+/// For `uniform`.
 struct UniformOptions {
+  /// The smallest value.
   double low = 0;
+  /// The bound that is not reached.
   double high = 1;
+  /// Of the result.
   Dtype dtype = Dtype::float32;
+  /// Of the result.
   Device device = {};
+  /// If null, the thread's default one.
   Generator* generator = nullptr;
 };
 
 /// Values in [low, high). One seed gives the same values, to rounding, in every floating dtype.
 Array uniform(const Shape& shape, const UniformOptions& options = {});
 
+/// For `normal`.
 struct NormalOptions {
+  /// The centre.
   double mean = 0;
+  /// The standard deviation.
   double stddev = 1;
+  /// Of the result.
   Dtype dtype = Dtype::float32;
+  /// Of the result.
   Device device = {};
+  /// If null, the thread's default one.
   Generator* generator = nullptr;
 };
 
+/// Values from a normal distribution.
 Array normal(const Shape& shape, const NormalOptions& options = {});
 
+/// For `randint` and `permutation`.
 struct IntegerOptions {
+  /// Of the result.
   Dtype dtype = Dtype::int64;
+  /// Of the result.
   Device device = {};
+  /// If null, the thread's default one.
   Generator* generator = nullptr;
 };
 
@@ -68,10 +88,13 @@ Array randint(std::int64_t low, std::int64_t high, const Shape& shape, const Int
 /// The integers below `size`, shuffled.
 Array permutation(std::int64_t size, const IntegerOptions& options = {});
 
+/// For `categorical`.
 struct CategoricalOptions {
   /// Whether the weights are logarithms.
   bool logits = false;
+  /// Of the result.
   Dtype dtype = Dtype::int64;
+  /// If null, the thread's default one.
   Generator* generator = nullptr;
 };
 

@@ -71,10 +71,12 @@ class Ref {
     return ref;
   }
 
+  /// The object, or null.
   T* get() const noexcept { return static_cast<T*>(object_); }
   T* operator->() const noexcept { return get(); }
   T& operator*() const noexcept { return *get(); }
   explicit operator bool() const noexcept { return object_ != nullptr; }
+  /// Whether this is the only owner of its object.
   [[gnu::always_inline]] bool unique() const noexcept { return object_->owners_.load(std::memory_order_acquire) == 1; }
   /// Gives up ownership without lowering the count.
   T* release() noexcept { return static_cast<T*>(std::exchange(object_, nullptr)); }

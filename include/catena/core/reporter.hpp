@@ -9,6 +9,7 @@ namespace catena {
 
 /// A reported number. It stays on its device until someone reads it.
 struct Observed {
+  /// It has one element.
   Array value = {};
   /// How many examples it is the mean of, if the reporting code knows better than the batch size.
   Array weight = {};
@@ -39,7 +40,9 @@ class ReportScope {
 
   /// The innermost scope of this thread, or null.
   static ReportScope* current() noexcept;
+  /// Names the observers.
   Reporter& reporter() const noexcept { return *reporter_; }
+  /// Takes the reports.
   Observation& observation() const noexcept { return *observation_; }
 
  private:

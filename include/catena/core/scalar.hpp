@@ -19,6 +19,7 @@ class Scalar {
 
   /// Whether it was made from an integer type or bool.
   bool is_integer() const noexcept { return is_integer_; }
+  /// Integers beyond 2^53 are rounded.
   double to_double() const noexcept { return real_; }
   /// Rounds toward zero. NaN and values out of range give the lowest int64.
   std::int64_t to_int64() const noexcept {

@@ -26,6 +26,7 @@ class Archive {
   Archive& operator=(const Archive&) = delete;
   virtual ~Archive() = default;
 
+  /// Or else it is saving.
   virtual bool is_loading() const = 0;
   /// Stores `value` or loads into it, and returns whether it did. An undefined array is stored as absent, and on
   /// loading takes the stored shape and dtype.
@@ -33,6 +34,7 @@ class Archive {
   virtual bool exchange(const std::string& key, std::string& value) = 0;
   /// The stored keys that start with `prefix`, without it.
   virtual std::vector<std::string> keys(const std::string& prefix) const = 0;
+  /// Whose conventions the keys follow.
   virtual Naming naming() const { return Naming::catena; }
   /// When loading, learns that the object has no use for an entry.
   virtual void skip(const std::string& /*key*/) {}
@@ -53,6 +55,7 @@ class Serializer {
  public:
   explicit Serializer(Archive& archive) noexcept : archive_(&archive) {}
 
+  /// Or else it is saving.
   bool is_loading() const { return archive_->is_loading(); }
   /// The serializer for the entries under `key`.
   Serializer operator[](std::string_view key) const;
@@ -62,6 +65,7 @@ class Serializer {
   std::vector<std::string> keys() const { return archive_->keys(prefix_); }
   /// When loading, whether anything is stored as `key` or under it.
   bool contains(std::string_view key) const;
+  /// Whose conventions the keys follow.
   Naming naming() const { return archive_->naming(); }
   /// Whether this loads another framework's file that has nothing for `key`, as Chainer's have no random state.
   bool foreign_file_lacks(std::string_view key) const {

@@ -12,9 +12,12 @@ namespace catena {
 /// A short list of integers, such as axes or a size per axis: `3`, `{2, 2}` or `{}`. Up to six need no heap.
 class Ints {
  public:
+  ///@{
+  /// As for a standard container.
   using value_type = std::int64_t;
   using iterator = std::int64_t*;
   using const_iterator = const std::int64_t*;
+  ///@}
 
   Ints() = default;
   template <std::integral First, std::integral... Rest>
@@ -25,10 +28,13 @@ class Ints {
   }
   Ints(const std::int64_t* first, const std::int64_t* last) : values_(first, last) {}
 
+  ///@{
+  /// As for a standard container.
   int size() const noexcept { return values_.size(); }
   bool empty() const noexcept { return values_.empty(); }
   iterator begin() noexcept { return values_.begin(); }
   iterator end() noexcept { return values_.end(); }
+  ///@}
   const_iterator begin() const noexcept { return values_.begin(); }
   const_iterator end() const noexcept { return values_.end(); }
 
@@ -36,8 +42,11 @@ class Ints {
   std::int64_t operator[](std::int64_t position) const { return values_[checked(position)]; }
   std::int64_t& operator[](std::int64_t position) { return values_[checked(position)]; }
 
+  /// Adds an entry at the end.
   void push_back(std::int64_t value) { values_.push_back(value); }
+  /// New entries get `value`.
   void resize(int size, std::int64_t value = 0) { values_.resize(size, value); }
+  /// Whether an entry has that value.
   bool contains(std::int64_t value) const noexcept;
 
   friend bool operator==(const Ints& a, const Ints& b) noexcept {
@@ -65,6 +74,7 @@ class Shape : public Ints {
   Shape() = default;
   Shape(const Ints& sizes) : Ints(sizes) {}
 
+  /// The number of axes.
   int ndim() const noexcept { return size(); }
   /// The number of elements. Throws for a negative size or a product that overflows.
   std::int64_t total_size() const;

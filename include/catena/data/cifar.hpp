@@ -10,6 +10,7 @@ namespace catena::datasets {
 /// Reads data_batch_1.bin to data_batch_5.bin, and test_batch.bin.
 TrainAndTest load_cifar10(const std::string& directory);
 
+/// For `load_cifar100`.
 struct Cifar100Options {
   /// Whether the labels are the 20 superclasses.
   bool coarse_labels = false;

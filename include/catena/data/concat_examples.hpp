@@ -8,14 +8,17 @@
 
 namespace catena {
 
+/// For `concat_examples`.
 struct ConcatOptions {
   /// Where the batch goes; by default where the first example is.
   std::optional<Device> device = {};
   /// With a padding, shapes may differ: each axis takes its largest size, and the rest is filled.
   std::optional<Scalar> padding = {};
+  ///@{
   /// A padding, or none, for each field. These take the place of `padding`.
   std::vector<std::optional<Scalar>> padding_by_position = {};
   std::map<std::string, Scalar> padding_by_name = {};
+  ///@}
 };
 
 /// Stacks each field of the examples. Mixed dtypes are promoted. A field is stacked on the host, unless all of it is on

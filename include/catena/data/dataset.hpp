@@ -11,6 +11,7 @@ class Dataset {
  public:
   Dataset(std::int64_t size, std::function<Example(std::int64_t index)> get);
 
+  /// The number of examples.
   std::int64_t size() const noexcept { return size_; }
   /// A negative index counts from the end.
   Example operator[](std::int64_t index) const;
@@ -73,8 +74,11 @@ class TransformDataset : public Dataset {
 
 namespace datasets {
 
+/// The two parts of a dataset.
 struct TrainAndTest {
+  /// To learn from.
   Dataset train;
+  /// Held out.
   Dataset test;
 };
 

@@ -23,6 +23,7 @@ class Field {
     array_ = full({}, value, dtype_of<std::conditional_t<lacks_dtype, std::int64_t, Number>>);
   }
 
+  /// The value as an array.
   const Array& array() const noexcept { return array_; }
 
  private:
@@ -51,9 +52,13 @@ class Example {
   void set(int position, const Field& field) { const_cast<Array&>((*this)[position]) = field.array(); }
   void set(std::string_view name, const Field& field) { const_cast<Array&>((*this)[name]) = field.array(); }
 
+  /// The number of fields.
   int size() const noexcept { return arrays_.size(); }
+  /// Whether they have names.
   bool is_named() const noexcept { return !names_.empty(); }
+  /// The fields in order.
   const Arrays& arrays() const noexcept { return arrays_; }
+  /// Their names, if they have any.
   const std::vector<std::string>& names() const noexcept { return names_; }
 
   /// A negative position counts from the end.

@@ -8,9 +8,12 @@
 // An image is a floating-point array (channels, height, width), with values from 0 to 1.
 namespace catena {
 
+/// Its value is the number of channels.
 enum class ImageMode : std::uint8_t { grey = 1, rgb = 3, rgba = 4 };
 
+/// For `read_image`.
 struct ImageOptions {
+  /// The channels to convert to.
   ImageMode mode = ImageMode::rgb;
   /// The grey that shows through transparent pixels, in the modes without alpha.
   double background = 1;
@@ -27,6 +30,7 @@ Array read_image(const std::string& path, const ImageOptions& options = {});
 /// Writes a PNG file with 8 bits. The image has 1, 3 or 4 channels, or only two axes. Values are clipped.
 void write_image(const std::string& path, const Array& image);
 
+/// For `write_image_sheet`.
 struct ImageSheetOptions {
   /// By default the sheet is about square.
   std::optional<std::int64_t> columns = {};

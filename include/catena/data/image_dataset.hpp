@@ -12,7 +12,9 @@ namespace detail {
 struct ImageList;
 }
 
+/// For ImageDataset and LabeledImageDataset.
 struct ImageDatasetOptions {
+  /// How each file is read.
   ImageOptions image = {};
   /// Where the paths of a list file start from; by default its own folder.
   std::string root = {};
@@ -26,15 +28,18 @@ class ImageDataset : public Dataset {
  public:
   /// All JPEG and PNG files in and below a folder, in sorted order, or those of a text file with a path on each line.
   explicit ImageDataset(const std::string& folder_or_list, const ImageDatasetOptions& options = {});
+  /// The given files, in that order.
   static ImageDataset from_paths(std::vector<std::string> paths, const ImageOptions& options = {});
 
+  /// The file of each example.
   const std::vector<std::string>& paths() const noexcept;
 
- protected:
+ private:
+  friend class LabeledImageDataset;
+
   ImageDataset(const std::shared_ptr<const detail::ImageList>& list, const ImageOptions& options);
   const detail::ImageList& list() const noexcept { return *list_; }
 
- private:
   std::shared_ptr<const detail::ImageList> list_;
 };
 
@@ -47,6 +52,7 @@ class LabeledImageDataset : public ImageDataset {
 
   /// Empty if a list file gives numbers.
   const std::vector<std::string>& classes() const noexcept;
+  /// The label of each example, without reading an image.
   Array labels() const;
 };
 

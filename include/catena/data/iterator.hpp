@@ -14,7 +14,9 @@ class Iterator {
 
   /// The next examples; none once an iterator that does not repeat is through.
   virtual std::vector<Example> next() = 0;
+  /// Goes back to the start of the first pass.
   virtual void reset() = 0;
+  /// Whether it goes on for ever.
   virtual bool repeats() const = 0;
 
   /// The number of completed passes.
@@ -26,6 +28,7 @@ class Iterator {
   /// Whether the last batch completed a pass.
   virtual bool is_new_epoch() const = 0;
 
+  /// Saves or loads its state.
   virtual void serialize(Serializer& serializer) = 0;
 
  protected:
@@ -34,9 +37,11 @@ class Iterator {
   Iterator& operator=(const Iterator&) = default;
 };
 
+/// For SerialIterator.
 struct IteratorOptions {
   /// Whether it goes on for ever. Then every batch is full, and may reach into the next pass.
   bool repeat = true;
+  /// Whether each pass has a new random order.
   bool shuffle = true;
   /// Decides the order in the place of `shuffle`.
   OrderSampler order_sampler = {};
@@ -44,7 +49,9 @@ struct IteratorOptions {
 
 namespace detail {
 
+class Team;
 struct BatchPlan;
+struct Sharding;
 
 struct IteratorState {
   Generator generator{0};
@@ -64,7 +71,9 @@ class DatasetIterator : public Iterator {
  public:
   void reset() final;
   bool repeats() const final { return options_.repeat; }
+  /// What it hands out.
   const Dataset& dataset() const noexcept { return dataset_; }
+  /// Of a full batch, over all ranks.
   std::int64_t batch_size() const noexcept { return batch_size_; }
 
   std::int64_t epoch() const final { return state_.epoch; }
@@ -74,14 +83,17 @@ class DatasetIterator : public Iterator {
 
   void serialize(Serializer& serializer) final;
 
- protected:
+ private:
+  friend class SerialIterator;
+  friend class MultithreadIterator;
+  friend struct detail::Sharding;
+
   DatasetIterator(Dataset dataset, std::int64_t batch_size, IteratorOptions options);
 
   const detail::IteratorState& state() const noexcept { return state_; }
   detail::BatchPlan plan_batch(const detail::IteratorState& before) const;
   void advance_to(detail::IteratorState after) noexcept { state_ = std::move(after); }
 
- private:
   /// Before a reset or a load.
   virtual void on_jump() {}
   void begin_pass(detail::IteratorState& state) const;
@@ -92,6 +104,7 @@ class DatasetIterator : public Iterator {
   std::int64_t batch_size_;
   IteratorOptions options_;
   detail::IteratorState state_;
+  detail::Team* team_ = nullptr;  // if its batches are divided among ranks
 };
 
 /// Fetches the examples on the calling thread.

@@ -9,11 +9,15 @@ namespace detail {
 class Prefetcher;
 }
 
+/// For MultithreadIterator.
 struct MultithreadIteratorOptions {
+  ///@{
   /// These three are as in IteratorOptions.
   bool repeat = true;
   bool shuffle = true;
   OrderSampler order_sampler = {};
+  ///@}
+  /// How many threads fetch.
   int n_threads = 2;
   /// How many batches it fetches ahead.
   int n_prefetch = 2;

@@ -13,15 +13,19 @@ namespace detail {
 struct TableBody;
 }
 
+/// For `Table::numbers` and `Table::column`.
 struct NumberOptions {
+  /// Of the result.
   Dtype dtype = Dtype::float32;
   /// What stands for a cell that is empty or says "NA", "NaN", "null", "?" or the like. Without it, that is an error.
   std::optional<double> missing = {};
 };
 
+/// A column of classes.
 struct Labels {
   /// For each row, the int32 position of its class.
   Array indices;
+  /// The text of each class.
   std::vector<std::string> classes;
 };
 
@@ -35,6 +39,7 @@ class Table {
   std::int64_t size() const noexcept;
   /// The names as the file has them, without those in `except`.
   std::vector<std::string> columns(const std::vector<std::string>& except = {}) const;
+  /// Whether a column has that name.
   bool has_column(std::string_view name) const;
   /// Whether most of the cells that are not missing are numbers.
   bool is_numeric(std::string_view name) const;
@@ -45,6 +50,7 @@ class Table {
   Array column(std::string_view name, const NumberOptions& options = {}) const;
   /// Numbers the distinct texts in sorted order, or else by the given `classes`, such as those of the training data.
   Labels labels(std::string_view name, const std::vector<std::string>& classes = {}) const;
+  /// The cells of a column as they are.
   std::vector<std::string> texts(std::string_view name) const;
 
  private:
@@ -55,6 +61,7 @@ namespace datasets {
 
 /// What is not given is worked out from the file.
 struct CsvOptions {
+  /// What stands between cells.
   std::optional<char> delimiter = {};
   /// '.' or ','.
   std::optional<char> decimal = {};

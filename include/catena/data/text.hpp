@@ -15,7 +15,9 @@ std::string read_text(const std::string& path, const std::string& encoding = {})
 
 }  // namespace datasets
 
+/// For TextDataset.
 struct TextOptions {
+  /// As for `read_text`.
   std::string encoding = {};
   /// Leaves out a line that is blank in any of the files.
   bool skip_blank_lines = false;
@@ -24,7 +26,9 @@ struct TextOptions {
 /// An example for each line of a text file, which is held in memory.
 class TextDataset : public Dataset {
  public:
+  /// Makes an example of a line.
   using EncodeLine = std::function<Example(std::string_view line)>;
+  /// Makes an example of a line from each file.
   using EncodeLines = std::function<Example(const std::vector<std::string_view>& lines)>;
 
   /// Without `encode`, an example is the line's bytes, as uint8.

@@ -7,6 +7,7 @@ namespace catena::distributions {
 
 /// As in `Bernoulli({.logit = h})`.
 struct Logit {
+  /// Logarithms of odds or of weights.
   Variable logit = {};
 };
 
@@ -16,7 +17,9 @@ class Bernoulli : public Distribution {
   explicit Bernoulli(const Variable& p) : Bernoulli(p, false) {}
   explicit Bernoulli(const Logit& given) : Bernoulli(given.logit, true) {}
 
+  /// The probability of 1.
   Variable p() const;
+  /// The logarithm of the odds of 1.
   Variable logit() const;
 
   Shape batch_shape() const override { return parameter_.shape(); }
@@ -43,7 +46,9 @@ class Categorical : public Distribution {
   explicit Categorical(const Variable& p) : Categorical(p, false) {}
   explicit Categorical(const Logit& given) : Categorical(given.logit, true) {}
 
+  /// The probability of each category.
   Variable p() const;
+  /// Its logarithm.
   Variable log_p() const;
 
   Shape batch_shape() const override;

@@ -11,14 +11,18 @@ class Distribution {
  public:
   virtual ~Distribution() = default;
 
+  /// There is a distribution for each of its elements.
   virtual Shape batch_shape() const = 0;
+  /// Of one draw from one distribution.
   virtual Shape event_shape() const { return {}; }
 
   /// Draws, with `sample_shape` in front.
   Variable sample(const Shape& sample_shape = {}) const;
   /// x broadcasts against the batch, and may have more axes in front.
   virtual Variable log_prob(const Variable& x) const = 0;
+  /// The probability or density of x.
   Variable prob(const Variable& x) const;
+  /// In nats.
   virtual Variable entropy() const = 0;
   /// By default it throws.
   virtual Variable mean() const;
@@ -48,6 +52,7 @@ class Independent : public Distribution {
     requires(!std::same_as<Base, Independent>)
   explicit Independent(Base base) : Independent(std::move(base), std::nullopt) {}
 
+  /// The one that it was made from.
   const Distribution& distribution() const noexcept { return *base_; }
 
   Shape batch_shape() const override;

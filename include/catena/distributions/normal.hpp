@@ -6,6 +6,7 @@ namespace catena::distributions {
 
 /// The standard deviation, as in `Normal(loc, {.log_scale = s})`.
 struct LogScale {
+  /// Its logarithm.
   Variable log_scale = {};
 };
 
@@ -15,7 +16,9 @@ class Normal : public Distribution {
   Normal(const Variable& loc, const Variable& scale) : Normal(loc, scale, false) {}
   Normal(const Variable& loc, const LogScale& given) : Normal(loc, given.log_scale, true) {}
 
+  /// The standard deviation.
   Variable scale() const;
+  /// Its logarithm.
   Variable log_scale() const;
 
   Shape batch_shape() const override { return shape_; }

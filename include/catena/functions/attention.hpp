@@ -5,6 +5,7 @@
 
 namespace catena::functions {
 
+/// For `scaled_dot_product_attention`.
 struct AttentionOptions {
   /// It broadcasts to (..., queries, keys). Bools are true where a query may see a key. Floats are added to the scores,
   /// and hide a key by minus infinity.

@@ -16,6 +16,7 @@ class Selector {
 
   /// Undefined unless it is an array or a mask.
   const Array& array() const noexcept { return array_; }
+  /// What it is otherwise.
   const Index& index() const noexcept { return index_; }
 
  private:
@@ -37,24 +38,32 @@ Variable take(const Variable& x, const Variable& indices, std::int64_t axis = 0)
 /// The elements along `axis` that the indices name, which have the shape of x but for that axis, or broadcast to it.
 Variable take_along_axis(const Variable& x, const Variable& indices, std::int64_t axis);
 
+/// For `permutate`.
 struct PermutateOptions {
+  /// The axis that it works along.
   std::int64_t axis = 0;
   /// Whether slice i goes to `indices[i]`, instead of coming from there.
   bool inv = false;
 };
+/// Reorders the slices along an axis.
 Variable permutate(const Variable& x, const Variable& indices, const PermutateOptions& options = {});
 
+/// For `diagonal`.
 struct DiagonalOptions {
   /// Above the main diagonal if positive.
   std::int64_t offset = 0;
+  /// The axis of the rows.
   std::int64_t axis1 = 0;
+  /// The axis of the columns.
   std::int64_t axis2 = 1;
 };
 /// The two axes go, and the diagonal becomes the last.
 Variable diagonal(const Variable& x, const DiagonalOptions& options = {});
+///@{
 /// Zeroes what is above, or below, diagonal `k` of the last two axes.
 Variable tril(const Variable& x, std::int64_t k = 0);
 Variable triu(const Variable& x, std::int64_t k = 0);
+///@}
 
 /// `x[i][t[i]]` for each row of a matrix.
 Variable select_item(const Variable& x, const Variable& t);

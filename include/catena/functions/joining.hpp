@@ -6,13 +6,16 @@
 // Joining variables, and splitting one into views.
 namespace catena::functions {
 
+/// Along an axis that they have.
 Variable concat(VariableSpan xs, std::int64_t axis = 1);
 /// Along a new axis.
 Variable stack(VariableSpan xs, std::int64_t axis = 0);
+///@{
 /// As in NumPy: along the second, the first and the third axis, after giving small ranks more axes.
 Variable hstack(VariableSpan xs);
 Variable vstack(VariableSpan xs);
 Variable dstack(VariableSpan xs);
+///@}
 
 /// Into so many equal parts.
 std::vector<Variable> split_axis(const Variable& x, std::int64_t sections, std::int64_t axis);

@@ -4,8 +4,11 @@
 
 namespace catena::functions {
 
+/// For `matmul`.
 struct MatmulOptions {
+  /// Transposes the last two axes of a.
   bool transa = false;
+  /// The same for b.
   bool transb = false;
 };
 

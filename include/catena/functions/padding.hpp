@@ -8,10 +8,14 @@
 // Making a variable larger, as NumPy's functions of these names do.
 namespace catena::functions {
 
+/// What the border holds, as in NumPy.
 enum class PadMode : std::uint8_t { constant, edge, reflect, symmetric, wrap };
 
+/// For `pad`.
 struct PadOptions {
+  /// What the border holds.
   PadMode mode = PadMode::constant;
+  /// For `PadMode::constant`.
   Scalar constant_values = 0;
 };
 

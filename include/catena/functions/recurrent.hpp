@@ -25,15 +25,20 @@ std::pair<Variable, Variable> tree_lstm(VariableSpan cs, const Variable& x);
 /// candidate.
 using NStepWeights = std::vector<std::vector<Variable>>;
 
+///@{
 /// The last states, and the outputs: (hy, cy, ys) and (hy, ys).
 using NStepLstmResult = std::tuple<Variable, Variable, std::vector<Variable>>;
 using NStepResult = std::pair<Variable, std::vector<Variable>>;
+///@}
 
+/// That of a plain recurrent layer.
 enum class RnnActivation : std::uint8_t { tanh, relu };
 
 // Stacked recurrent layers over steps xs, which <catena/functions/sequence.hpp> explains. The first states hx and cx
 // are (layers * directions, batch, size), or absent for zeros. Dropout acts between layers.
 
+///@{
+/// Stacked recurrent layers. Those with `bi` run in both directions, and join the two outputs.
 NStepLstmResult n_step_lstm(int n_layers, double dropout_ratio, const Variable& hx, const Variable& cx,
                             const NStepWeights& ws, const NStepWeights& bs, VariableSpan xs);
 NStepLstmResult n_step_bilstm(int n_layers, double dropout_ratio, const Variable& hx, const Variable& cx,
@@ -46,5 +51,6 @@ NStepResult n_step_rnn(int n_layers, double dropout_ratio, const Variable& hx, c
                        const NStepWeights& bs, VariableSpan xs, RnnActivation activation = RnnActivation::tanh);
 NStepResult n_step_birnn(int n_layers, double dropout_ratio, const Variable& hx, const NStepWeights& ws,
                          const NStepWeights& bs, VariableSpan xs, RnnActivation activation = RnnActivation::tanh);
+///@}
 
 }  // namespace catena::functions

@@ -10,9 +10,11 @@
 // that is longer than t. The longest sequence comes first, so no step has more rows than the one before.
 namespace catena::functions {
 
+/// For `pad_sequence`.
 struct PadSequenceOptions {
   /// By default that of the longest.
   std::optional<std::int64_t> length = {};
+  /// What follows a short sequence.
   Scalar padding = 0;
 };
 
@@ -28,10 +30,14 @@ Variable crf1d(const Variable& cost, VariableSpan xs, VariableSpan ys, Reduce re
 /// The score of the best labels of each sequence, and those labels as int64 steps.
 std::pair<Variable, std::vector<Variable>> argmax_crf1d(const Variable& cost, VariableSpan xs);
 
+/// For `connectionist_temporal_classification`.
 struct CtcOptions {
+  ///@{
   /// For each example, how many of the xs and of its labels count. By default all.
   Variable input_length = {};
   Variable label_length = {};
+  ///@}
+  /// How the examples' losses are combined.
   Reduce reduce = Reduce::mean;
 };
 

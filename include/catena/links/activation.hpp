@@ -7,6 +7,7 @@
 // Activations and gates that have weights.
 namespace catena::links {
 
+/// `F::prelu` with its slopes.
 class PReLU : public Link {
  public:
   /// One slope for all elements.
@@ -14,20 +15,25 @@ class PReLU : public Link {
   /// `shape` has the first sizes of x after the batch.
   explicit PReLU(const Shape& shape, const Initializer& init = 0.25);
 
+  /// x is (batch, ...).
   Variable forward(const Variable& x) { return functions::prelu(x, hooked(W)); }
 
+  /// The slopes.
   Parameter W;
   CATENA_MEMBERS(W)
 };
 
+/// `F::swish` with its beta.
 class Swish : public Link {
  public:
   /// beta gets the shape of an example at the first call.
   Swish();
   explicit Swish(const Shape& beta_shape, const Initializer& beta_init = 1);
 
+  /// x is (batch, ...).
   Variable forward(const Variable& x);
 
+  /// The factor inside the sigmoid.
   Parameter beta;
   CATENA_MEMBERS(beta)
 };
@@ -39,8 +45,10 @@ class Maxout : public Chain {
   Maxout(std::int64_t out_size, std::int64_t pool_size, const LinearOptions& options = {});
   Maxout(std::int64_t in_size, std::int64_t out_size, std::int64_t pool_size, const LinearOptions& options = {});
 
+  /// From (batch, in_size) to (batch, out_size).
   Variable forward(const Variable& x) { return functions::maxout(linear(x), pool_size_); }
 
+  /// All units of all outputs.
   Linear linear;
   CATENA_MEMBERS(linear)
 
@@ -48,12 +56,19 @@ class Maxout : public Chain {
   std::int64_t pool_size_;
 };
 
+/// For Highway.
 struct HighwayOptions {
+  /// Leaves both biases out.
   bool nobias = false;
+  /// What follows `plain`.
   std::function<Variable(const Variable&)> activate = functions::relu;
+  /// Fills the weights of `plain`.
   Initializer init_Wh = initializers::LeCunNormal();
+  /// Fills those of `transform`.
   Initializer init_Wt = initializers::LeCunNormal();
+  /// Fills the bias of `plain`.
   Initializer init_bh = 0;
+  /// Fills that of `transform`.
   Initializer init_bt = -1;
 };
 
@@ -62,9 +77,12 @@ class Highway : public Chain {
  public:
   explicit Highway(std::int64_t size, const HighwayOptions& options = {});
 
+  /// From (batch, size) to the same shape.
   Variable forward(const Variable& x);
 
+  /// Gives the new values.
   Linear plain;
+  /// Gives the gate.
   Linear transform;
   CATENA_MEMBERS(plain, transform)
 

@@ -7,25 +7,32 @@ namespace catena::links {
 /// The keys and values that one attention link has seen, so that generating a token need not compute them again.
 /// It belongs to one batch of sequences, not to the model.
 struct KeyValueCache : DeviceResident {
+  ///@{
   /// (batch, heads, length, size of a head); absent at the start.
   Variable keys;
   Variable values;
+  ///@}
 
   /// How many positions it holds, which is the position of the next token.
   std::int64_t size() const { return keys.defined() ? keys.shape()[2] : 0; }
+  /// Starts new sequences.
   void clear() { keys = values = Variable(); }
   void visit(Visitor& visitor) override;
 };
 
+/// For MultiHeadAttention.
 struct MultiHeadAttentionOptions {
   /// Whether a position sees only itself and earlier ones.
   bool is_causal = false;
   /// Of the attention weights.
   double dropout = 0;
+  /// Leaves the bias out.
   bool nobias = false;
+  /// Fills the weights.
   Initializer initialW = initializers::LeCunNormal();
 };
 
+/// What MultiHeadAttention takes besides x.
 struct AttentionInputs {
   /// As in `F::scaled_dot_product_attention`: true where a query may look. It broadcasts to
   /// (batch, heads, queries, keys), and has 2 or 4 axes. The keys include those of the cache.
@@ -41,13 +48,17 @@ class MultiHeadAttention : public Chain {
  public:
   MultiHeadAttention(std::int64_t size, std::int64_t n_heads, const MultiHeadAttentionOptions& options = {});
 
+  /// Lets x attend to itself, or to a memory.
   Variable forward(const Variable& x, const AttentionInputs& inputs = {});
   Variable operator()(const Variable& x, const AttentionInputs& inputs);
 
+  ///@{
+  /// The projections of the inputs, and of the joined heads.
   Linear query;
   Linear key;
   Linear value;
   Linear out;
+  ///@}
   CATENA_MEMBERS(query, key, value, out)
 
  private:

@@ -7,14 +7,23 @@ namespace catena::links {
 
 /// Each of the first four is one number, or one for each spatial axis.
 struct ConvolutionOptions {
+  /// The window's size: one number, or one for each spatial axis.
   Ints ksize = {};
+  /// The step between windows.
   Ints stride = 1;
+  /// Added before and after each spatial axis.
   Ints pad = 0;
+  /// The step between the taps of a window.
   Ints dilate = 1;
+  /// The channels are split into this many independent parts.
   std::int64_t groups = 1;
+  /// Leaves the bias out.
   bool nobias = false;
+  /// Fills the weights.
   Initializer initialW = initializers::LeCunNormal();
+  /// Fills the bias.
   Initializer initial_bias = 0;
+  /// Adds a last position where one is needed to reach every input element.
   bool cover_all = false;
 };
 
@@ -25,9 +34,12 @@ class ConvolutionND : public Link {
   ConvolutionND(int ndim, std::int64_t out_channels, const ConvolutionOptions& options);
   ConvolutionND(int ndim, std::int64_t in_channels, std::int64_t out_channels, const ConvolutionOptions& options);
 
+  /// x is (batch, in_channels, ...).
   Variable forward(const Variable& x);
 
+  /// The filters.
   Parameter W;
+  /// The bias, or none.
   Parameter b;
   CATENA_MEMBERS(W, b)
 
@@ -39,6 +51,7 @@ class ConvolutionND : public Link {
   functions::ConvolutionOptions options_;
 };
 
+/// On (batch, channels, length).
 class Convolution1D : public ConvolutionND {
  public:
   Convolution1D(std::int64_t out_channels, const ConvolutionOptions& options)
@@ -48,6 +61,7 @@ class Convolution1D : public ConvolutionND {
   CATENA_LINK()
 };
 
+/// On (batch, channels, height, width).
 class Convolution2D : public ConvolutionND {
  public:
   Convolution2D(std::int64_t out_channels, const ConvolutionOptions& options)
@@ -57,6 +71,7 @@ class Convolution2D : public ConvolutionND {
   CATENA_LINK()
 };
 
+/// On (batch, channels, depth, height, width).
 class Convolution3D : public ConvolutionND {
  public:
   Convolution3D(std::int64_t out_channels, const ConvolutionOptions& options)
@@ -66,14 +81,22 @@ class Convolution3D : public ConvolutionND {
   CATENA_LINK()
 };
 
+/// Chainer's other name for it.
 using DilatedConvolution2D = Convolution2D;
 
+/// For DepthwiseConvolution2D.
 struct DepthwiseConvolutionOptions {
+  /// The window's size: one number, or one for each spatial axis.
   Ints ksize = {};
+  /// The step between windows.
   Ints stride = 1;
+  /// Added before and after each spatial axis.
   Ints pad = 0;
+  /// Leaves the bias out.
   bool nobias = false;
+  /// Fills the weights.
   Initializer initialW = initializers::LeCunNormal();
+  /// Fills the bias.
   Initializer initial_bias = 0;
 };
 
@@ -85,9 +108,12 @@ class DepthwiseConvolution2D : public Link {
   DepthwiseConvolution2D(std::int64_t in_channels, std::int64_t channel_multiplier,
                          const DepthwiseConvolutionOptions& options);
 
+  /// x is (batch, in_channels, ...).
   Variable forward(const Variable& x);
 
+  /// The filters.
   Parameter W;
+  /// The bias, or none.
   Parameter b;
   CATENA_MEMBERS(W, b)
 
@@ -99,14 +125,23 @@ class DepthwiseConvolution2D : public Link {
   functions::DepthwiseConvolutionOptions options_;
 };
 
+/// For the deconvolutions, which undo the shapes of a convolution with these options.
 struct DeconvolutionOptions {
+  /// The window's size: one number, or one for each spatial axis.
   Ints ksize = {};
+  /// The step between windows.
   Ints stride = 1;
+  /// Added before and after each spatial axis.
   Ints pad = 0;
+  /// The step between the taps of a window.
   Ints dilate = 1;
+  /// The channels are split into this many independent parts.
   std::int64_t groups = 1;
+  /// Leaves the bias out.
   bool nobias = false;
+  /// Fills the weights.
   Initializer initialW = initializers::LeCunNormal();
+  /// Fills the bias.
   Initializer initial_bias = 0;
   /// As in `F::deconvolution_2d`.
   Ints outsize = {};
@@ -119,9 +154,12 @@ class DeconvolutionND : public Link {
   DeconvolutionND(int ndim, std::int64_t out_channels, const DeconvolutionOptions& options);
   DeconvolutionND(int ndim, std::int64_t in_channels, std::int64_t out_channels, const DeconvolutionOptions& options);
 
+  /// x is (batch, in_channels, ...).
   Variable forward(const Variable& x);
 
+  /// The filters.
   Parameter W;
+  /// The bias, or none.
   Parameter b;
   CATENA_MEMBERS(W, b)
 
@@ -133,6 +171,7 @@ class DeconvolutionND : public Link {
   functions::DeconvolutionOptions options_;
 };
 
+/// On (batch, channels, length).
 class Deconvolution1D : public DeconvolutionND {
  public:
   Deconvolution1D(std::int64_t out_channels, const DeconvolutionOptions& options)
@@ -142,6 +181,7 @@ class Deconvolution1D : public DeconvolutionND {
   CATENA_LINK()
 };
 
+/// On (batch, channels, height, width).
 class Deconvolution2D : public DeconvolutionND {
  public:
   Deconvolution2D(std::int64_t out_channels, const DeconvolutionOptions& options)
@@ -151,6 +191,7 @@ class Deconvolution2D : public DeconvolutionND {
   CATENA_LINK()
 };
 
+/// On (batch, channels, depth, height, width).
 class Deconvolution3D : public DeconvolutionND {
  public:
   Deconvolution3D(std::int64_t out_channels, const DeconvolutionOptions& options)

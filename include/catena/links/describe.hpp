@@ -25,9 +25,11 @@ std::string describe(const Model& model, const Inputs&... inputs) {
   return detail::describe_link(twin, [&] { static_cast<void>(twin(inputs...)); });
 }
 
+/// For `to_dot`.
 struct DotOptions {
   /// The parameters of these links are labelled with the given name and their paths.
   std::vector<std::pair<std::string, const Link*>> links = {};
+  /// Or else from top to bottom.
   bool left_to_right = false;
 };
 

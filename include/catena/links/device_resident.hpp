@@ -41,13 +41,16 @@ class DeviceResident {
   DeviceResident& to(const Device& device, Dtype dtype);
   /// To the device of `like`, and to its dtype if that is floating-point.
   DeviceResident& to(const Array& like);
+  /// To the CPU.
   DeviceResident& to_cpu() { return to(Device()); }
   /// To the GPU of that number, as `get_device` counts them.
   DeviceResident& to_gpu(int number = 0);
 
+  ///@{
   /// Where, and in which dtype, to make new state: the target of the last move, or else the CPU and float32.
   Device device() const { return placement_.device.value_or(Device()); }
   Dtype dtype() const { return placement_.dtype.value_or(Dtype::float32); }
+  ///@}
 
   /// Saves or loads what `visit` lists. For other state, list a member that has a `serialize` of its own.
   virtual void serialize(Serializer& serializer) final;

@@ -4,7 +4,9 @@
 
 namespace catena::links {
 
+/// For EmbedID.
 struct EmbedIDOptions {
+  /// Fills the weights.
   Initializer initialW = initializers::Normal(1);
   /// This id gives zeros.
   std::optional<std::int64_t> ignore_label = {};
@@ -15,8 +17,10 @@ class EmbedID : public Link {
  public:
   EmbedID(std::int64_t in_size, std::int64_t out_size, const EmbedIDOptions& options = {});
 
+  /// The row of each id, along a new last axis.
   Variable forward(const Variable& x);
 
+  /// The table.
   Parameter W;
   CATENA_MEMBERS(W)
 

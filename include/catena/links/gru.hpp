@@ -4,10 +4,14 @@
 
 namespace catena::links {
 
+/// For GRU and StatelessGRU.
 struct GRUOptions {
+  ///@{
   /// For the weights on the input, and those on the state.
   Initializer init = initializers::LeCunNormal();
   Initializer inner_init = initializers::LeCunNormal();
+  ///@}
+  /// Fills the biases.
   Initializer bias_init = 0;
 };
 
@@ -19,15 +23,19 @@ class GRUBase : public Chain {
   explicit GRUBase(std::int64_t out_size, const GRUOptions& options = {});
   GRUBase(std::int64_t in_size, std::int64_t out_size, const GRUOptions& options = {});
 
+  ///@{
+  /// Those on the input (W) and on the state (U), for the reset gate, the update gate and the candidate.
   Linear W_r;
   Linear U_r;
   Linear W_z;
   Linear U_z;
   Linear W;
   Linear U;
+  ///@}
   void visit(Visitor& visitor) override;
 
  protected:
+  /// Returns the new h.
   Variable step(const Variable& h, const Variable& x);
 };
 
@@ -51,6 +59,7 @@ class GRU : public GRUBase {
   Variable forward(const Variable& x);
   /// It is copied to the link's device if need be.
   void set_state(const Variable& state);
+  /// Starts new sequences.
   void reset_state() { h = Variable(); }
 
   /// Absent at the start.

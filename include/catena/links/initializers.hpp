@@ -37,27 +37,34 @@ namespace initializers {
 Array generate_array(const Initializer& initializer, const Shape& shape, std::optional<Dtype> dtype = {},
                      const Device& device = {});
 
+/// How many values a weight connects.
 struct Fans {
+  /// For each output.
   std::int64_t fan_in = 0;
+  /// For each input.
   std::int64_t fan_out = 0;
 };
 
 /// The second and the first size, each times the product of the later ones.
 Fans get_fans(const Shape& shape);
 
+/// One value, or an array that broadcasts.
 struct Constant : Initializer {
   explicit Constant(Scalar value, std::optional<Dtype> dtype = {});
   explicit Constant(const Array& values, std::optional<Dtype> dtype = {});
 };
 
+/// All 0.
 struct Zero : Constant {
   explicit Zero(std::optional<Dtype> dtype = {}) : Constant(0, dtype) {}
 };
 
+/// All 1.
 struct One : Constant {
   explicit One(std::optional<Dtype> dtype = {}) : Constant(1, dtype) {}
 };
 
+/// All NaN, to be overwritten.
 struct NaN : Constant {
   explicit NaN(std::optional<Dtype> dtype = {});
 };
@@ -82,6 +89,7 @@ struct GlorotNormal : Initializer {
   explicit GlorotNormal(double scale = 1, std::optional<Dtype> dtype = {});
 };
 
+/// Which of the Fans counts.
 enum class Fan : std::uint8_t { in, out };
 
 /// Standard deviation `scale * sqrt(2 / fan)`.
@@ -94,16 +102,17 @@ struct Uniform : Initializer {
   explicit Uniform(double scale = 0.05, std::optional<Dtype> dtype = {});
 };
 
-// These three have the standard deviation of their normal namesakes.
-
+/// With the standard deviation of LeCunNormal.
 struct LeCunUniform : Initializer {
   explicit LeCunUniform(double scale = 1, std::optional<Dtype> dtype = {});
 };
 
+/// With the standard deviation of GlorotNormal.
 struct GlorotUniform : Initializer {
   explicit GlorotUniform(double scale = 1, std::optional<Dtype> dtype = {});
 };
 
+/// With the standard deviation of HeNormal.
 struct HeUniform : Initializer {
   explicit HeUniform(double scale = 1, std::optional<Dtype> dtype = {});
 };

@@ -4,9 +4,13 @@
 
 namespace catena::links {
 
+/// For Linear.
 struct LinearOptions {
+  /// Leaves the bias out.
   bool nobias = false;
+  /// Fills the weights.
   Initializer initialW = initializers::LeCunNormal();
+  /// Fills the bias.
   Initializer initial_bias = 0;
 };
 
@@ -17,9 +21,12 @@ class Linear : public Link {
   explicit Linear(std::int64_t out_size, const LinearOptions& options = {});
   Linear(std::int64_t in_size, std::int64_t out_size, const LinearOptions& options = {});
 
+  /// The axes of x after the first `n_batch_axes` are flattened.
   Variable forward(const Variable& x, int n_batch_axes = 1);
 
+  /// The weights.
   Parameter W;
+  /// The bias, or none.
   Parameter b;
   CATENA_MEMBERS(W, b)
 

@@ -28,6 +28,7 @@ class LinkRef {
   std::shared_ptr<Link*> anchor_;
 };
 
+/// For `Link::params` and `Link::namedparams`.
 struct ParamsOptions {
   /// Whether lazy parameters that have no array yet are listed.
   bool include_uninit = true;
@@ -47,13 +48,17 @@ class Link : public DeviceResident {
   Link& operator=(Link&& other) noexcept;
   ~Link() override;
 
+  ///@{
+  /// As in DeviceResident.
   Link& to(const Device& device) { return static_cast<Link&>(DeviceResident::to(device)); }
   Link& to(Dtype dtype) { return static_cast<Link&>(DeviceResident::to(dtype)); }
   Link& to(const Device& device, Dtype dtype) { return static_cast<Link&>(DeviceResident::to(device, dtype)); }
   Link& to(const Array& like) { return static_cast<Link&>(DeviceResident::to(like)); }
   Link& to_cpu() { return static_cast<Link&>(DeviceResident::to_cpu()); }
   Link& to_gpu(int number = 0) { return static_cast<Link&>(DeviceResident::to_gpu(number)); }
+  ///@}
 
+  /// The parameters at any depth.
   std::vector<Parameter> params(const ParamsOptions& options = {}) const;
   /// With paths such as "/l1/W".
   std::vector<std::pair<std::string, Parameter>> namedparams(const ParamsOptions& options = {}) const;
@@ -64,12 +69,16 @@ class Link : public DeviceResident {
 
   /// This link, as "/", and all below it.
   std::vector<std::pair<std::string, Link*>> namedlinks();
+  /// The same without the paths.
   std::vector<Link*> links();
   /// The links below this one with no other link between.
   std::vector<Link*> children();
 
+  /// Drops the gradients of all parameters.
   void cleargrads() const;
+  /// Freezes all parameters.
   void freeze() const;
+  /// Lets all parameters learn.
   void unfreeze() const;
 
   /// Takes the values of the parameters and persistent arrays of a link of the same structure. What is lazy here
@@ -91,6 +100,7 @@ class Link : public DeviceResident {
             }});
     return *own;
   }
+  /// Detaches the hook of that name.
   void remove_hook(std::string_view name);
 
   /// Names this link `name`, and those below it by their paths, for `report`.
@@ -121,6 +131,7 @@ class Link : public DeviceResident {
 /// The customary base of a link that has children.
 class Chain : public Link {};
 
+/// What a clone's parameters hold.
 enum class CloneMode : std::uint8_t {
   copy,   ///< new parameters with the same values
   share,  ///< new parameters, with gradients of their own, over the same arrays

@@ -14,7 +14,9 @@ class CallScope;
 /// What a hook is told about a call of a link. The lists hold the variables and arrays among the arguments and the
 /// results, also those within lists, pairs and tuples.
 struct LinkCall {
+  /// The one that is called.
   Link& link;
+  /// Of this call.
   Variables inputs = {};
   /// After the call.
   Variables outputs = {};
@@ -24,7 +26,9 @@ struct LinkCall {
 class LinkHook {
  public:
   virtual ~LinkHook() = default;
+  /// Before the call.
   virtual void forward_preprocess(const LinkCall& /*call*/) {}
+  /// After it.
   virtual void forward_postprocess(const LinkCall& /*call*/) {}
 
   // The rest is only for a hook that was added to a link.

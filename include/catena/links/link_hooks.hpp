@@ -15,8 +15,11 @@ class WeightHook : public LinkHook {
  protected:
   explicit WeightHook(std::string weight_name) : weight_name_(std::move(weight_name)) {}
 
+  /// As given.
   const std::string& weight_name() const noexcept { return weight_name_; }
+  /// Throws if the link has no such parameter.
   Parameter find_weight(const Link& link) const;
+  /// What the link uses in the place of the weight.
   virtual Variable transform_weight(const Variable& weight) = 0;
 
  private:
@@ -24,13 +27,17 @@ class WeightHook : public LinkHook {
   bool was_used_ = false;
 };
 
+/// For SpectralNormalization.
 struct SpectralNormalizationOptions {
+  /// How many steps improve the estimate in each call.
   int n_power_iteration = 1;
+  /// Keeps a divisor away from zero.
   double eps = 1e-6;
   /// Whether to multiply by a parameter "gamma", which starts as the largest singular value.
   bool use_gamma = false;
   /// The singular value to aim at.
   double factor = 1;
+  /// The name of the parameter within its link.
   std::string weight_name = "W";
 };
 
@@ -44,7 +51,9 @@ class SpectralNormalization : public WeightHook {
   void added(Link& link) override;
   void visit(Visitor& visitor) override;
 
+  /// The estimate's vector.
   Array u;
+  /// The learned factor, or none.
   Parameter gamma = Parameter::none();
 
  private:
@@ -56,8 +65,11 @@ class SpectralNormalization : public WeightHook {
   int output_axis_ = 0;
 };
 
+/// For WeightStandardization.
 struct WeightStandardizationOptions {
+  /// Keeps a divisor away from zero.
   double eps = 1e-5;
+  /// The name of the parameter within its link.
   std::string weight_name = "W";
 };
 

@@ -6,9 +6,13 @@ namespace catena::links {
 
 /// The first two fill a quarter of the rows at a time, so that an orthogonal matrix is square.
 struct LSTMOptions {
+  /// Fills the weights on the state.
   Initializer lateral_init = initializers::LeCunNormal();
+  /// Fills those on the input.
   Initializer upward_init = initializers::LeCunNormal();
+  /// Fills the biases of the other gates.
   Initializer bias_init = 0;
+  /// Fills that of the forget gate.
   Initializer forget_bias_init = 1;
 };
 
@@ -19,11 +23,14 @@ class LSTMBase : public Chain {
   explicit LSTMBase(std::int64_t out_size, const LSTMOptions& options = {});
   LSTMBase(std::int64_t in_size, std::int64_t out_size, const LSTMOptions& options = {});
 
+  /// From the input to the gates.
   Linear upward;
+  /// From the state to the gates.
   Linear lateral;
   void visit(Visitor& visitor) override;
 
  protected:
+  /// Returns the new c and h.
   std::pair<Variable, Variable> step(const Variable& c, const Variable& h, const Variable& x);
 };
 
@@ -49,11 +56,14 @@ class LSTM : public LSTMBase {
   Variable forward(const Variable& x);
   /// They are copied to the link's device if need be.
   void set_state(const Variable& cell, const Variable& output);
+  /// Starts new sequences.
   void reset_state() { c = h = Variable(); }
 
+  ///@{
   /// Absent at the start.
   Variable c;
   Variable h;
+  ///@}
   void visit(Visitor& visitor) override;
   CATENA_LINK()
 };

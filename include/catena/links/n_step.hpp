@@ -5,17 +5,22 @@
 
 namespace catena::links {
 
+/// For NStepLSTM and its kin.
 struct NStepOptions {
   /// Between layers.
   double dropout = 0;
+  /// Fills the weights.
   Initializer initialW = initializers::LeCunNormal();
+  /// Fills the bias.
   Initializer initial_bias = 0;
 };
 
 /// The weights "w0", "w1"... and "b0", "b1"... of one layer and direction, in the order of `F::NStepWeights`.
 class NStepLayer : public Link {
  public:
+  /// The matrices.
   std::vector<Parameter> w;
+  /// The biases.
   std::vector<Parameter> b;
 
   void visit(Visitor& visitor) override;
@@ -32,14 +37,19 @@ class NStepBase : public Chain {
   void visit(Visitor& visitor) override;
 
  protected:
+  /// Not API.
   struct Kind {
+    /// For messages.
     const char* name;
+    /// The kind of step.
     detail::RecurrentCell cell;
+    /// 1 or 2.
     int directions;
   };
 
   NStepBase(const Kind& kind, int n_layers, std::optional<std::int64_t> in_size, std::int64_t out_size,
             const NStepOptions& options);
+  /// Returns hy, cy and ys.
   functions::NStepLstmResult run(const Variable& hx, const Variable& cx, VariableSpan xs);
 
  private:
@@ -50,6 +60,7 @@ class NStepBase : public Chain {
   double dropout_;
 };
 
+/// Those layers that have a cell besides their output.
 class NStepLSTMBase : public NStepBase {
  public:
   /// Returns hy, cy and ys.
@@ -64,6 +75,7 @@ class NStepLSTMBase : public NStepBase {
   using NStepBase::NStepBase;
 };
 
+/// Those that have not.
 class NStepRNNBase : public NStepBase {
  public:
   /// Returns hy and ys.
@@ -76,8 +88,8 @@ class NStepRNNBase : public NStepBase {
   using NStepBase::NStepBase;
 };
 
-// Each takes (n_layers, in_size, out_size, options). Without in_size, that comes from the first call.
 // NOLINTBEGIN(bugprone-macro-parentheses)
+/// Each takes (n_layers, in_size, out_size, options). Without in_size, that comes from the first call.
 #define CATENA_N_STEP(Name, Base, cell, directions)                                                       \
   class Name : public Base {                                                                              \
    public:                                                                                                \
@@ -89,13 +101,21 @@ class NStepRNNBase : public NStepBase {
     CATENA_LINK()                                                                                         \
   };
 // NOLINTEND(bugprone-macro-parentheses)
+/// LSTM layers.
 CATENA_N_STEP(NStepLSTM, NStepLSTMBase, lstm, 1)
+/// LSTM layers in both directions.
 CATENA_N_STEP(NStepBiLSTM, NStepLSTMBase, lstm, 2)
+/// GRU layers.
 CATENA_N_STEP(NStepGRU, NStepRNNBase, gru, 1)
+/// GRU layers in both directions.
 CATENA_N_STEP(NStepBiGRU, NStepRNNBase, gru, 2)
+/// Plain layers with tanh.
 CATENA_N_STEP(NStepRNNTanh, NStepRNNBase, tanh, 1)
+/// The same in both directions.
 CATENA_N_STEP(NStepBiRNNTanh, NStepRNNBase, tanh, 2)
+/// Plain layers with relu.
 CATENA_N_STEP(NStepRNNReLU, NStepRNNBase, relu, 1)
+/// The same in both directions.
 CATENA_N_STEP(NStepBiRNNReLU, NStepRNNBase, relu, 2)
 #undef CATENA_N_STEP
 

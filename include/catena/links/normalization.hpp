@@ -5,11 +5,17 @@
 // Normalization within each example. Without a size, that comes from the first call.
 namespace catena::links {
 
+/// For LayerNormalization.
 struct LayerNormalizationOptions {
+  /// Keeps a divisor away from zero.
   double eps = 1e-6;
+  /// Whether it has a learned factor.
   bool use_gamma = true;
+  /// Whether it has a learned shift.
   bool use_beta = true;
+  /// Fills gamma.
   Initializer initial_gamma = 1;
+  /// Fills beta.
   Initializer initial_beta = 0;
 };
 
@@ -20,9 +26,12 @@ class LayerNormalization : public Link {
   explicit LayerNormalization(const LayerNormalizationOptions& options);
   explicit LayerNormalization(std::int64_t size, const LayerNormalizationOptions& options = {});
 
+  /// The result has the shape of x.
   Variable forward(const Variable& x);
 
+  /// The learned factor.
   Parameter gamma;
+  /// The learned shift.
   Parameter beta;
   CATENA_MEMBERS(gamma, beta)
 
@@ -30,8 +39,11 @@ class LayerNormalization : public Link {
   double eps_;
 };
 
+/// For RMSNormalization.
 struct RMSNormalizationOptions {
+  /// Keeps a divisor away from zero.
   double eps = 1e-6;
+  /// Fills gamma.
   Initializer initial_gamma = 1;
 };
 
@@ -42,8 +54,10 @@ class RMSNormalization : public Link {
   explicit RMSNormalization(const RMSNormalizationOptions& options);
   explicit RMSNormalization(std::int64_t size, const RMSNormalizationOptions& options = {});
 
+  /// The result has the shape of x.
   Variable forward(const Variable& x);
 
+  /// The learned factor.
   Parameter gamma;
   CATENA_MEMBERS(gamma)
 
@@ -51,9 +65,13 @@ class RMSNormalization : public Link {
   double eps_;
 };
 
+/// For GroupNormalization.
 struct GroupNormalizationOptions {
+  /// Keeps a divisor away from zero.
   double eps = 1e-5;
+  /// Fills gamma.
   Initializer initial_gamma = 1;
+  /// Fills beta.
   Initializer initial_beta = 0;
 };
 
@@ -63,9 +81,12 @@ class GroupNormalization : public Link {
   explicit GroupNormalization(std::int64_t groups, const GroupNormalizationOptions& options = {});
   GroupNormalization(std::int64_t groups, std::int64_t size, const GroupNormalizationOptions& options = {});
 
+  /// The result has the shape of x.
   Variable forward(const Variable& x);
 
+  /// The learned factor.
   Parameter gamma;
+  /// The learned shift.
   Parameter beta;
   CATENA_MEMBERS(gamma, beta)
 

@@ -20,19 +20,25 @@ class Parameter : public Variable {
 
   /// Stands for a parameter that a link does without, such as a bias that is turned off.
   static Parameter none() noexcept { return Parameter(Ref<detail::VariableBody>()); }
-  bool is_none() const noexcept { return !handle(); }
+  /// Whether it is `none()`.
+  bool is_none() const noexcept { return !detail::handle_of(*this); }
 
+  /// Whether it has an array.
   bool is_initialized() const noexcept { return defined(); }
   /// Runs the initializer, on the device and in the dtype that the parameter was last moved to.
   void init(const Shape& shape) const;
 
+  ///@{
   /// Also known for a lazy parameter.
   Dtype dtype() const;
   const Device& device() const;
+  ///@}
 
   /// A frozen parameter gets no gradient, and optimizers and their hooks pass it over.
   void freeze() const;
+  /// Lets it learn again.
   void unfreeze() const { set_requires_grad(true); }
+  /// Whether it was frozen.
   bool is_frozen() const noexcept { return !requires_grad(); }
 };
 

@@ -5,7 +5,9 @@
 
 namespace catena::links {
 
+/// For Bias.
 struct BiasOptions {
+  /// The axis of x that the first axis of the other operand meets.
   std::int64_t axis = 1;
   /// Of the parameter. Without one, the bias is a second input.
   Shape shape = {};
@@ -17,8 +19,10 @@ class Bias : public Link {
   Bias() : Bias(BiasOptions()) {}
   explicit Bias(const BiasOptions& options);
 
+  /// y takes the place of the parameter if there is none.
   Variable forward(const Variable& x, const Variable& y = {});
 
+  /// The bias, or none.
   Parameter b = Parameter::none();
   CATENA_MEMBERS(b)
 
@@ -26,10 +30,13 @@ class Bias : public Link {
   std::int64_t axis_;
 };
 
+/// For Scale.
 struct ScaleOptions {
+  /// The axis of x that the first axis of the other operand meets.
   std::int64_t axis = 1;
   /// Without one, the factor is a second input.
   Shape W_shape = {};
+  /// Whether a Bias follows.
   bool bias_term = false;
   /// Needed for a bias where there is no `W_shape`.
   Shape bias_shape = {};
@@ -41,9 +48,12 @@ class Scale : public Chain {
   Scale() : Scale(ScaleOptions()) {}
   explicit Scale(const ScaleOptions& options);
 
+  /// y takes the place of the parameter if there is none.
   Variable forward(const Variable& x, const Variable& y = {});
 
+  /// The factor, or none.
   Parameter W = Parameter::none();
+  /// With `bias_term`.
   std::optional<Bias> bias;
   CATENA_MEMBERS(W, bias)
 

@@ -33,9 +33,11 @@ class ChainList : public Link {
     return *link;
   }
 
+  /// The number of links.
   int size() const noexcept { return static_cast<int>(links_.size()); }
   /// A negative index counts from the end.
   Link& operator[](std::int64_t index) const { return *links_[checked(index)]; }
+  /// The link at that index, which must be a T.
   template <std::derived_from<Link> T>
   T& get(std::int64_t index) const {
     auto* link = dynamic_cast<T*>(&(*this)[index]);
@@ -78,6 +80,7 @@ class Sequential : public ChainList {
     functions_.push_back({size(), std::move(function)});
   }
 
+  /// Passes x through all layers.
   Variable forward(const Variable& x);
   CATENA_LINK()
 

@@ -59,14 +59,19 @@ class Visitor {
  protected:
   /// A member that only saving and loading care about.
   struct Value {
+    /// Of the member.
     void* address;
+    /// Saves or loads it.
     void (*exchange)(const Serializer& serializer, std::string_view key, void* address);
   };
 
+  ///@{
+  /// A walk overrides those for the members that it wants.
   virtual void on_parameter(Parameter& /*parameter*/) {}
   virtual void on_array(Array& /*array*/) {}
   virtual void on_variable(Variable& /*variable*/) {}
   virtual void on_value(const Value& /*value*/) {}
+  ///@}
   /// Descends by calling `resident.visit(*this)`.
   virtual void on_resident(DeviceResident& resident) = 0;
   /// A walk that clones returns where it keeps the copy of an object behind a shared_ptr.
@@ -74,6 +79,7 @@ class Visitor {
 
   /// The names from the root to the current member, each after a slash.
   std::string path() const;
+  /// Whether the current member is not saved.
   bool is_transient() const noexcept { return !levels_.empty() && levels_.back().is_transient; }
 
  private:

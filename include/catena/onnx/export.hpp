@@ -10,10 +10,13 @@ namespace catena {
 
 namespace onnx {
 
+/// For `export_model`.
 struct ExportOptions {
+  ///@{
   /// By default "input" and "output", or "input_0", "input_1"... if there are several.
   std::vector<std::string> input_names = {};
   std::vector<std::string> output_names = {};
+  ///@}
   /// Whether the graph takes any batch size, and not only that of the examples.
   bool dynamic_batch = true;
   /// The batch axis of each input, or nothing for an input without one. By default it is the first of each.

@@ -4,11 +4,15 @@
 
 namespace catena::optimizers {
 
+/// For Adam.
 struct AdamOptions {
   /// The learning rate.
   double alpha = 0.001;
+  /// How much of the gradients' mean is kept in each step.
   double beta1 = 0.9;
+  /// The same for their mean square.
   double beta2 = 0.999;
+  /// Keeps a divisor away from zero.
   double eps = 1e-8;
   /// A factor on the whole step, for schedules.
   double eta = 1;
@@ -35,17 +39,25 @@ class AMSGrad : public Optimizer {
 
 /// Those that AdamOptions has too mean the same.
 struct AdaBoundOptions {
+  /// The learning rate.
   double alpha = 0.001;
+  /// How much of the gradients' mean is kept in each step.
   double beta1 = 0.9;
+  /// The same for their mean square.
   double beta2 = 0.999;
   /// What each element's learning rate closes in on. It follows later changes of `alpha` in proportion.
   double final_lr = 0.1;
   /// How fast it does.
   double gamma = 0.001;
+  /// Keeps a divisor away from zero.
   double eps = 1e-8;
+  /// A factor on the whole step.
   double eta = 1;
+  ///@{
+  /// As in AdamOptions.
   double weight_decay_rate = 0;
   double weight_decay = 0;
+  ///@}
 };
 
 /// Adam with each element's learning rate between bounds that narrow, until it is SGD with momentum.

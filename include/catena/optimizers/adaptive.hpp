@@ -5,8 +5,11 @@
 // Optimizers, other than Adam's kin, that scale each element's step by the history of its gradient g.
 namespace catena::optimizers {
 
+/// For AdaGrad.
 struct AdaGradOptions {
+  /// The learning rate.
   double lr = 0.001;
+  /// Keeps a divisor away from zero.
   double eps = 1e-8;
 };
 
@@ -16,9 +19,11 @@ class AdaGrad : public Optimizer {
   explicit AdaGrad(Link& target, const AdaGradOptions& options = {});
 };
 
+/// For AdaDelta.
 struct AdaDeltaOptions {
   /// How much of the two averages is kept in each step.
   double rho = 0.95;
+  /// Keeps a divisor away from zero.
   double eps = 1e-6;
 };
 
@@ -28,11 +33,15 @@ class AdaDelta : public Optimizer {
   explicit AdaDelta(Link& target, const AdaDeltaOptions& options = {});
 };
 
+/// For RMSprop.
 struct RMSpropOptions {
+  /// The learning rate.
   double lr = 0.01;
   /// How much of the mean square is kept in each step.
   double alpha = 0.99;
+  /// Keeps a divisor away from zero.
   double eps = 1e-8;
+  /// Whether it divides by `sqrt(ms + eps)` instead.
   bool eps_inside_sqrt = false;
 };
 
@@ -42,10 +51,15 @@ class RMSprop : public Optimizer {
   explicit RMSprop(Link& target, const RMSpropOptions& options = {});
 };
 
+/// For RMSpropGraves.
 struct RMSpropGravesOptions {
+  /// The learning rate.
   double lr = 1e-4;
+  /// How much of the moving means is kept in each step.
   double alpha = 0.95;
+  /// How much of the last step is kept.
   double momentum = 0.9;
+  /// Keeps a divisor away from zero.
   double eps = 1e-4;
 };
 
@@ -55,8 +69,11 @@ class RMSpropGraves : public Optimizer {
   explicit RMSpropGraves(Link& target, const RMSpropGravesOptions& options = {});
 };
 
+/// For SMORMS3.
 struct SMORMS3Options {
+  /// The learning rate.
   double lr = 0.001;
+  /// Keeps a divisor away from zero.
   double eps = 1e-16;
 };
 
@@ -66,8 +83,11 @@ class SMORMS3 : public Optimizer {
   explicit SMORMS3(Link& target, const SMORMS3Options& options = {});
 };
 
+/// For MSVAG.
 struct MSVAGOptions {
+  /// The learning rate.
   double lr = 0.1;
+  /// How much of the moving means is kept in each step.
   double beta = 0.9;
   /// A factor on the whole step, for schedules.
   double eta = 1;

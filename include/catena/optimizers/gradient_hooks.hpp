@@ -7,6 +7,7 @@ namespace catena::optimizers {
 /// Adds `rate` times each parameter to its gradient.
 class WeightDecay {
  public:
+  /// What an optimizer knows the hook by.
   static constexpr const char* name = "WeightDecay";
 
   explicit WeightDecay(double rate);
@@ -19,6 +20,7 @@ class WeightDecay {
 /// Adds `rate` times the sign of each parameter to its gradient.
 class Lasso {
  public:
+  /// What an optimizer knows the hook by.
   static constexpr const char* name = "Lasso";
 
   explicit Lasso(double rate);
@@ -31,6 +33,7 @@ class Lasso {
 /// Clamps each element of the gradients. A NaN stays one.
 class GradientHardClipping {
  public:
+  /// What an optimizer knows the hook by.
   static constexpr const char* name = "GradientHardClipping";
 
   GradientHardClipping(double lower_bound, double upper_bound);
@@ -44,6 +47,7 @@ class GradientHardClipping {
 /// Adds normal noise of variance `eta / (1 + t)^0.55`, where t counts the rule's steps, from the default generator.
 class GradientNoise {
  public:
+  /// What an optimizer knows the hook by.
   static constexpr const char* name = "GradientNoise";
 
   explicit GradientNoise(double eta);
@@ -53,16 +57,20 @@ class GradientNoise {
   double eta_;
 };
 
+/// For GradientLARS.
 struct GradientLARSOptions {
   /// A parameter whose norm is not above this only decays.
   double threshold = 0.01;
+  /// The factor on the parameter.
   double weight_decay = 0;
+  /// Keeps a divisor away from zero.
   double eps = 1e-9;
 };
 
 /// Adds weight decay to each gradient g, and multiplies it by `|p| / (eps + |g| + weight_decay * |p|)`.
 class GradientLARS {
  public:
+  /// What an optimizer knows the hook by.
   static constexpr const char* name = "GradientLARS";
 
   explicit GradientLARS(const GradientLARSOptions& options = {});
@@ -76,6 +84,7 @@ class GradientLARS {
 /// finite is a GradientError, before any weight changes. A GPU reports it at the next wait.
 class GradientClipping {
  public:
+  /// What an optimizer knows the hook by.
   static constexpr const char* name = "GradientClipping";
 
   explicit GradientClipping(double threshold);

@@ -13,8 +13,10 @@ namespace catena {
 class Optimizer;
 class UpdateRule;
 
+/// Whether a hook runs before or after the parameters change.
 enum class HookTiming : std::uint8_t { pre, post };
 
+/// For `add_hook`.
 struct HookOptions {
   /// By default the hook's static `name`; a lambda needs one here.
   std::string name = {};

@@ -8,6 +8,11 @@
 
 namespace catena {
 
+namespace detail {
+struct Optimizers;
+}
+
+/// For `Optimizer::loss_scaling`.
 struct LossScalingOptions {
   /// Of a dynamic scale: in how many steps it doubles, once it has overflowed.
   std::int64_t interval = 1000;
@@ -19,6 +24,7 @@ struct LossScalingOptions {
 /// optimizer. The link may be moved, in memory or between devices, at any time.
 class Optimizer {
  public:
+  /// Makes the rule for one more parameter.
   using RuleFactory = std::function<std::unique_ptr<UpdateRule>()>;
 
   Optimizer(Link& target, Hyperparameters hyperparameters, RuleFactory make_rule);
@@ -43,30 +49,39 @@ class Optimizer {
   /// before any hook.
   double loss_scale() const noexcept;
 
+  /// The link. Throws if it was destroyed.
   Link& target() const;
   /// The parameters that a step changes: those that are initialized and not frozen.
   std::vector<Parameter> params() const;
   /// The number of steps so far.
   std::int64_t t() const noexcept;
+  /// How often `new_epoch` was called.
   std::int64_t epoch() const noexcept;
+  /// An updater calls it after each pass.
   void new_epoch() noexcept;
 
+  ///@{
+  /// Hyperparameters, such as "lr", hold for all rules that have none of their own.
   bool has_hyperparam(std::string_view name) const noexcept;
   double hyperparam(std::string_view name) const;
   void set_hyperparam(std::string_view name, double value);
+  ///@}
 
+  /// How that parameter is updated.
   UpdateRule& rule(const Parameter& param);
   /// Updates one parameter in another way.
   UpdateRule& set_rule(const Parameter& param, std::unique_ptr<UpdateRule> rule);
 
   /// Hooks run in the order in which they were added. Their names must differ.
   void add_hook(OptimizerHook hook, const HookOptions& options = {});
+  /// Removes the hook of that name.
   void remove_hook(std::string_view name);
 
   /// The counters, hyperparameters, dynamic loss scale and rules, with their float32 copies; not the link.
   void serialize(Serializer& serializer);
 
  private:
+  friend struct detail::Optimizers;
   struct Body;
 
   UpdateRule& rule_of_listed(const Parameter& param);

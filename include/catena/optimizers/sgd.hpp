@@ -4,7 +4,9 @@
 
 namespace catena::optimizers {
 
+/// For SGD.
 struct SGDOptions {
+  /// The learning rate.
   double lr = 0.01;
 };
 
@@ -14,8 +16,11 @@ class SGD : public Optimizer {
   explicit SGD(Link& target, const SGDOptions& options = {});
 };
 
+/// For MomentumSGD.
 struct MomentumSGDOptions {
+  /// The learning rate.
   double lr = 0.01;
+  /// How much of the last step is kept.
   double momentum = 0.9;
 };
 

@@ -29,6 +29,7 @@ class UpdateRule {
 
   /// The rule's own value, or else the optimizer's.
   double hyperparam(std::string_view name) const { return hyperparameters_.get(name); }
+  /// Sets it for this rule alone.
   void set_hyperparam(std::string_view name, double value) { hyperparameters_.set(name, value); }
 
   /// Empty before the first step.
@@ -37,11 +38,13 @@ class UpdateRule {
 
   /// A hook for this parameter alone.
   void add_hook(OptimizerHook hook, const HookOptions& options = {});
+  /// Removes the hook of that name.
   void remove_hook(std::string_view name) { OptimizerHook::remove(hooks_, name); }
 
   /// A subclass that saves more than its state calls this too, and starts its own keys with an underscore.
   virtual void serialize(Serializer& serializer);
 
+  /// Whether it changes its parameter.
   bool enabled = true;
 
  protected:

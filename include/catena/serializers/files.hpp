@@ -9,6 +9,7 @@
 
 namespace catena {
 
+/// The formats, with their extensions.
 enum class FileFormat : std::uint8_t {
   npz,          ///< .npz
   npy,          ///< .npy, for one array
@@ -21,6 +22,7 @@ enum class FileFormat : std::uint8_t {
 /// or none.
 using EntryConverter = std::function<std::map<std::string, Array>(const std::string& key, const Array& array)>;
 
+/// For `save` and its kin.
 struct SaveOptions {
   /// For NPZ and HDF5.
   bool compress = false;
@@ -28,9 +30,11 @@ struct SaveOptions {
   std::optional<FileFormat> format = {};
   /// Whose names, and numbering of a Sequential, an object's keys get.
   Naming naming = Naming::catena;
+  /// Renames or changes arrays on their way into the file.
   EntryConverter convert = {};
 };
 
+/// For `load` and its kin.
 struct LoadOptions {
   /// The part of the file to load from, such as "predictor".
   std::string path = {};
@@ -48,7 +52,7 @@ struct LoadOptions {
 
 /// What a load did, by key below `LoadOptions::path`.
 struct LoadReport {
-  std::vector<std::string> loaded;
+  std::vector<std::string> loaded;   ///< in both
   std::vector<std::string> missing;  ///< in the object only
   std::vector<std::string> extra;    ///< in the file only
   std::vector<std::string> skipped;  ///< ignored, or of another shape or kind
@@ -74,12 +78,15 @@ LoadReport load(const std::string& path, T& object, const LoadOptions& options =
   return detail::load_object(path, [&](Serializer& serializer) { object.serialize(serializer); }, options);
 }
 
+/// Saves arrays under their names.
 void save_arrays(const std::string& path, const std::map<std::string, Array>& arrays, const SaveOptions& options = {});
 /// All numeric entries of a file, on the CPU. That of an NPY file is named "arr_0".
 std::map<std::string, Array> load_arrays(const std::string& path, const LoadOptions& options = {});
 
+///@{
 /// The same for a file with one array, such as an NPY file.
 void save_array(const std::string& path, const Array& array, const SaveOptions& options = {});
 Array load_array(const std::string& path, const LoadOptions& options = {});
+///@}
 
 }  // namespace catena

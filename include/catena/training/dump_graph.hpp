@@ -6,6 +6,7 @@
 
 namespace catena::extensions {
 
+/// For DumpGraph.
 struct DumpGraphOptions {
   /// In the trainer's folder.
   std::string filename = "cg.dot";
@@ -20,6 +21,7 @@ class DumpGraph : public Extension {
 
   void initialize(Trainer& trainer) override;
   void operator()(Trainer& trainer) override;
+  bool is_output() const override { return true; }
   void finalize(Trainer& /*trainer*/) override { capture_.reset(); }
 
  private:

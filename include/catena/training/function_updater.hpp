@@ -27,6 +27,7 @@ class FunctionUpdater : public Updater {
     return add_iterator(name, std::unique_ptr<Iterator>(std::make_unique<Batches>(std::move(batches))));
   }
   FunctionUpdater& add_iterator(const std::string& name, std::unique_ptr<Iterator> batches);
+  /// The optimizer and its link are saved, and are known to extensions by that name.
   FunctionUpdater& add_optimizer(const std::string& name, const Optimizer& optimizer);
   /// Anything else that the step changes: a link, a number, an array or an object with `serialize`. All but a link
   /// must stay in place while the updater lives.

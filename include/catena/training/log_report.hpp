@@ -7,6 +7,7 @@
 
 namespace catena::extensions {
 
+/// For LogReport.
 struct LogReportOptions {
   /// When a row is written. The extension itself has to run in every iteration.
   Trigger trigger = epochs(1);
@@ -21,6 +22,7 @@ class LogReport : public Extension {
  public:
   explicit LogReport(LogReportOptions options = {}) : options_(std::move(options)), means_{options_.trigger} {}
 
+  /// The rows so far.
   const std::vector<Metrics>& log() const noexcept { return log_; }
 
   void initialize(Trainer& trainer) override;

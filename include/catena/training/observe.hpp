@@ -23,16 +23,20 @@ class ObserveValue : public Extension {
   std::function<double(Trainer&)> value_;
 };
 
+/// Reports what `value` returns, as `key`.
 inline ObserveValue observe_value(std::string key, std::function<double(Trainer&)> value) {
   return {std::move(key), std::move(value)};
 }
 /// The rate of the last step: the hyperparameter "lr", or else "alpha".
 ObserveValue observe_lr(const std::string& optimizer = "main", std::string key = "lr");
 
+/// For ParameterStatistics.
 struct ParameterStatisticsOptions {
   /// Goes before the keys, with a slash.
   std::string prefix = {};
+  /// Whether it reports on the values.
   bool report_params = true;
+  /// Whether it reports on the gradients.
   bool report_grads = true;
   /// Take the place of "mean", "std", "min", "max", "zeros" and "percentile/0" to "percentile/6".
   std::map<std::string, std::function<double(const Array&)>> statistics = {};

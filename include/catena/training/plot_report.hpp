@@ -7,6 +7,7 @@
 
 namespace catena::extensions {
 
+/// For PlotReport.
 struct PlotReportOptions {
   /// In the trainer's folder.
   std::string filename = "plot.svg";
@@ -14,7 +15,9 @@ struct PlotReportOptions {
   Trigger trigger = epochs(1);
   /// "epoch", "iteration", "elapsed_time" or a reported key.
   std::string x_key = "epoch";
+  /// Above the plot.
   std::string title = {};
+  /// Of the vertical axis.
   bool log_scale = false;
 };
 
@@ -28,6 +31,7 @@ class PlotReport : public Extension {
 
   void initialize(Trainer& trainer) override;
   void operator()(Trainer& trainer) override;
+  bool is_output() const override { return true; }
   void finalize(Trainer& trainer) override;
   void serialize(Serializer& serializer) override;
 

@@ -6,14 +6,18 @@
 
 namespace catena {
 
+/// For `predict`.
 struct PredictOptions {
+  /// How many examples run at once.
   std::int64_t batch_size = 64;
   /// How many leading fields of an example are inputs. By default as few as the model takes, which leaves out a label.
   /// Named fields are all passed.
   std::optional<int> inputs = {};
+  ///@{
   /// These two are as in BatchOptions. For a callable that is no link, the device is by default the CPU.
   Converter converter = {};
   std::optional<Device> device = {};
+  ///@}
   /// If positive, that many threads fetch the examples ahead.
   int n_threads = 0;
 };

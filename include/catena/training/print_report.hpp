@@ -7,6 +7,7 @@
 
 namespace catena::extensions {
 
+/// For PrintReport.
 struct PrintReportOptions {
   /// The name of the LogReport to print from.
   std::string log_report = "LogReport";
@@ -25,6 +26,7 @@ class PrintReport : public Extension {
 
   void initialize(Trainer& trainer) override;
   void operator()(Trainer& trainer) override;
+  bool is_output() const override { return true; }
 
  private:
   std::vector<std::string> entries_;

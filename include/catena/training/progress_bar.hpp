@@ -6,6 +6,7 @@
 
 namespace catena::extensions {
 
+/// For ProgressBar.
 struct ProgressBarOptions {
   /// The shortest time between two drawings.
   double interval_seconds = 0.1;
@@ -20,6 +21,7 @@ class ProgressBar : public Extension {
 
   void initialize(Trainer& trainer) override;
   void operator()(Trainer& trainer) override;
+  bool is_output() const override { return true; }
   void finalize(Trainer& trainer) override;
 
  private:

@@ -9,11 +9,13 @@
 // A shift sets a hyperparameter from t, the number of times that it has run: by default once in each iteration.
 namespace catena::extensions {
 
+/// For all shifts.
 struct ShiftOptions {
   /// The value to start from; by default the optimizer's.
   std::optional<double> init = {};
   /// The value to stop at.
   std::optional<double> target = {};
+  /// Its name in the updater.
   std::string optimizer = "main";
 };
 

@@ -10,11 +10,13 @@ namespace catena {
 
 namespace extensions {
 
+/// For Snapshot.
 struct SnapshotOptions {
   /// In the trainer's folder. "{iteration}" and "{epoch}" stand for those counts. Without a known extension it is NPZ.
   std::string filename = "snapshot_iter_{iteration}";
   /// How many of the newest files stay; all if 0.
   int keep = 0;
+  /// The format and its settings.
   SaveOptions save = {};
 };
 
@@ -24,11 +26,14 @@ class Snapshot : public Extension {
   /// Without a target it saves the trainer.
   explicit Snapshot(SnapshotOptions options = {}, detail::SerializeCall target = {});
 
+  /// With the format filled in.
   const SnapshotOptions& options() const noexcept { return options_; }
+  /// Or else another object.
   bool saves_trainer() const noexcept { return !target_; }
 
   void initialize(Trainer& trainer) override;
   void operator()(Trainer& trainer) override;
+  bool is_output() const override { return true; }
   void on_stop(Trainer& trainer) override;
   std::string default_name() const override { return target_ ? "snapshot_object" : "snapshot"; }
   Trigger default_trigger() const override { return epochs(1); }

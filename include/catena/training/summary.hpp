@@ -21,6 +21,7 @@ class Summary {
   /// The sum of a key's weights.
   double weight(const std::string& key);
 
+  /// Saves or loads its state.
   void serialize(Serializer& serializer);
 
  private:

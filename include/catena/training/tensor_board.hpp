@@ -7,6 +7,7 @@
 
 namespace catena::extensions {
 
+/// For TensorBoard.
 struct TensorBoardOptions {
   /// When the means are written. The extension itself has to run in every iteration.
   Trigger trigger = epochs(1);
@@ -24,6 +25,7 @@ class TensorBoard : public Extension {
 
   void initialize(Trainer& trainer) override;
   void operator()(Trainer& trainer) override;
+  bool is_output() const override { return true; }
   void serialize(Serializer& serializer) override { means_.exchange(serializer); }
 
  private:

@@ -11,6 +11,7 @@ class ManualScheduleTrigger {
   ManualScheduleTrigger(std::vector<double> points, IntervalTrigger::Unit unit);
 
   bool operator()(Trainer& trainer);
+  /// Saves or loads its state.
   void serialize(Serializer& serializer);
 
  private:
@@ -19,6 +20,7 @@ class ManualScheduleTrigger {
   detail::LastAsked last_;
 };
 
+/// For OnceTrigger.
 struct OnceTriggerOptions {
   /// Whether it also fires in the first iteration after a load.
   bool call_on_resume = false;
@@ -30,6 +32,7 @@ class OnceTrigger {
   explicit OnceTrigger(const OnceTriggerOptions& options = {}) : fires_in_this_run_(options.call_on_resume) {}
 
   bool operator()(Trainer& trainer);
+  /// Saves or loads its state.
   void serialize(Serializer& serializer) { serializer("_flag_first", is_first_); }
 
  private:
@@ -43,6 +46,7 @@ class TimeTrigger {
   explicit TimeTrigger(double seconds);
 
   bool operator()(Trainer& trainer);
+  /// Saves or loads its state.
   void serialize(Serializer& serializer) { serializer("next_time", next_time_); }
 
  private:

@@ -12,7 +12,13 @@
 
 namespace catena {
 
+namespace detail {
+class Team;
+}
+
+/// For Trainer.
 struct TrainerOptions {
+  /// The length of the training, or a condition that ends it.
   Trigger stop = epochs(1);
   /// The folder for logs and other output. `run` creates it.
   std::string out = "result";
@@ -20,7 +26,9 @@ struct TrainerOptions {
 
 /// What is not given comes from the extension.
 struct ExtendOptions {
+  /// When it runs.
   std::optional<Trigger> trigger = {};
+  /// Its place in the order, as in the namespace `priority`.
   std::optional<int> priority = {};
   /// A name that is taken gets "_1", "_2" and so on.
   std::string name = {};
@@ -46,6 +54,7 @@ class Trainer {
   Extension& extend(Callable callable, ExtendOptions options = {}) {
     return add(wrap(std::move(callable)), std::move(options));
   }
+  /// The extension of that name. Throws if there is none.
   Extension& extension(std::string_view name) const;
   /// In the order in which they run.
   std::vector<Extension*> extensions() const;
@@ -54,19 +63,31 @@ class Trainer {
   void run();
   /// Ends the training once the present iteration is over. Any thread may call it.
   void stop() noexcept { is_stopped_ = true; }
+  /// Whether `stop` was called.
   bool is_stopped() const noexcept { return is_stopped_; }
 
+  /// What takes the steps.
   Updater& updater() const noexcept { return *updater_; }
+  /// The number of steps so far.
   std::int64_t iteration() const noexcept { return updater_->iteration(); }
+  /// The number of completed passes.
   std::int64_t epoch() const { return static_cast<std::int64_t>(epoch_detail()); }
+  /// The same with the fraction of the present one.
   double epoch_detail() const { return updater_->epoch_detail(); }
-  /// Seconds of training, those before it was saved and loaded included.
+  /// This process's rank if an optimizer is distributed, and else 0.
+  int rank() const;
+  /// Seconds of training, those before it was saved and loaded included. In a distributed job they are rank 0's at the
+  /// end of the last step.
   double elapsed_time() const;
   /// What was reported in the present iteration.
   Observation& observation() noexcept { return observation_; }
+  /// Names the objects that report.
   Reporter& reporter() noexcept { return reporter_; }
+  ///@{
+  /// As in the options.
   const Trigger& stop_trigger() const noexcept { return options_.stop; }
   const std::string& out() const noexcept { return options_.out; }
+  ///@}
 
   /// The updater, triggers and extensions, and this thread's default generator.
   void serialize(Serializer& serializer);
@@ -82,6 +103,9 @@ class Trainer {
   Extension& add(std::unique_ptr<Extension> extension, ExtendOptions options);
   Extension* find(std::string_view name) const;
   bool should_stop();
+  bool goes_on();
+  bool runs_here(const Entry& entry) const;
+  double own_seconds() const;
   void loop();
   void match_foreign_extensions(const Serializer& serializer) const;
 
@@ -94,6 +118,8 @@ class Trainer {
   std::atomic<bool> is_stopped_ = false;
   double earlier_seconds_ = 0;
   std::optional<double> started_at_;  // while it runs
+  detail::Team* team_ = nullptr;      // the same, in a distributed job
+  double agreed_seconds_ = 0;
 };
 
 }  // namespace catena

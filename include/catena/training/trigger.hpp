@@ -25,16 +25,21 @@ struct LastAsked {
 /// As a trainer's `stop`, it is the length of the training.
 class IntervalTrigger {
  public:
+  /// What is counted.
   enum class Unit : std::uint8_t { epoch, iteration };
 
   IntervalTrigger(double period, Unit unit);
 
   bool operator()(Trainer& trainer);
+  ///@{
+  /// As given.
   double period() const noexcept { return period_; }
   Unit unit() const noexcept { return unit_; }
+  ///@}
   /// How many periods the training has lasted.
   double progress(Trainer& trainer) const;
 
+  /// Saves or loads its state.
   void serialize(Serializer& serializer) { last_.serialize(serializer); }
 
  private:
@@ -45,6 +50,7 @@ class IntervalTrigger {
 
 /// The period may be a fraction.
 inline IntervalTrigger epochs(double period) { return {period, IntervalTrigger::Unit::epoch}; }
+/// Every so many steps.
 inline IntervalTrigger iterations(std::int64_t period) {
   return {static_cast<double>(period), IntervalTrigger::Unit::iteration};
 }
@@ -67,6 +73,7 @@ class Trigger {
   /// As `stop`, the longest that the training can last: the interval, or what the callable's `limit()` says, or null.
   const IntervalTrigger* limit() const noexcept { return limit_ ? &*limit_ : interval(); }
 
+  /// Saves or loads its state.
   void serialize(Serializer& serializer) {
     if (serialize_ != nullptr) serialize_(call_, serializer);
   }

@@ -12,6 +12,7 @@ class Updater {
  public:
   virtual ~Updater() = default;
 
+  /// Takes a step, and counts it.
   void update();
   /// The number of steps so far.
   std::int64_t iteration() const noexcept { return iteration_; }
@@ -20,10 +21,14 @@ class Updater {
   /// Its value before the last step.
   double previous_epoch_detail() { return previous_epoch_detail_ >= 0 ? previous_epoch_detail_ : epoch_detail(); }
 
+  /// The iterator of that name. Throws if there is none.
   virtual Iterator& iterator(std::string_view name) = 0;
+  /// The same for an optimizer.
   virtual Optimizer& optimizer(std::string_view name) = 0;
+  /// All that `optimizer` knows.
   virtual std::vector<std::string> optimizer_names() const { return {"main"}; }
 
+  /// Saves or loads its state.
   virtual void serialize(Serializer& serializer) { serializer("iteration", iteration_); }
 
  protected:
@@ -31,6 +36,7 @@ class Updater {
   Updater(const Updater&) = default;
   Updater& operator=(const Updater&) = default;
 
+  /// The step itself.
   virtual void update_core() = 0;
 
  private:
@@ -38,10 +44,13 @@ class Updater {
   double previous_epoch_detail_ = -1;
 };
 
+/// For StandardUpdater.
 struct StandardUpdaterOptions {
+  ///@{
   /// These two are as in BatchOptions.
   Converter converter = {};
   std::optional<Device> device = {};
+  ///@}
   /// The batches for each step. Their gradients and reports are averaged by their numbers of examples, and only one
   /// graph is alive at a time.
   int accumulate = 1;

@@ -7,6 +7,7 @@
 // that finds no report is an error.
 namespace catena {
 
+/// Which way a value improves.
 enum class Goal : std::uint8_t { minimize, maximize };
 
 /// Fires at each check that finds a new best value.
@@ -17,6 +18,7 @@ class BestValueTrigger {
   bool operator()(Trainer& trainer);
   /// NaN before the first check.
   double best_value() const noexcept { return best_; }
+  /// Saves or loads its state.
   void serialize(Serializer& serializer);
 
  private:
@@ -26,17 +28,21 @@ class BestValueTrigger {
   double best_;
 };
 
+/// Fires at each new highest value.
 struct MaxValueTrigger : BestValueTrigger {
   explicit MaxValueTrigger(std::string key, Trigger check = epochs(1))
       : BestValueTrigger(std::move(key), Goal::maximize, std::move(check)) {}
 };
 
+/// Fires at each new lowest value.
 struct MinValueTrigger : BestValueTrigger {
   explicit MinValueTrigger(std::string key, Trigger check = epochs(1))
       : BestValueTrigger(std::move(key), Goal::minimize, std::move(check)) {}
 };
 
+/// For EarlyStoppingTrigger.
 struct EarlyStoppingOptions {
+  /// The key of the value.
   std::string monitor = "validation/main/loss";
   /// After how many checks in a row without improvement it stops.
   int patience = 3;
@@ -44,6 +50,7 @@ struct EarlyStoppingOptions {
   std::optional<Goal> goal = {};
   /// An improvement must be larger than this.
   double min_delta = 0;
+  /// When its mean is looked at.
   Trigger check = epochs(1);
   /// When it stops in any case.
   IntervalTrigger limit = epochs(100);
@@ -55,7 +62,9 @@ class EarlyStoppingTrigger {
   explicit EarlyStoppingTrigger(EarlyStoppingOptions options = {});
 
   bool operator()(Trainer& trainer);
+  /// When it stops in any case.
   const IntervalTrigger& limit() const noexcept { return options_.limit; }
+  /// Saves or loads its state.
   void serialize(Serializer& serializer);
 
  private:

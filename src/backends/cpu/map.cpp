@@ -55,13 +55,13 @@ bool try_without_plan(Formula formula, const Array& output, std::span<const Oper
     operands.masks[slot++] = -1;
     return body.contiguous && body.size == size;
   };
-  if (output.dtype() != Dtype::float32 || !add_array(output.body())) return false;
+  if (output.dtype() != Dtype::float32 || !add_array(body_of(output))) return false;
   for (const Operand& input : inputs) {
     if (input.array == nullptr) {
       std::fill_n(constants[slot], vector_width<float>, static_cast<float>(input.scalar.to_double()));
       operands.data[slot] = constants[slot];
       operands.masks[slot++] = 0;
-    } else if (input.array->dtype() != Dtype::float32 || !add_array(input.array->body())) {
+    } else if (input.array->dtype() != Dtype::float32 || !add_array(body_of(*input.array))) {
       return false;
     }
   }
@@ -183,8 +183,8 @@ class Map {
   void add_array(std::size_t slot, const Array& array) {
     masks_[slot] = -1;
     arrays_[array_count_++] = &array;
-    const ArrayBody& body = array.body();
-    const ArrayBody& first = arrays_[0]->body();
+    const ArrayBody& body = body_of(array);
+    const ArrayBody& first = body_of(*arrays_[0]);
     const bool in_step = (body.contiguous && first.contiguous) || (body.dense && body.strides == first.strides);
     flat_ = flat_ && body.dtype == dtype_of<T> && body.size == first.size && in_step;
   }

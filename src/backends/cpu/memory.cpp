@@ -1,10 +1,10 @@
 // Where the CPU devices get their memory.
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <cstdlib>
 
 #include "backends/cpu/cpu_backend.hpp"
+#include "backends/cpu/free_memory.hpp"
 
 namespace catena::cpu {
 namespace {
@@ -43,7 +43,8 @@ class HostMemory final : public MemorySource {
 
   void* allocate(std::int64_t bytes) override {
     // With overcommit the system would grant this, and kill the process on first use.
-    if (installed_ > 0 && bytes > installed_) return nullptr;
+    constexpr std::int64_t worth_asking = std::int64_t{64} << 20;
+    if (bytes >= worth_asking && bytes > free_memory()) return nullptr;
     const auto size = static_cast<std::size_t>(bytes);
     return is_mapped(bytes) ? map_huge_pages(size) : std::aligned_alloc(host_alignment, size);
   }
@@ -55,9 +56,6 @@ class HostMemory final : public MemorySource {
       std::free(block);
     }
   }
-
- private:
-  std::int64_t installed_ = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 };
 
 }  // namespace

@@ -83,7 +83,7 @@ void reduce_runs(Reduction reduction, const T* x, Ints sizes, T* out) {
 
 template <class T>
 void reduce_as(Reduction reduction, const Array& x, const Ints& axes, const Array& out) {
-  const Array source = x.dtype() == dtype_of<T> && x.body().dense ? x : copy_like(x, dtype_of<T>);
+  const Array source = x.dtype() == dtype_of<T> && body_of(x).dense ? x : copy_like(x, dtype_of<T>);
   const AxisRuns runs(source, axes);
   if (runs.kept_in_order && out.dtype() == dtype_of<T>) {
     reduce_runs(reduction, host_pointer<const T>(source), runs.sizes, host_pointer<T>(out));
@@ -130,7 +130,7 @@ void CpuBackend::reduce(Reduction reduction, const Array& x, const Ints& axes, c
 }
 
 Array CpuBackend::softmax(const Array& x, int axis, bool logarithm) {
-  if (x.dtype() != accumulator_dtype(x.dtype()) || !x.body().dense || x.strides()[axis] != 1) return {};
+  if (x.dtype() != accumulator_dtype(x.dtype()) || !body_of(x).dense || x.strides()[axis] != 1) return {};
   Array y = allocate_like(x);
   const std::int64_t width = x.shape()[axis];
   with_real_type(x.dtype(), [&]<class T>(T /*type*/) {

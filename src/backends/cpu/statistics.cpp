@@ -17,7 +17,7 @@ namespace {
 class Parts {
  public:
   static std::optional<Parts> of(const Array& x, const Ints& axes) {
-    if (x.dtype() != accumulator_dtype(x.dtype()) || !x.body().dense) return std::nullopt;
+    if (x.dtype() != accumulator_dtype(x.dtype()) || !body_of(x).dense) return std::nullopt;
     const AxisRuns runs(x, axes);
     const Ints& sizes = runs.sizes;
     if (!runs.kept_in_order) return std::nullopt;

@@ -25,6 +25,7 @@ struct Api {
   CATENA_IMPORT(cuCtxPopCurrent);
   CATENA_IMPORT(cuStreamCreate);
   CATENA_IMPORT(cuStreamSynchronize);
+  CATENA_IMPORT(cuStreamWaitEvent);
   CATENA_IMPORT(cuEventCreate);
   CATENA_IMPORT(cuEventRecord);
   CATENA_IMPORT(cuEventQuery);

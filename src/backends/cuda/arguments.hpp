@@ -7,7 +7,7 @@ namespace catena::cuda {
 
 /// Of the first element, in device memory.
 inline void* address(const Array& x) {
-  return static_cast<std::byte*>(detail::storage_of(x).data()) + x.body().offset * itemsize(x.dtype());
+  return static_cast<std::byte*>(detail::storage_of(x).data()) + detail::body_of(x).offset * itemsize(x.dtype());
 }
 
 /// An alpha or beta of 1 or 0, in host memory: a double for float64 data, and else a float.

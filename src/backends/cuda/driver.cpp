@@ -5,6 +5,7 @@
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/cudnn.hpp"
+#include "backends/cuda/nccl.hpp"
 #include "backends/families.hpp"
 #include "core/fail.hpp"
 
@@ -88,6 +89,9 @@ class CudaDriver final : public gpu::Driver {
         stream_(new_stream(context_)),
         cublas_(stream_) {
     traits = compiler_.traits();
+#ifdef CATENA_WITH_NCCL
+    nccl_ = make_nccl(context_, stream_);
+#endif
   }
 
   // With the driver's pool, not even a block that leaves the cache makes the host wait.
@@ -194,6 +198,8 @@ class CudaDriver final : public gpu::Driver {
     return multiplies(convolution.x.dtype()) && cudnn_->convolve(convolution);
   }
 
+  Collectives* collectives() override { return nccl_.get(); }
+
  private:
   std::unique_ptr<Cudnn> open_cudnn() const {
 #ifdef CATENA_WITH_CUDNN
@@ -219,6 +225,7 @@ class CudaDriver final : public gpu::Driver {
   Cublas cublas_;
   std::once_flag cudnn_tried_;
   std::unique_ptr<Cudnn> cudnn_;
+  std::unique_ptr<Collectives> nccl_;
 };
 
 }  // namespace

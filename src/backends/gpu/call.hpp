@@ -34,7 +34,7 @@ struct Call {
   Call& array(const Array& x, Binding binding) {
     bindings.push_back(binding);
     blocks.push_back(storage_of(x).data());
-    return word(x.body().offset);
+    return word(body_of(x).offset);
   }
 
   template <class... Values>

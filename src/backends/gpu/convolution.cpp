@@ -19,7 +19,7 @@ bool pads_evenly(const Window& window) {
 // Libraries also want more alignment than a view has.
 Array packed_channels_last(const Array& x) {
   const Array ordered = in_order(x, channels_last_order(x.ndim()));
-  return ordered.body().offset == 0 ? ordered : copy_like(ordered);
+  return body_of(ordered).offset == 0 ? ordered : copy_like(ordered);
 }
 
 }  // namespace

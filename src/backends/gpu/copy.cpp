@@ -13,11 +13,11 @@ const Tape& identity_tape() {
 
 // Whether one run of bytes is the same array as either.
 bool have_one_layout(const Array& a, const Array& b) {
-  return a.dtype() == b.dtype() && a.shape() == b.shape() && a.body().dense && b.body().dense &&
+  return a.dtype() == b.dtype() && a.shape() == b.shape() && body_of(a).dense && body_of(b).dense &&
          is_laid_out_in(a, memory_order(b));
 }
 
-std::int64_t byte_offset(const Array& x) { return x.body().offset * itemsize(x.dtype()); }
+std::int64_t byte_offset(const Array& x) { return body_of(x).offset * itemsize(x.dtype()); }
 
 }  // namespace
 
@@ -36,13 +36,13 @@ void GpuBackend::copy(const Array& source, const Array& target) {
 void GpuBackend::fill(Scalar value, const Array& target) {
   const Array element = allocate({}, target.dtype(), Device());
   cpu_backend().fill(value, element);
-  const Array bits = make_view(element.body().storage, bits_of(target.dtype()), Device(), {}, {}, 0);
+  const Array bits = make_view(body_of(element).storage, bits_of(target.dtype()), Device(), {}, {}, 0);
   run_map(identity_tape(), std::array{&target}, std::array{Operand(Scalar(bits.item<std::int64_t>()))},
           {.compute = Dtype::int64, .moves_bits = true});
 }
 
 void GpuBackend::upload(const Array& source, const Array& target) {
-  if (!target.body().dense || source.size() != target.size()) {
+  if (!body_of(target).dense || source.size() != target.size()) {
     const Array arrived = allocate_like(source, target.dtype(), target.device());
     upload(source, arrived);
     copy(arrived, target);
@@ -57,7 +57,7 @@ void GpuBackend::upload(const Array& source, const Array& target) {
 }
 
 void GpuBackend::download(const Array& source, const Array& target) {
-  const Array dense = source.body().dense ? source : copy_like(source);
+  const Array dense = body_of(source).dense ? source : copy_like(source);
   const bool is_direct = have_one_layout(dense, target);
   const Array arrived = is_direct ? target : allocate_like(dense, dense.dtype(), Device());
   ++counters.waits;

@@ -85,6 +85,8 @@ class Driver : public MemorySource {
   /// Returns false, having done nothing, if the library has no fitting algorithm.
   virtual bool convolve(const Convolution& /*convolution*/) { return false; }
 
+  virtual Collectives* collectives() { return nullptr; }
+
   Traits traits;
 };
 

@@ -14,6 +14,7 @@ class GpuBackend : public Backend {
 
   CachingAllocator& allocator() override { return allocator_; }
   void synchronize() override;
+  Collectives* collectives() override { return driver_->collectives(); }
 
   void copy(const Array& source, const Array& target) override;
   void fill(Scalar value, const Array& target) override;

@@ -212,7 +212,7 @@ void GpuBackend::reduce(Reduction reduction, const Array& x, const Ints& axes, c
 }
 
 Array GpuBackend::softmax(const Array& x, int axis, bool logarithm) {
-  if (!x.body().dense || x.strides()[axis] != 1) return {};
+  if (!body_of(x).dense || x.strides()[axis] != 1) return {};
   Array y = allocate_like(x);
   const std::int64_t width = x.shape()[axis];
   const std::int64_t rows = x.size() / width;

@@ -17,7 +17,7 @@ template <class T, class Measure, class Single, class Batched>
 void gemm(Measure measure, Single single, Batched batched, cl_command_queue queue, const MatrixProduct& product) {
   const auto& [a, b, out, rows, columns, depth, batch, accumulate] = product;
   const auto form = [](const Matrices& x) { return x.transposed ? CLBlastTransposeYes : CLBlastTransposeNo; };
-  const auto offset = [](const Array& x) { return unsigned_size(x.body().offset); };
+  const auto offset = [](const Array& x) { return unsigned_size(body_of(x).offset); };
   const auto size = unsigned_size;
   const T beta = accumulate ? 1 : 0;
   if (batch > 1) {

@@ -1,15 +1,12 @@
 #pragma once
 
 #include <catena/autograd/variable.hpp>
-#include <map>
+#include <catena/links/named_variables.hpp>
 #include <string>
 #include <type_traits>
 #include <utility>
 
 namespace catena {
-
-/// The argument of a `forward` that takes its inputs by name.
-using NamedVariables = std::map<std::string, Variable, std::less<>>;
 
 // Calls whose number of arguments is only known at run time.
 namespace detail {
@@ -33,10 +30,29 @@ Variable call_for_variable(Callable& callable, const Args&... args) {
   }
 }
 
+template <class Callable, class Input, class... Taken>
+constexpr bool takes_some() {
+  if constexpr (std::is_invocable_v<Callable&, const Input&, const Taken&...>) {
+    return true;
+  } else if constexpr (sizeof...(Taken) + 1 < most_spread_arguments) {
+    return takes_some<Callable, Input, Input, Taken...>();
+  } else {
+    return false;
+  }
+}
+
+template <class Callable, class Input>
+concept TakesBatches = takes_some<Callable, Input>() || takes_some<Callable, Array>() ||
+                       TakesList<Callable, Variables> || TakesList<Callable, NamedVariables>;
+
 /// Passes the arrays or variables one by one, or else together as Variables.
 template <class Callable, class List, std::size_t... Taken>
 Variable call_with(Callable& callable, const List& args, std::index_sequence<Taken...> /*taken*/ = {}) {
   constexpr int count = sizeof...(Taken);
+  if constexpr (count == 0) {
+    constexpr bool has_forward = TakesBatches<Callable, typename List::value_type>;
+    static_assert(has_forward, "the model needs a public forward that takes variables, Variables or NamedVariables");
+  }
   if constexpr (count > 0 && std::is_invocable_v<Callable&, decltype(args[Taken])...>) {
     if (args.size() == count) return call_for_variable(callable, args[Taken]...);
   }
@@ -56,6 +72,8 @@ template <class Callable>
 Variable call_with_named(Callable& callable, const NamedVariables& args) {
   if constexpr (TakesList<Callable, NamedVariables>) {
     return call_for_variable(callable, args);
+  } else if constexpr (!TakesBatches<Callable, Variable>) {
+    throw_wrong_arguments(static_cast<int>(args.size()), true);  // `call_with` tells the compiler's user, once
   } else {
     if (args.size() != 1) throw_wrong_arguments(static_cast<int>(args.size()), true);
     return call_with(callable, Variables{args.begin()->second});

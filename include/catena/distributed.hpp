@@ -1,0 +1,7 @@
+#pragma once
+
+// Training across processes. Link with catena::distributed.
+
+#include <catena/catena.hpp>
+#include <catena/distributed/communicator.hpp>
+#include <catena/distributed/data_parallel.hpp>

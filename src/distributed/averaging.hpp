@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/rank_noise.hpp"
+#include "distributed/gradient_buckets.hpp"
+#include "optimizers/gradient_exchange.hpp"
+
+namespace catena::distributed {
+
+/// The steps of a distributed optimizer. Each has three parts:
+///
+/// 1. A meeting, in which each rank tells its number of examples and whether the structure of its model has changed. If
+///    any has, nothing is sent during backward, and the models are compared and made equal after it.
+/// 2. The buckets, all of them and in one order, whichever parameters a rank has used.
+/// 3. A summary: which parameters have a gradient on any rank, which persistent arrays were written, and rank 0's
+///    generator.
+class Averaging final : public detail::GradientExchange {
+ public:
+  Averaging(Job& job, Link& model, std::int64_t bucket_bytes);
+
+  detail::Team& team() const noexcept override { return job_; }
+  void backward(Link& model, const Variable& loss, const BackwardOptions& options) override;
+  void finish(Link& model) override;
+
+ private:
+  struct Agreement {
+    double weight;  // this rank's share of the examples
+    bool has_changed;
+  };
+
+  Meeting& meeting(Link& model);
+  Agreement agreement(Link& model);
+  void complete_step(Link& model);
+  void start_afresh(Link& model);
+  std::vector<double> summarize(const std::vector<Array>& persistents);
+
+  Job& job_;
+  std::int64_t bucket_bytes_;
+  int ordinal_;
+  detail::RankNoise noise_;
+  std::vector<std::int64_t> structure_;
+  std::unique_ptr<GradientBuckets> buckets_;
+  std::vector<Stamp> persistents_;
+  std::unique_ptr<Meeting> meeting_;  // of the step that is under way
+};
+
+}  // namespace catena::distributed

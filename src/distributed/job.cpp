@@ -1,0 +1,160 @@
+#include "distributed/job.hpp"
+
+#include <algorithm>
+#include <catena/core/creation.hpp>
+#include <catena/core/warning.hpp>
+#include <cstdlib>
+
+#include "core/backend.hpp"
+#include "core/fail.hpp"
+#include "core/storage.hpp"
+#include "distributed/state.hpp"
+
+namespace catena::distributed {
+
+using namespace detail;
+
+namespace {
+
+Array in_host_memory(const Array& x) { return x.device().is_host() ? x : x.to(Device()); }
+Device host_side(const Device& device) { return device.is_host() ? device : Device(); }
+
+void count_direct(const Array& own) {
+  ++wire().traffic.messages;
+  wire().traffic.bytes += own.nbytes();
+}
+
+Request start_transfer(const Channel& channel, Collectives* direct, const Array& own, const Array& result,
+                       Combine how) {
+  if (direct == nullptr) return channel.allreduce(in_host_memory(own), result, how);
+  count_direct(own);
+  direct->allreduce(own, how);
+  return {};
+}
+
+bool is_nccl_allowed() {
+  const char* setting = std::getenv("CATENA_NCCL");
+  return setting == nullptr || std::string_view(setting) != "0";
+}
+
+}  // namespace
+
+Transfer::Transfer(const Channel& channel, Collectives* direct, const Array& own, Combine how)
+    : device_(own.device()),
+      direct_(direct),
+      result_(direct != nullptr ? own : empty(own.shape(), own.dtype(), host_side(device_))),
+      request_(start_transfer(channel, direct, own, result_, how)) {}
+
+Array Transfer::finish(std::string_view what) {
+  if (direct_ != nullptr) direct_->join();
+  request_.wait(what);
+  return result_.to(device_);
+}
+
+Job& Job::instance() {
+  static auto* const job = new Job;  // never destroyed: the exit handler and static models use it
+  return *job;
+}
+
+Job::Job() : seat_(take_seat(calls_)) {
+  if (owns_mpi_) finalize_at_exit(calls_, seat_);
+}
+
+Collectives* Job::meet_on(const Device& device, std::string purpose) {
+  Collectives* own = backend_of(device).collectives();
+  const bool is_usable =
+      own != nullptr && size() > 1 && !is_direct_way_taken && direct_.value_or(own) == own && is_nccl_allowed();
+  Meeting meeting = meet(std::move(purpose), 0, is_usable);
+  if (!std::ranges::all_of(meeting.cards(), &Card::flag) || own == nullptr) return nullptr;
+  if (!direct_) connect(*own);
+  return direct_.value_or(nullptr);
+}
+
+// No rank connects unless all can, since connecting waits for them.
+void Job::connect(Collectives& collectives) {
+  direct_ = nullptr;
+  const auto works_everywhere = [&](const std::function<void()>& step) {
+    std::string failure;
+    try {
+      step();
+    } catch (const DeviceError& error) {
+      failure = format("rank {}: {}", rank(), error.what());
+    }
+    const std::vector<std::string> failures = gather("the start of NCCL", failure);
+    const auto first = std::ranges::find_if_not(failures, &std::string::empty);
+    if (first != failures.end() && rank() == 0)
+      warn(format("arrays travel between the GPUs through the host, which is slower: {}", *first));
+    return first == failures.end();
+  };
+  std::string address;
+  if (!works_everywhere([&] { address = collectives.prepare(rank()); })) return;
+  address = gather("the start of NCCL", address)[0];
+  if (works_everywhere([&] { collectives.connect(address, rank(), size()); })) direct_ = &collectives;
+}
+
+Array Job::allreduce(const Array& x, Combine how) {
+  constexpr std::array names{"sum", "maximum", "minimum"};
+  const std::string what =
+      format("allreduce ({}) of {} {}", names.at(static_cast<std::size_t>(how)), x.dtype(), x.shape());
+  Collectives* direct = meet_on(x.device(), what);
+  if (x.size() == 0) return x.copy();
+  const Dtype wide = is_floating(x.dtype()) ? Dtype::float32 : Dtype::int32;
+  const Array own = empty(x.shape(), itemsize(x.dtype()) < 4 ? wide : x.dtype(), x.device());
+  own.copy_from(x);
+  return Transfer(calls_, direct, own, how).finish(what).astype(x.dtype());
+}
+
+Array Job::stack(const Array& x) {
+  const std::string what = format("allgather of {} {}", x.dtype(), x.shape());
+  Collectives* direct = meet_on(x.device(), what);
+  Shape shape{size()};
+  for (const std::int64_t extent : x.shape()) shape.push_back(extent);
+  const Array own = x.contiguous();
+  const Array all = empty(shape, x.dtype(), direct != nullptr ? x.device() : host_side(x.device()));
+  if (x.size() > 0 && direct != nullptr) {
+    count_direct(own);
+    direct->allgather(own, all);
+    direct->join();
+  } else if (x.size() > 0) {
+    calls_.allgather(in_host_memory(own), all).wait(what);
+  }
+  return all.to(x.device());
+}
+
+void Job::broadcast(const Array& x, int root) {
+  const std::string what = format("broadcast of {} {} from rank {}", x.dtype(), x.shape(), root);
+  Collectives* direct = meet_on(x.device(), what);
+  if (x.size() == 0) return;
+  if (direct != nullptr) {
+    count_direct(x);
+    storage_of(x).raise_version();
+    direct->broadcast(x, root);
+    direct->join();
+    return;
+  }
+  const Array staged = rank() == root || x.device().is_host() ? in_host_memory(x) : empty(x.shape(), x.dtype());
+  calls_.broadcast(staged, root).wait(what);
+  if (rank() != root && !x.device().is_host()) x.copy_from(staged);
+}
+
+std::vector<std::string> Job::gather(std::string_view purpose, const std::string& bytes) {
+  Meeting meeting = meet(std::string(purpose), static_cast<double>(bytes.size()));
+  const std::span<const Card> cards = meeting.cards();
+  const auto longest = static_cast<std::int64_t>(std::ranges::max(cards, {}, &Card::number).number);
+  const Array own = zeros({longest}, Dtype::uint8);
+  const Array all = empty({size(), longest}, Dtype::uint8);
+  bytes.copy(reinterpret_cast<char*>(host_bytes(own)), bytes.size());
+  if (longest > 0) calls_.allgather(own, all).wait(purpose);
+
+  std::vector<std::string> texts;
+  texts.reserve(cards.size());
+  for (const char* next = reinterpret_cast<const char*>(host_bytes(all)); const Card& card : cards) {
+    texts.emplace_back(next, static_cast<std::size_t>(card.number));
+    next += longest;
+  }
+  return texts;
+}
+
+void Job::share(const std::function<void(Serializer&)>& serialize, int root) { copy_state(*this, serialize, root); }
+
+}  // namespace catena::distributed

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+
+#include "core/team.hpp"
+#include "distributed/meeting.hpp"
+#include "distributed/process.hpp"
+
+namespace catena::distributed {
+
+/// An allreduce that is under way, through the host or directly between GPUs.
+class Transfer {
+ public:
+  /// It takes the contiguous `own` over. Without `direct` it goes through the host.
+  Transfer(const Channel& channel, detail::Collectives* direct, const Array& own, detail::Combine how);
+
+  bool is_done() { return request_.is_done(); }
+  /// The result, on the device of `own`.
+  Array finish(std::string_view what);
+
+ private:
+  Device device_;
+  detail::Collectives* direct_;
+  Array result_;
+  Request request_;
+};
+
+/// The checked collective calls, on arrays of any device.
+class Job final : public detail::Team {
+ public:
+  static Job& instance();
+
+  const Seat& seat() const noexcept { return seat_; }
+  int rank() const noexcept override { return seat_.rank; }
+  int size() const noexcept override { return seat_.size; }
+
+  Meeting meet(std::string purpose, double number = 0, bool flag = false) const {
+    return {calls_, size(), std::move(purpose), number, flag};
+  }
+  /// Meets, and returns the direct way between the ranks' devices if all have one.
+  detail::Collectives* meet_on(const Device& device, std::string purpose);
+
+  Array allreduce(const Array& x, detail::Combine how);
+  Array sum(const Array& x) override { return allreduce(x, detail::Combine::sum); }
+  Array stack(const Array& x) override;
+  /// Into the contiguous x, which has one shape and dtype on all ranks.
+  void broadcast(const Array& x, int root);
+  std::vector<std::string> gather(std::string_view purpose, const std::string& bytes) override;
+  void share(const std::function<void(Serializer&)>& serialize, int root) override;
+
+  /// Gradients start whenever they are ready, and so cannot take turns with the other calls.
+  const Channel& gradient_channel() const noexcept { return gradients_; }
+  /// While gradients may be on the direct way, other calls keep off it.
+  bool is_direct_way_taken = false;
+
+ private:
+  Job();
+  void connect(detail::Collectives& collectives);
+
+  bool owns_mpi_ = start_mpi();
+  Channel calls_;
+  Channel gradients_;
+  Seat seat_;
+  std::optional<detail::Collectives*> direct_;  // once it was tried; null if that failed
+};
+
+}  // namespace catena::distributed

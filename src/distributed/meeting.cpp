@@ -1,0 +1,50 @@
+#include "distributed/meeting.hpp"
+
+#include <catena/core/creation.hpp>
+#include <cstring>
+
+#include "core/fail.hpp"
+#include "core/storage.hpp"
+
+namespace catena::distributed {
+
+using namespace detail;
+
+namespace {
+
+// FNV-1a, which is the same in every build.
+std::uint64_t stable_hash(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return hash;
+}
+
+Array own_card(const std::string& purpose, double number, bool flag) {
+  Array bytes = zeros({sizeof(Card)}, Dtype::uint8);
+  Card& card = *reinterpret_cast<Card*>(host_bytes(bytes));
+  purpose.copy(card.purpose.data(), card.purpose.size() - 1);
+  card.hash = stable_hash(purpose);
+  card.number = number;
+  card.flag = flag;
+  return bytes;
+}
+
+}  // namespace
+
+Meeting::Meeting(const Channel& channel, int size, std::string purpose, double number, bool flag)
+    : purpose_(std::move(purpose)),
+      cards_(empty({size, sizeof(Card)}, Dtype::uint8)),
+      request_(channel.allgather(own_card(purpose_, number, flag), cards_)) {}
+
+std::span<const Card> Meeting::cards() {
+  request_.wait(purpose_, true);
+  const std::span all(reinterpret_cast<const Card*>(host_bytes(cards_)), static_cast<std::size_t>(cards_.shape()[0]));
+  for (std::size_t rank = 1; rank < all.size(); ++rank) {
+    if (all[rank].hash == all[0].hash) continue;
+    fail<CommunicationError>("rank 0 is at {} but rank {} at {}; all ranks must make the same calls",
+                             all[0].purpose.data(), rank, all[rank].purpose.data());
+  }
+  return all;
+}
+
+}  // namespace catena::distributed
