@@ -6,7 +6,7 @@ target_link_libraries(catena-workloads PUBLIC catena::catena CLI11::CLI11)
 catena_enable_warnings(catena-workloads)
 
 add_executable(catena-bench main.cpp)
-add_executable(catena-bench-scaling EXCLUDE_FROM_ALL scaling.cpp)
+add_executable(catena-bench-scaling EXCLUDE_FROM_ALL scaling/main.cpp)
 foreach(program catena-bench catena-bench-scaling)
   target_link_libraries(${program} PRIVATE catena-workloads)
   catena_enable_warnings(${program})

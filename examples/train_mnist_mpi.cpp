@@ -10,7 +10,7 @@ namespace {
 void run(const examples::Program& program, const examples::MnistTask& task, const distributed::Communicator& ranks) {
   const auto [train_set, test_set] = examples::load_fashion_mnist(task.data);
   L::Classifier model(task.make_network());
-  model.to(program.device().is_host() ? program.device() : ranks.local_device());
+  model.to(program.device());
   distributed::synchronize_batch_normalization(model, ranks);
 
   const distributed::MultiNodeOptimizer optimizer(optimizers::Adam(model), ranks);
@@ -31,6 +31,7 @@ int main(int argc, char** argv) {
   const distributed::Communicator ranks;
   examples::MnistTask task;
   examples::Program program("train_mnist_mpi", "As train_mnist, with each batch divided among the ranks of mpirun.");
+  program.auto_device = [&] { return ranks.local_device(); };
   task.add_options(program);
   return program.run(argc, argv, [&] { run(program, task, ranks); });
 }

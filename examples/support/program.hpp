@@ -32,13 +32,18 @@ class Program {
   /// Reads the command line, calls `body` and returns the exit status.
   int run(int argc, char** argv, const std::function<void()>& body);
 
-  catena::Device device() const { return catena::get_device(device_); }
+  catena::Device device() const {
+    return device_ == "auto" && auto_device ? auto_device() : catena::get_device(device_);
+  }
   const std::string& out() const noexcept { return out_; }
   /// The path of a file in the folder for the results.
   std::string output(const std::string& name) const;
 
   /// Runs the trainer with snapshots, from the newest one if asked to resume. Ctrl-C saves and ends the program.
   void train(catena::Trainer& trainer, const catena::Trigger& snapshots = catena::epochs(1), int keep = 3) const;
+
+  /// If set, it says what `--device auto` means.
+  std::function<catena::Device()> auto_device;
 
  private:
   std::unique_ptr<CLI::App> app_;

@@ -90,6 +90,7 @@
 #include <catena/links/link_hooks.hpp>
 #include <catena/links/lstm.hpp>
 #include <catena/links/n_step.hpp>
+#include <catena/links/named_variables.hpp>
 #include <catena/links/normalization.hpp>
 #include <catena/links/parameter.hpp>
 #include <catena/links/scale.hpp>
@@ -128,4 +129,3 @@
 #include <catena/training/trigger.hpp>
 #include <catena/training/updater.hpp>
 #include <catena/training/value_triggers.hpp>
-#include <catena/links/named_variables.hpp>

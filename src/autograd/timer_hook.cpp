@@ -3,6 +3,7 @@
 #include <iostream>
 #include <vector>
 
+#include "core/clock.hpp"
 #include "core/fail.hpp"
 
 namespace catena::function_hooks {
@@ -20,15 +21,15 @@ double both_passes(const TimerHook::Totals& totals) { return totals.forward.seco
 
 void TimerHook::start(const FunctionCall& call) {
   wait_for(call.given);
-  started_ = std::chrono::steady_clock::now();
+  started_ = detail::steady_seconds();
 }
 
 void TimerHook::stop(const FunctionCall& call, Total Totals::* pass) {
   wait_for(call.results);
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started_;
+  const double elapsed = detail::steady_seconds() - started_;
   Total& total = summary_[call.label].*pass;
   ++total.calls;
-  total.seconds += elapsed.count();
+  total.seconds += elapsed;
 }
 
 double TimerHook::total_time() const {

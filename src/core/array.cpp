@@ -4,6 +4,7 @@
 
 #include "core/checks.hpp"
 #include "core/elementwise.hpp"
+#include "core/free_memory.hpp"
 #include "core/layout.hpp"
 #include "core/storage.hpp"
 
@@ -63,6 +64,11 @@ void* Array::host_data(Dtype dtype, bool writing) const {
     storage_of(*this).expose();
   }
   return host_bytes(*this);
+}
+
+std::size_t Array::vector_size(std::size_t item_bytes) const {
+  check_room("to_vector", size(), item_bytes);
+  return static_cast<std::size_t>(size());
 }
 
 void Array::read(void* target, Dtype dtype) const { borrow(target, shape(), dtype).copy_from(*this); }

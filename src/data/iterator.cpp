@@ -1,6 +1,7 @@
 #include <catena/core/serializer.hpp>
 #include <catena/data/iterator.hpp>
 
+#include "core/free_memory.hpp"
 #include "core/rank_noise.hpp"
 #include "core/team.hpp"
 #include "data/batch_plan.hpp"
@@ -44,6 +45,8 @@ DatasetIterator::DatasetIterator(Dataset dataset, std::int64_t batch_size, Itera
     : dataset_(std::move(dataset)), batch_size_(batch_size), options_(std::move(options)) {
   if (batch_size < 1) fail<ValueError>("iterator: the batch size is {} but must be positive", batch_size);
   if (options_.repeat && dataset_.size() == 0) fail<ValueError>("iterator: it cannot repeat an empty dataset");
+  constexpr std::size_t least_example_bytes = 256;
+  check_room("iterator", options_.repeat ? batch_size : std::min(batch_size, dataset_.size()), least_example_bytes);
   state_.generator = random::default_generator().split();
   begin_pass(state_);
 }

@@ -75,6 +75,8 @@ inline Shape sizes_at(const Ints& sizes, const Ints& axes) {
 /// The last sizes of x, from `first` on.
 inline Shape sizes_from(const Variable& x, int first) { return part(x.shape(), first, x.ndim()); }
 inline Array zeros_as(const Variable& like, const Shape& shape) { return zeros(shape, like.dtype(), like.device()); }
+/// What an index costs on its way through a growing vector into an array.
+inline constexpr std::size_t index_list_bytes = 3 * sizeof(std::int64_t);
 inline Array indices_on(const Device& device, const std::vector<std::int64_t>& indices) {
   return make_array(indices, {indices.size()}, device);
 }

@@ -2,6 +2,7 @@
 #include <catena/functions/indexing.hpp>
 #include <catena/functions/math.hpp>
 
+#include "core/free_memory.hpp"
 #include "functions/window_options.hpp"
 #include "functions/windows.hpp"
 
@@ -74,6 +75,8 @@ Variable resize_images(const Variable& x, const Ints& output_shape, const Resize
   check_ndim(name, "x", x.array(), 4);
   if (x.shape()[2] == 0 || x.shape()[3] == 0) fail<ShapeError>("{}: x has shape {}, with no pixel", name, x.shape());
   const Ints size = per_axis(name, "output_shape", output_shape, 2, 1);
+  check_room(name, Shape(join(part(x.shape(), 0, 2), size)).total_size(), 1);
+  check_room(name, size[0] + size[1], 3 * index_list_bytes);
   return as_dtype(resize_axis(resize_axis(blends ? widened(x) : x, 3, size[1], options), 2, size[0], options),
                   x.dtype());
 }

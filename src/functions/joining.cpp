@@ -1,5 +1,6 @@
 #include <catena/functions/joining.hpp>
 
+#include "core/free_memory.hpp"
 #include "functions/parts.hpp"
 
 namespace catena::functions {
@@ -48,6 +49,8 @@ Variable joined(const char* label, VariableSpan xs, std::int64_t axis) {
     }
   });
 }
+
+constexpr std::size_t part_bytes = 512;  // a view, a variable and its node
 
 std::vector<Variable> split(const char* label, const Variable& x, const Ints& sizes, int axis) {
   if (sizes.empty()) return {};
@@ -104,6 +107,7 @@ std::vector<Variable> split_axis(const Variable& x, std::int64_t sections, std::
   if (sections < 1 || !std::in_range<int>(sections) || x.shape()[along] % sections != 0) {
     fail<ShapeError>("split_axis: axis {} of shape {} does not split into {} equal parts", along, x.shape(), sections);
   }
+  check_room("split_axis", sections, part_bytes);
   Ints sizes;
   sizes.resize(static_cast<int>(sections), x.shape()[along] / sections);
   return split("split_axis", x, sizes, along);
@@ -125,6 +129,7 @@ std::vector<Variable> split_axis(const Variable& x, const Ints& indices, std::in
 
 std::vector<Variable> separate(const Variable& x, std::int64_t axis) {
   const int along = normalize_axis("separate", axis, x.shape());
+  check_room("separate", x.shape()[along], part_bytes);
   std::vector<Variable> ys = split("separate", x, ones_list(x.shape()[along]), along);
   for (Variable& y : ys) y = squeeze(y, along);
   return ys;

@@ -1,6 +1,8 @@
 #include <catena/functions/indexing.hpp>
 #include <catena/functions/padding.hpp>
+#include <numeric>
 
+#include "core/free_memory.hpp"
 #include "functions/common.hpp"
 
 namespace catena::functions {
@@ -61,6 +63,7 @@ Variable pad(const Variable& x, const std::vector<std::pair<std::int64_t, std::i
     interior.emplace_back(Slice{before, before + size});
     if (options.mode == PadMode::constant || before + after == 0) continue;
     if (size == 0) fail<ShapeError>("pad: axis {} of shape {} has no element to copy", axis, x.shape());
+    check_room("pad", shape[axis], index_list_bytes);
     std::vector<std::int64_t> sources;
     for (std::int64_t i = -before; i < size + after; ++i) sources.push_back(source_of(options.mode, i, size));
     y = take(y, indices_on(x.device(), sources), axis);
@@ -98,6 +101,7 @@ Variable repeat(const Variable& x, const Ints& repeats, std::optional<std::int64
     fail<ShapeError>("repeat: there are {} repeats for axis {} of shape {}; give one, or one for each element",
                      repeats.size(), along, x.shape());
   }
+  check_room("repeat", std::reduce(repeats.begin(), repeats.end()), index_list_bytes);
   std::vector<std::int64_t> sources;
   for (int i = 0; i < repeats.size(); ++i) sources.insert(sources.end(), static_cast<std::size_t>(repeats[i]), i);
   return take(x, indices_on(x.device(), sources), along);

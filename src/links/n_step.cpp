@@ -1,5 +1,6 @@
 #include <catena/links/n_step.hpp>
 
+#include "core/free_memory.hpp"
 #include "functions/common.hpp"
 #include "functions/recurrent.hpp"
 #include "functions/steps.hpp"
@@ -11,6 +12,12 @@ namespace {
 constexpr const char* weight_names[] = {"w0", "w1", "w2", "w3", "w4", "w5", "w6", "w7"};
 constexpr const char* bias_names[] = {"b0", "b1", "b2", "b3", "b4", "b5", "b6", "b7"};
 
+std::size_t count_layers(const char* link, int n_layers, int directions) {
+  const std::int64_t count = positive(link, "n_layers", n_layers) * directions;
+  detail::check_room(link, count, std::size(weight_names) * sizeof(detail::ParameterBody));
+  return static_cast<std::size_t>(count);
+}
+
 }  // namespace
 
 void NStepLayer::visit(Visitor& visitor) {
@@ -20,7 +27,7 @@ void NStepLayer::visit(Visitor& visitor) {
 
 NStepBase::NStepBase(const Kind& kind, int n_layers, std::optional<std::int64_t> in_size, std::int64_t out_size,
                      const NStepOptions& options)
-    : layers(static_cast<std::size_t>(positive(kind.name, "n_layers", n_layers) * kind.directions)),
+    : layers(count_layers(kind.name, n_layers, kind.directions)),
       kind_(kind),
       out_size_(positive(kind.name, "out_size", out_size)),
       dropout_(options.dropout) {

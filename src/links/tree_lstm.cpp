@@ -2,6 +2,7 @@
 #include <catena/functions/recurrent.hpp>
 #include <catena/links/tree_lstm.hpp>
 
+#include "core/free_memory.hpp"
 #include "functions/common.hpp"
 #include "links/layer_parts.hpp"
 
@@ -58,6 +59,7 @@ std::pair<Variable, Variable> ChildSumTreeLSTM::operator()(VariableSpan cs, Vari
 NaryTreeLSTM::NaryTreeLSTM(std::int64_t in_size, std::int64_t out_size, int n_ary)
     : W_x(in_size, Shape{3 + positive("NaryTreeLSTM", "n_ary", n_ary), positive("NaryTreeLSTM", "out_size", out_size)}
                        .total_size()) {
+  detail::check_room("NaryTreeLSTM", n_ary, static_cast<std::size_t>(W_x.b.array().nbytes()));
   while (std::ssize(W_h) < n_ary) W_h.emplace_back(out_size, W_x.b.size(), LinearOptions{.nobias = true});
 }
 

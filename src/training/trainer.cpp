@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <catena/core/warning.hpp>
 #include <catena/training/trainer.hpp>
-#include <chrono>
 #include <filesystem>
 #include <set>
 
 #include "autograd/graph.hpp"
+#include "core/clock.hpp"
 #include "core/fail.hpp"
 #include "training/across_ranks.hpp"
 #include "training/stored_names.hpp"
@@ -15,8 +15,6 @@ namespace catena {
 using detail::fail;
 
 namespace {
-
-double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
 class FunctionExtension final : public Extension {
  public:
@@ -95,7 +93,9 @@ int Trainer::rank() const {
   return team != nullptr ? team->rank() : 0;
 }
 
-double Trainer::own_seconds() const { return earlier_seconds_ + (started_at_ ? now() - *started_at_ : 0); }
+double Trainer::own_seconds() const {
+  return earlier_seconds_ + (started_at_ ? detail::steady_seconds() - *started_at_ : 0);
+}
 double Trainer::elapsed_time() const { return team_ != nullptr ? agreed_seconds_ : own_seconds(); }
 
 // An interval is a length here, so a run that is resumed after its end does not go on for another period.
@@ -140,7 +140,7 @@ void Trainer::run() {
   if (!options_.out.empty() && rank() == 0) std::filesystem::create_directories(options_.out, error);
   if (error) fail<FileError>("cannot create the output folder '{}': {}", options_.out, error.message());
   has_run_ = true;
-  started_at_ = now();
+  started_at_ = detail::steady_seconds();
   team_ = detail::team_of(*updater_);
   agreed_seconds_ = earlier_seconds_;
 
@@ -198,7 +198,7 @@ void Trainer::serialize(Serializer& serializer) {
   double seconds = elapsed_time();
   if (serializer("_snapshot_elapsed_time", seconds) && serializer.is_loading()) {
     earlier_seconds_ = seconds;
-    if (started_at_) started_at_ = now();
+    if (started_at_) started_at_ = detail::steady_seconds();
   }
 }
 

@@ -100,6 +100,18 @@ RC_GTEST_PROP(Kernels, BatchedMatmul, ()) {
   RC_ASSERT(values(ga) == wanted.data);
 }
 
+TEST(CpuKernels, AFewRowsTimesALargeMatrix) {
+  for (const Shape& sizes : {Shape{5, 301, 912}, {18, 530, 528}, {7, 2101, 144}}) {
+    const Array a = random::randint(-3, 4, {sizes[0], sizes[1]}).astype(Dtype::float32);
+    const Array b = random::randint(-3, 4, {sizes[1], sizes[2]}).astype(Dtype::float32);
+    const Values wanted = ref::matmul(Dense(a), Dense(b)).data;
+    on_each_simd_target([&] {
+      EXPECT_EQ(values(F::matmul(a, b)), wanted);
+      EXPECT_EQ(values(F::matmul(a.transpose().copy(), b, {.transa = true})), wanted);
+    });
+  }
+}
+
 // With this many matrices each is one task, which is wide enough to pack both sides.
 TEST(Kernels, WideProductsOfATransposedMatrix) {
   for (const Dtype dtype : {Dtype::float32, Dtype::float64}) {

@@ -49,7 +49,7 @@ TEST_F(Distributed, ParametersThatOnlySomeRanksUseAreAveragedAndInitialized) {
     ASSERT_EQ(model.rare.W.is_initialized(), i > 0);
     EXPECT_TRUE(is_close(values(model.shared.W.grad()), Values(12, 2)));
     EXPECT_TRUE(i == 0 || is_close(values(model.rare.W.grad()), Values(12, 2.0 / size)));
-    EXPECT_FALSE(model.never.W.has_grad());
+    EXPECT_EQ(values(model.never.W.grad()), Values(12, 0));
     EXPECT_TRUE(is_same_everywhere(state_of(model)));
   }
 }

@@ -28,7 +28,7 @@ extern FunctionUpdater updater;
 extern Dataset train, test;
 extern distributed::Communicator ranks;
 extern distributions::Independent prior;
-extern Array x, t, indices, values, mask, weights, counts;
+extern Array x, t, indices, values, weights, counts;
 extern Variable h, mu, s;
 extern Variables xs;
 extern std::vector<Window> windows;

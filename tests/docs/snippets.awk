@@ -5,7 +5,7 @@ function emit(line) {
   if (defining) top = top line; else body = body line
 }
 
-/^```cpp$/ { inside = 1; if (!program) body = body "void block" FNR "() {\n"; next }
+/^```cpp$/ { inside = 1; if (!program) body = body "void block" FNR "(Array mask) {\n"; next }
 /^```$/ && inside { inside = 0; if (!program) body = body "}\n"; next }
 !inside { next }
 /^(#include|using namespace)/ { if (program) print; next }

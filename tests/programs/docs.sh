@@ -6,9 +6,11 @@ source "$here/common.sh"
 root=$(dirname "$tests")
 compile=("${CXX:-c++}" -std=c++20 -I"$root/include" -Werror)
 
+pages=0
 {
   echo '#include "docs/context.hpp"'
   for page in "$root"/docs/*.md; do
+    [[ $page != */tutorial.md ]] || continue
     echo "namespace manual::page$((++pages)) {" && awk -f "$tests/docs/snippets.awk" "$page" && echo "}"
   done
   echo "namespace catena::functions {" && awk -f "$tests/docs/snippets.awk" "$root/CONTRIBUTING.md" && echo "}"

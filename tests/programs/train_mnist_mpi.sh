@@ -16,7 +16,7 @@ expect_same_run alone 1 model.npz
 first_loss() { sed -nE '1s/.*"main\/loss":([^,}]*).*/\1/p' "$1/log.jsonl"; }
 for ranks in 2 3; do
   mpirun -n $ranks "$program" "${flags[@]}" --out $ranks >table
-  [[ $(grep -c '^epoch' table) == 1 ]] || fail "not one rank printed: $(cat table)"
+  [[ $(grep -c 'epoch ' table) == 1 ]] || fail "not one rank printed: $(cat table)"
   # Adam and relu magnify rounding. The tests in float64 are the strict ones.
   awk -v a="$(first_loss alone)" -v b="$(first_loss $ranks)" 'BEGIN { exit !(a > 0 && (a - b) ^ 2 < (0.01 * a) ^ 2) }' ||
     fail "$ranks ranks have the loss $(first_loss $ranks), and one process $(first_loss alone)"

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "backends/cpu/free_memory.hpp"
+#include "core/free_memory.hpp"
 #include "support/models.hpp"
 
 namespace catena::tests {
@@ -29,6 +29,12 @@ TEST(HostProgram, HugeSizesThrowInsteadOfFillingTheMemory) {
       {"repeat each", [&](Size n) { F::repeat(x, {n, n}, 0); }},
       {"pad", [&](Size n) { F::pad(x, {{n, n}}); }},
       {"pad by reflection", [&](Size n) { F::pad(x, {{n, n}}, {.mode = F::PadMode::reflect}); }},
+      {"repeat often", [&](Size) { F::repeat(ones({9999}), std::vector<Size>(9999, 1 << 30)); }},
+      {"separate", [&](Size n) { F::separate(zeros({}).broadcast_to({n})); }},
+      {"split often", [&](Size) { F::split_axis(zeros({0}), INT32_MAX, 0); }},
+      {"resize within limits", [&](Size) { F::resize_images(image, {1 << 29, 1 << 29}); }},
+      {"NStepLSTM", [](Size) { const L::NStepLSTM link(INT32_MAX, 1, 1); }},
+      {"NaryTreeLSTM", [](Size) { const L::NaryTreeLSTM link(1, 1, 1 << 22); }},
       {"pad_sequence", [&](Size n) { F::pad_sequence({x}, {.length = n}); }},
       {"split_axis", [&](Size n) { F::split_axis(zeros({0}), n, 0); }},
       {"resize_images", [&](Size n) { F::resize_images(image, {n, n}); }},
@@ -58,18 +64,18 @@ TEST(HostProgram, HugeSizesThrowInsteadOfFillingTheMemory) {
 
 TEST(HostProgram, FreeMemoryIsTheLeastThatTheMachineAndTheContainerLeave) {
   const TemporaryFolder root;
-  EXPECT_EQ(cpu::free_memory(root.path()), INT64_MAX);
+  EXPECT_EQ(detail::free_memory(root.path()), INT64_MAX);
   std::filesystem::create_directories(root / "proc");
   std::filesystem::create_directories(root / "sys/fs/cgroup/memory");
   write_file(root / "proc/meminfo", "MemTotal: 90 kB\nMemAvailable:  40 kB\nSwapTotal: 9 kB\nSwapFree: 2 kB\n");
   write_file(root / "sys/fs/cgroup/memory.max", "max\n");
-  EXPECT_EQ(cpu::free_memory(root.path()), 42 * 1024);
+  EXPECT_EQ(detail::free_memory(root.path()), 42 * 1024);
   write_file(root / "sys/fs/cgroup/memory.max", "5000\n");
   write_file(root / "sys/fs/cgroup/memory.stat", "file 3000\nanon 1000\nanon_thp 7\n");
-  EXPECT_EQ(cpu::free_memory(root.path()), 4000);
+  EXPECT_EQ(detail::free_memory(root.path()), 4000);
   write_file(root / "sys/fs/cgroup/memory/memory.limit_in_bytes", "900\n");
   write_file(root / "sys/fs/cgroup/memory/memory.stat", "rss 1\ntotal_rss 200\n");
-  EXPECT_EQ(cpu::free_memory(root.path()), 700);
+  EXPECT_EQ(detail::free_memory(root.path()), 700);
 }
 
 // It takes every lock that the process shares.

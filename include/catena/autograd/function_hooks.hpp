@@ -1,7 +1,6 @@
 #pragma once
 
 #include <catena/autograd/function_hook.hpp>
-#include <chrono>
 #include <iosfwd>
 #include <map>
 
@@ -44,7 +43,7 @@ class TimerHook : public FunctionHook {
   void stop(const FunctionCall& call, Total Totals::* pass);
 
   std::map<std::string, Totals> summary_;
-  std::chrono::steady_clock::time_point started_;
+  double started_ = 0;
 };
 
 /// Prints each function, with the shape, dtype and range of what it takes and gives.

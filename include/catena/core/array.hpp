@@ -117,7 +117,7 @@ class Array {
       const std::vector<std::uint8_t> bytes = astype(Dtype::bool_).to_vector<std::uint8_t>();
       return {bytes.begin(), bytes.end()};
     } else {
-      std::vector<T> values(static_cast<std::size_t>(size()));
+      std::vector<T> values(vector_size(sizeof(T)));
       read(values.data(), dtype_of<T>);
       return values;
     }
@@ -132,6 +132,7 @@ class Array {
     return *body_;
   }
   void* host_data(Dtype dtype, bool writing) const;
+  std::size_t vector_size(std::size_t item_bytes) const;
   void read(void* target, Dtype dtype) const;
   void read_item(void* target, Dtype dtype) const;
 

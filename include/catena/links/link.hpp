@@ -207,6 +207,17 @@ decltype(auto) call_link(Link& link, const Forward& forward, const Args&... args
   }
 }
 
+/// `copy_exactly`, without the cost of compiling a shared_ptr for each class of link.
+template <class T>
+std::shared_ptr<DeviceResident> copy_resident(const T& object) {
+  if constexpr (std::is_copy_constructible_v<T> && !requires { object.weak_from_this(); }) {
+    return std::shared_ptr<DeviceResident>(typeid(object) == typeid(T) ? static_cast<DeviceResident*>(new T(object))
+                                                                       : nullptr);
+  } else {
+    return copy_exactly(object);
+  }
+}
+
 // Delays the search for `forward` until a call, when the class is complete.
 template <class... Args, class Self>
 Self* when_called(Self* self) noexcept {
@@ -237,7 +248,7 @@ T clone(const T& original, CloneMode mode = CloneMode::copy) {
 /// Supplies `operator()` and cloning to a link that writes its own `visit` or inherits one.
 #define CATENA_LINK()                                                                                       \
   std::shared_ptr<::catena::DeviceResident> catena_copy() const override {                                  \
-    return ::catena::detail::copy_exactly(*this);                                                           \
+    return ::catena::detail::copy_resident(*this);                                                          \
   }                                                                                                         \
   template <class... CatenaArgs>                                                                            \
   auto operator()(CatenaArgs&&... catena_args)                                                              \

@@ -46,18 +46,23 @@ class WeightGradient {
     return (outputs - 1) * window_.stride[axis] + reach(window_, axis);
   }
 
+  // A row of the product is a tap of an input channel.
+  void place_rows(std::int64_t inputs, std::int64_t sums_step, std::int64_t* in_band, std::int64_t* in_sums) const {
+    for (std::int64_t tap = 0; tap < blocks_.taps; ++tap) {
+      const std::int64_t pixel =
+          tap / window_.size[1] * window_.dilation[0] * band_width_ + tap % window_.size[1] * window_.dilation[1];
+      for (std::int64_t input = 0; input < inputs; ++input) {
+        *in_band++ = pixel * pitch_ + input;
+        *in_sums++ = (input * blocks_.taps + tap) * sums_step;
+      }
+    }
+  }
+
   void sum_block(const WeightBlock& block, T* sums, std::int64_t sums_step) const {
     const std::int64_t rows = blocks_.taps * block.inputs;
     Scratch<std::int64_t> source_rows(rows);
     Scratch<std::int64_t> target_rows(rows);
-    for (std::int64_t tap = 0, row = 0; tap < blocks_.taps; ++tap) {
-      const std::int64_t pixel =
-          tap / window_.size[1] * window_.dilation[0] * band_width_ + tap % window_.size[1] * window_.dilation[1];
-      for (std::int64_t input = 0; input < block.inputs; ++input, ++row) {
-        source_rows[row] = pixel * pitch_ + input;
-        target_rows[row] = (input * blocks_.taps + tap) * sums_step;
-      }
-    }
+    place_rows(block.inputs, sums_step, source_rows.data(), target_rows.data());
 
     const std::int64_t bands = divide_up(gy_.height, band_);
     const std::int64_t at_once = std::clamp<std::int64_t>((is_depthwise_ ? 16 : panel_depth) / gy_.width, 1, band_);

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "backends/cpu/cpu_backend.hpp"
-#include "backends/cpu/free_memory.hpp"
+#include "core/free_memory.hpp"
 
 namespace catena::cpu {
 namespace {
@@ -42,9 +42,7 @@ class HostMemory final : public MemorySource {
   }
 
   void* allocate(std::int64_t bytes) override {
-    // With overcommit the system would grant this, and kill the process on first use.
-    constexpr std::int64_t worth_asking = std::int64_t{64} << 20;
-    if (bytes >= worth_asking && bytes > free_memory()) return nullptr;
+    if (!detail::has_room_for(static_cast<double>(bytes))) return nullptr;
     const auto size = static_cast<std::size_t>(bytes);
     return is_mapped(bytes) ? map_huge_pages(size) : std::aligned_alloc(host_alignment, size);
   }

@@ -64,6 +64,8 @@ struct Block {
 
 /// With so few rows, packing B costs more than it saves.
 inline constexpr std::int64_t few_rows = 4;
+/// The depth of a panel that reads B in place from far away.
+inline constexpr std::int64_t streamed_rows = 16;
 
 template <class T>
 struct Product {
@@ -74,15 +76,23 @@ struct Product {
 
   bool is_by_rows() const { return a.rows <= few_rows && b.column_step == 1 && b.columns > 4 * kernels.panel_width; }
 
+  /// For a few tiles of rows, packing a large B takes as long as the product. Short panels read it once, as streams.
+  bool streams_b() const {
+    return a.rows <= 3 * tile_rows && b.column_step == 1 && b.columns % kernels.lanes == 0 &&
+           b.columns >= 2 * kernels.panel_width && has_large_b;
+  }
+
   bool reads_b_in_place() const {
     constexpr std::int64_t near_bytes = 16 << 10;
     const bool is_near =
         b.row_step <= kernels.panel_width || b.row_step * depth() * std::int64_t{sizeof(T)} <= near_bytes;
-    return b.column_step == 1 && b.columns % kernels.lanes == 0 && (a.rows <= few_rows || is_near);
+    return b.column_step == 1 && b.columns % kernels.lanes == 0 && (a.rows <= few_rows || is_near || streams_b());
   }
 
   /// How many terms are summed in registers.
-  std::int64_t depth() const { return divide_up(a.columns, divide_up(a.columns, panel_depth)); }
+  std::int64_t depth() const {
+    return divide_up(a.columns, divide_up(a.columns, streams_b() ? streamed_rows : panel_depth));
+  }
 
   /// Of a packed strip.
   std::int64_t width() const { return std::min(kernels.panel_width, round_up(b.columns, kernels.lanes)); }
@@ -104,7 +114,8 @@ struct Product {
   T* c;         // contiguous
   const T* bias;
   bool accumulate;
-  const T* packed_b = nullptr;  // all of it, if it has been packed
+  const T* packed_b = nullptr;                        // all of it, if it has been packed
+  bool has_large_b = b.rows * b.columns > (1 << 18);  // before the depth is split among threads
 
  private:
   static constexpr std::int64_t rows_at_once = 48;
@@ -202,23 +213,30 @@ struct Product {
       if (const bool goes_on = k + step < a.columns; (goes_on || next != nullptr) && packs_b) {
         ahead = ahead_to(goes_on ? k + step : 0, goes_on ? block : *next, strips * divide_up(block.rows, tile_rows));
       }
-      for (std::int64_t row = block.row, end = row + block.rows; row < end; row += rows_at_once) {
-        panel.rows = std::min(rows_at_once, end - row);
-        panel.c = c + row * b.columns + block.column;
-        panel.ahead = ahead ? &*ahead : nullptr;
-        std::optional<Lookahead> rows_ahead;
-        if (packs_a) {
-          kernels.transpose(a.at(row, k), a.column_step, own_a.data(), a_pitch, panel.depth, panel.rows);
-          // The last rows leave the time to B.
-          if (end - row > (ahead ? 2 : 1) * rows_at_once) {
-            panel.ahead = &rows_ahead.emplace(a.at(row + rows_at_once, k), panel.depth, rows_at_once, a.column_step,
-                                              strips * rows_at_once / tile_rows);
-          }
-        } else {
-          panel.a = a.at(row, k);
+      panel.ahead = ahead ? &*ahead : nullptr;
+      down_the_rows(panel, block, k, own_a.data(), packs_a ? a_pitch : 0);
+    }
+  }
+
+  // With a pitch, A's rows are packed into `own_a`.
+  void down_the_rows(Panel<T>& panel, const Block& block, std::int64_t k, T* own_a, std::int64_t a_pitch) const {
+    Lookahead* const to_b = panel.ahead;
+    for (std::int64_t row = block.row, end = row + block.rows; row < end; row += rows_at_once) {
+      panel.rows = std::min(rows_at_once, end - row);
+      panel.c = c + row * b.columns + block.column;
+      panel.ahead = to_b;
+      std::optional<Lookahead> to_rows;
+      if (a_pitch > 0) {
+        kernels.transpose(a.at(row, k), a.column_step, own_a, a_pitch, panel.depth, panel.rows);
+        // The last rows leave the time to B.
+        if (end - row > (to_b != nullptr ? 2 : 1) * rows_at_once) {
+          panel.ahead = &to_rows.emplace(a.at(row + rows_at_once, k), panel.depth, rows_at_once, a.column_step,
+                                         divide_up(block.columns, width()) * rows_at_once / tile_rows);
         }
-        kernels.multiply(panel);
+      } else {
+        panel.a = a.at(row, k);
       }
+      kernels.multiply(panel);
     }
   }
 };

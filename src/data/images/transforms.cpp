@@ -56,7 +56,8 @@ Array center_crop(const Array& image, const Ints& size) {
 }
 
 Array random_crop(const Array& image, const Ints& size, const RandomCropOptions& options) {
-  if (options.pad < 0) fail<ValueError>("random_crop: pad is {} but must not be negative", options.pad);
+  if (options.pad < 0 || options.pad > INT32_MAX)
+    fail<ValueError>("random_crop: pad is {}, which is negative or too large", options.pad);
   Array padded = image;
   if (options.pad > 0) {
     const ImageSize own = size_of("random_crop", image);

@@ -6,10 +6,8 @@
 #include <type_traits>
 #include <utility>
 
-namespace catena {
-
 // Calls whose number of arguments is only known at run time.
-namespace detail {
+namespace catena::detail {
 
 inline constexpr std::size_t most_spread_arguments = 6;
 
@@ -80,5 +78,4 @@ Variable call_with_named(Callable& callable, const NamedVariables& args) {
   }
 }
 
-}  // namespace detail
-}  // namespace catena
+}  // namespace catena::detail

@@ -4,10 +4,10 @@
 #include <cstdio>
 #include <iostream>
 
+#include "../resident_memory.hpp"
+#include "../timing.hpp"
+#include "../workloads.hpp"
 #include "models/mnist.hpp"
-#include "resident_memory.hpp"
-#include "timing.hpp"
-#include "workloads.hpp"
 
 namespace {
 

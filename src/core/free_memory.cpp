@@ -1,10 +1,12 @@
-#include "backends/cpu/free_memory.hpp"
+#include "core/free_memory.hpp"
 
 #include <algorithm>
 #include <fstream>
 #include <optional>
 
-namespace catena::cpu {
+#include "core/fail.hpp"
+
+namespace catena::detail {
 namespace {
 
 // The number after `label`, or without one the first in the file.
@@ -32,4 +34,14 @@ std::int64_t free_memory(const std::string& root) {
   return bytes;
 }
 
-}  // namespace catena::cpu
+bool has_room_for(double bytes) {
+  constexpr double worth_asking = 64 << 20;
+  return bytes < worth_asking || bytes <= static_cast<double>(free_memory());
+}
+
+void check_room(std::string_view operation, std::int64_t count, std::size_t item_bytes) {
+  if (!has_room_for(static_cast<double>(count) * static_cast<double>(item_bytes)))
+    fail<OutOfMemoryError>("{}: there is no memory for {} items of {} bytes", operation, count, item_bytes);
+}
+
+}  // namespace catena::detail
