@@ -64,8 +64,8 @@ TEST(Memory, InferenceNeedsNoHeapAfterItsFirstCalls) {
   for (const int batch : {1, 32}) {
     const Array x = random::normal({batch, 32});
     for (int i = 0; i < 3; ++i) model(x);
-    const std::int64_t warm = heap_allocations();
     const std::int64_t cached = device.memory_stats().cached_bytes;
+    const std::int64_t warm = heap_allocations();
     for (int i = 0; i < 100; ++i) model(x);
     EXPECT_GT(warm, cold);
     EXPECT_EQ(heap_allocations(), warm);
