@@ -161,10 +161,16 @@ struct Product {
     add_bias(block);
   }
 
-  Lookahead ahead_to(std::int64_t k, const Block& block, std::int64_t tiles) const {
-    const std::int64_t terms = std::min(depth(), a.columns - k);
-    if (b.column_step == 1) return {b.at(k, block.column), terms, block.columns, b.row_step, tiles};
-    return {b.at(k, block.column), block.columns, terms, b.column_step, tiles};
+  // To the part of B that follows the panel at `k`: the block's next terms, or else the next block's first.
+  std::optional<Lookahead> ahead_of(std::int64_t k, const Block& block, const Block* next) const {
+    const bool goes_on = k + depth() < a.columns;
+    if (!goes_on && next == nullptr) return {};
+    const Block& coming = goes_on ? block : *next;
+    const std::int64_t first = goes_on ? k + depth() : 0;
+    const std::int64_t terms = std::min(depth(), a.columns - first);
+    const std::int64_t tiles = divide_up(block.columns, width()) * divide_up(block.rows, tile_rows);
+    if (b.column_step == 1) return Lookahead(b.at(first, coming.column), terms, coming.columns, b.row_step, tiles);
+    return Lookahead(b.at(first, coming.column), coming.columns, terms, b.column_step, tiles);
   }
 
   void by_panels(const Block& block, const Block* next) const {
@@ -198,7 +204,9 @@ struct Product {
                      .columns = block.columns,
                      .bias = k == 0 && bias != nullptr ? bias + block.column : nullptr,
                      .accumulate = accumulate || k > 0};
+      std::optional<Lookahead> ahead;
       if (packs_b) {
+        ahead = ahead_of(k, block, next);
         b.pack(k, panel.depth, block.column, block.columns, own_b.data(), strip_width, panel.b_strip);
       } else if (packed_b != nullptr) {
         panel.b = packed_b + block.column * b.rows + k * strip_width;
@@ -209,10 +217,6 @@ struct Product {
         panel.b_strip = kernels.panel_width;
       }
 
-      std::optional<Lookahead> ahead;
-      if (const bool goes_on = k + step < a.columns; (goes_on || next != nullptr) && packs_b) {
-        ahead = ahead_to(goes_on ? k + step : 0, goes_on ? block : *next, strips * divide_up(block.rows, tile_rows));
-      }
       panel.ahead = ahead ? &*ahead : nullptr;
       down_the_rows(panel, block, k, own_a.data(), packs_a ? a_pitch : 0);
     }
