@@ -7,9 +7,15 @@
 namespace catena {
 
 Serializer Serializer::operator[](std::string_view key) const {
-  Serializer child(*archive_);
-  child.prefix_ = key.empty() ? prefix_ : path(key) + '/';
+  Serializer child = *this;
+  if (!key.empty()) child.prefix_.append(key).push_back('/');
   return child;
+}
+
+Serializer Serializer::with_carried_state() const {
+  Serializer carrying = *this;
+  carrying.has_carried_state_ = true;
+  return carrying;
 }
 
 bool Serializer::contains(std::string_view key) const {

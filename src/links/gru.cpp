@@ -60,7 +60,7 @@ void GRU::set_state(const Variable& state) { h = state_on(U.W.device(), state); 
 
 void GRU::visit(Visitor& visitor) {
   GRUBase::visit(visitor);
-  visitor.transient("h", h);
+  visitor.carried("h", h);
 }
 
 }  // namespace catena::links

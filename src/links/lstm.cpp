@@ -70,8 +70,8 @@ void LSTM::set_state(const Variable& cell, const Variable& output) {
 
 void LSTM::visit(Visitor& visitor) {
   LSTMBase::visit(visitor);
-  visitor.transient("c", c);
-  visitor.transient("h", h);
+  visitor.carried("c", c);
+  visitor.carried("h", h);
 }
 
 }  // namespace catena::links

@@ -29,7 +29,7 @@ class SavedMembers : public Visitor {
 
  protected:
   std::string key() const { return path().substr(1); }
-  const DeviceResident& owner() const { return *owners_.back(); }
+  DeviceResident& owner() const { return *owners_.back(); }
 
  private:
   std::vector<DeviceResident*> owners_;
@@ -92,6 +92,30 @@ class Exchange final : public SavedMembers {
   void on_variable(Variable& variable) override {
     Array array = variable.defined() ? variable.array() : Array();
     if (exchange(array, owner().device(), owner().dtype())) variable = array;
+  }
+
+  // It has an entry only while it is defined.
+  void on_carried(Variable& variable) override {
+    if (!serializer_.has_carried_state() || naming() != Naming::catena) {
+      serializer_.skip(key());
+    } else if (serializer_.is_loading()) {
+      load_carried(variable);
+    } else if (variable.defined()) {
+      Array array = variable.array();
+      serializer_(key(), array);
+    }
+  }
+
+  // Not in place: its shape follows the batch, and its array is also a result that the caller may hold.
+  void load_carried(Variable& variable) const {
+    Array array;
+    if (serializer_.contains(key()) && !serializer_(key(), array)) return;
+    if (!array.defined()) {
+      variable = Variable();
+    } else if (!variable.defined() || handle_of(array) != handle_of(variable.array())) {
+      const std::optional<Dtype> cast = Residents::placement(owner()).dtype;
+      variable = (cast && is_floating(array.dtype()) ? array.astype(*cast) : array).to(owner().device());
+    }
   }
 
   void on_value(const Value& value) override {

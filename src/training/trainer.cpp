@@ -181,13 +181,15 @@ void Trainer::match_foreign_extensions(const Serializer& serializer) const {
 }
 
 void Trainer::serialize(Serializer& serializer) {
+  // Each rank carries the state of its own examples, and a job's snapshot is rank 0's alone.
+  const Serializer carrying = detail::team_of(*updater_) == nullptr ? serializer.with_carried_state() : serializer;
   if (serializer.is_loading() && serializer.naming() != Naming::catena) match_foreign_extensions(serializer);
-  serializer("updater", *updater_);
+  carrying("updater", *updater_);
   if (!serializer.foreign_file_lacks("stop_trigger")) serializer("stop_trigger", options_.stop);
   // A condition is asked after a snapshot is taken, and may look at what the iteration reported.
   if (options_.stop.interval() == nullptr && !serializer.foreign_file_lacks("_observation"))
     detail::exchange_observation(serializer["_observation"], observation_);
-  const Serializer states = serializer["extensions"];
+  const Serializer states = carrying["extensions"];
   const Serializer triggers = serializer["extension_triggers"];
   for (Entry& entry : entries_) {
     const std::string& name = entry.extension->name();

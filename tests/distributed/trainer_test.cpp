@@ -107,6 +107,22 @@ TEST_F(Distributed, OneProcessGoesOnFromTheJobsSnapshot) {
   EXPECT_TRUE(is_close(alone.finish(), together, 1e-11));
 }
 
+TEST_F(Distributed, NoRankResumesWithTheRecurrentStateOfAnother) {
+  const TemporaryFolder folder;
+  L::Classifier<L::GRU> model(L::GRU(4, 3));
+  const optimizers::SGD optimizer(model);
+  const distributed::MultiNodeOptimizer shared(optimizer, ranks);
+  const TupleDataset data(features(12), classes(12));
+  Trainer trainer(StandardUpdater(distributed::shard(SerialIterator(data, 6), ranks), optimizer, model),
+                  {.stop = iterations(1), .out = folder.path()});
+  trainer.extend(extensions::snapshot(), {.trigger = iterations(1)});
+  trainer.run();
+  ASSERT_TRUE(model.predictor.h.defined());
+  model.predictor.reset_state();
+  ASSERT_TRUE(resume(trainer));
+  EXPECT_FALSE(model.predictor.h.defined());
+}
+
 TEST_F(Distributed, AStopOnOneRankStopsAllAndTheirClocksAgree) {
   const TemporaryFolder folder;
   Experiment experiment({.out = folder.path()});

@@ -59,6 +59,10 @@ class Serializer {
   bool is_loading() const { return archive_->is_loading(); }
   /// The serializer for the entries under `key`.
   Serializer operator[](std::string_view key) const;
+  /// One that also saves and loads the state that links carry from step to step, as a trainer's does.
+  Serializer with_carried_state() const;
+  /// Whether this is such a one.
+  bool has_carried_state() const noexcept { return has_carried_state_; }
   /// The whole path of `key`, for messages.
   std::string path(std::string_view key) const { return prefix_ + std::string(key); }
   /// When loading, the keys that are stored under this serializer.
@@ -107,6 +111,7 @@ class Serializer {
 
   Archive* archive_;
   std::string prefix_;
+  bool has_carried_state_ = false;
 };
 
 }  // namespace catena

@@ -50,7 +50,7 @@ class StatelessGRU : public GRUBase {
   CATENA_LINK()
 };
 
-/// One step for each call. The state moves with the link, and is not saved.
+/// One step for each call. The state moves with the link, and is saved only in a trainer's snapshot.
 class GRU : public GRUBase {
  public:
   using GRUBase::GRUBase;

@@ -47,7 +47,7 @@ class StatelessLSTM : public LSTMBase {
   CATENA_LINK()
 };
 
-/// One step for each call. The state moves with the link, and is not saved.
+/// One step for each call. The state moves with the link, and is saved only in a trainer's snapshot.
 class LSTM : public LSTMBase {
  public:
   using LSTMBase::LSTMBase;

@@ -49,11 +49,18 @@ class Visitor {
     dispatch(member);
   }
 
-  /// For state that moves with the model and is not saved, such as a recurrent cell's.
+  /// For state that moves with the model and is never saved, such as a cache.
   template <class T>
   void transient(std::string_view name, T& member) {
     const Step step(*this, name, true);
     dispatch(member);
+  }
+
+  /// For state that one step hands to the next, such as a recurrent cell's. It is transient, except that a trainer's
+  /// snapshot holds it.
+  void carried(std::string_view name, Variable& member) {
+    const Step step(*this, name, true);
+    on_carried(member);
   }
 
  protected:
@@ -70,6 +77,7 @@ class Visitor {
   virtual void on_parameter(Parameter& /*parameter*/) {}
   virtual void on_array(Array& /*array*/) {}
   virtual void on_variable(Variable& /*variable*/) {}
+  virtual void on_carried(Variable& variable) { dispatch_variable(variable); }
   virtual void on_value(const Value& /*value*/) {}
   ///@}
   /// Descends by calling `resident.visit(*this)`.
@@ -79,7 +87,7 @@ class Visitor {
 
   /// The names from the root to the current member, each after a slash.
   std::string path() const;
-  /// Whether the current member is not saved.
+  /// Whether the current member is left out of a model's file.
   bool is_transient() const noexcept { return !levels_.empty() && levels_.back().is_transient; }
 
  private:
