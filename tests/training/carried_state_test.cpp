@@ -53,7 +53,10 @@ TEST_F(CarriedState, TruncatedBackpropagationResumesExactly) {
   for (const bool forgets : {false, true}) {
     CarryingRun resumed(folder, 6);
     load(snapshot, resumed.trainer);
-    if (forgets) resumed.net.lstm.reset_state(), resumed.net.gru.reset_state();
+    if (forgets) {
+      resumed.net.lstm.reset_state();
+      resumed.net.gru.reset_state();
+    }
     resumed.trainer.run();
     EXPECT_EQ(state_of(resumed.model) == state_of(unbroken.model), !forgets);
   }
