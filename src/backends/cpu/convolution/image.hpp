@@ -4,7 +4,7 @@
 
 #include "array/storage.hpp"
 #include "backends/cpu/cpu_backend.hpp"
-#include "backends/cpu/simd/gemm_kernels.hpp"
+#include "backends/cpu/simd/gemm/gemm_kernels.hpp"
 
 namespace catena::cpu {
 

@@ -1,6 +1,6 @@
 #include "backends/cpu/convolution/plan.hpp"
 
-#include "backends/cpu/simd/winograd_kernels.hpp"
+#include "backends/cpu/simd/gemm/winograd_kernels.hpp"
 
 namespace catena::cpu {
 namespace {

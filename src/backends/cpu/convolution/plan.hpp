@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cpu/cpu_backend.hpp"
-#include "backends/cpu/simd/gemm_kernels.hpp"
+#include "backends/cpu/simd/gemm/gemm_kernels.hpp"
 
 // Decides how to compute a two-dimensional convolution and its two gradients. `plan_convolution` names the strategy,
 // and the functions after it give that strategy's block sizes. All are pure functions, and none is told the number of

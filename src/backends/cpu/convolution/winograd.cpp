@@ -11,7 +11,7 @@
 #include "backends/cpu/convolution/image.hpp"
 #include "backends/cpu/convolution/strategies.hpp"
 #include "backends/cpu/convolution/weight_blocks.hpp"
-#include "backends/cpu/simd/winograd_kernels.hpp"
+#include "backends/cpu/simd/gemm/winograd_kernels.hpp"
 
 namespace catena::cpu {
 namespace {

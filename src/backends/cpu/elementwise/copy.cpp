@@ -1,7 +1,7 @@
 // Copies and fills arrays of any strides and dtypes.
 #include "array/storage.hpp"
 #include "backends/cpu/elementwise/convert.hpp"
-#include "backends/cpu/simd/gemm_kernels.hpp"
+#include "backends/cpu/simd/gemm/gemm_kernels.hpp"
 
 namespace catena::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/runtime/scratch.hpp"
-#include "backends/cpu/simd/map_kernels.hpp"
+#include "backends/cpu/simd/elementwise/map_kernels.hpp"
 #include "formula/tape.hpp"
 
 namespace catena::cpu {

@@ -6,7 +6,7 @@
 #include "backends/cpu/elementwise/convert.hpp"
 #include "backends/cpu/elementwise/interpreter.hpp"
 #include "backends/cpu/runtime/float_mode.hpp"
-#include "backends/cpu/simd/map_kernels.hpp"
+#include "backends/cpu/simd/elementwise/map_kernels.hpp"
 
 namespace catena::cpu {
 namespace {

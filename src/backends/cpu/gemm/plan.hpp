@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/runtime/thread_pool.hpp"
-#include "backends/cpu/simd/gemm_kernels.hpp"
+#include "backends/cpu/simd/gemm/gemm_kernels.hpp"
 
 // Decides how to compute a matrix product. Everything here is a pure function of its arguments. `plan_gemm` fixes the
 // order of every sum and is not told the number of threads. `GemmGrid` is told, but only divides C among them.

@@ -6,7 +6,7 @@
 
 #include "backends/cpu/gemm/loops.hpp"
 #include "backends/cpu/runtime/float_mode.hpp"
-#include "backends/cpu/simd/row_kernels.hpp"
+#include "backends/cpu/simd/layers/row_kernels.hpp"
 #include "kernels/elementwise.hpp"
 
 namespace catena::cpu {

@@ -3,7 +3,7 @@
 #include "array/storage.hpp"
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
-#include "backends/cpu/simd/pooling_kernels.hpp"
+#include "backends/cpu/simd/layers/pooling_kernels.hpp"
 #include "kernels/elementwise.hpp"
 
 namespace catena::cpu {

@@ -1,5 +1,5 @@
 // Sums, maxima, minima and argmax over any axes. AxisRuns turns a reduction into a series of reductions over the middle
-// axis of (outer, size, inner), and each of those is cut into blocks for the kernels in simd/reduce_kernels.hpp.
+// axis of (outer, size, inner), and each of those is cut into blocks for the kernels in simd/layers/reduce_kernels.hpp.
 #include <array>
 #include <cmath>
 
@@ -9,7 +9,7 @@
 #include "backends/cpu/layers/axis_runs.hpp"
 #include "backends/cpu/runtime/scratch.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
-#include "backends/cpu/simd/reduce_kernels.hpp"
+#include "backends/cpu/simd/layers/reduce_kernels.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/reduction.hpp"
 

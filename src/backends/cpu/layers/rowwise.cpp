@@ -1,11 +1,11 @@
 // Softmax, and layer and RMS normalization with their gradient. These layers treat each row on its own, so this file
-// only divides the rows among threads; simd/row_kernels.cpp computes them.
+// only divides the rows among threads; simd/layers/row_kernels.cpp computes them.
 #include <catena/core/creation.hpp>
 
 #include "array/storage.hpp"
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
-#include "backends/cpu/simd/row_kernels.hpp"
+#include "backends/cpu/simd/layers/row_kernels.hpp"
 #include "kernels/reduction.hpp"
 
 namespace catena::cpu {

@@ -8,7 +8,7 @@
 #include "backends/cpu/layers/careful_moments.hpp"
 #include "backends/cpu/runtime/scratch.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
-#include "backends/cpu/simd/reduce_kernels.hpp"
+#include "backends/cpu/simd/layers/reduce_kernels.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/reduction.hpp"
 

@@ -1,8 +1,8 @@
-#include "backends/cpu/simd/winograd_kernels.hpp"
+#include "backends/cpu/simd/gemm/winograd_kernels.hpp"
 
 #include "backends/cpu/simd/dispatch.hpp"
 
-#define HWY_TARGET_INCLUDE "backends/cpu/simd/winograd_kernels.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/gemm/winograd_kernels.cpp"
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/simd/lanes-inl.hpp"

@@ -1,8 +1,8 @@
-#include "backends/cpu/simd/pooling_kernels.hpp"
+#include "backends/cpu/simd/layers/pooling_kernels.hpp"
 
 #include <algorithm>
 
-#define HWY_TARGET_INCLUDE "backends/cpu/simd/pooling_kernels.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/layers/pooling_kernels.cpp"
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/simd/lanes-inl.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cpu/simd/reduce_kernels.hpp"
+#include "backends/cpu/simd/layers/reduce_kernels.hpp"
 
 namespace catena::cpu {
 

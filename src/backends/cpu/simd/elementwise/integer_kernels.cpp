@@ -1,7 +1,7 @@
 // The map kernels for integers: the formulas whose domain is `numbers`, computed on 64-bit integers that wrap around.
 #include <utility>
 
-#include "backends/cpu/simd/map_kernels.hpp"
+#include "backends/cpu/simd/elementwise/map_kernels.hpp"
 
 namespace catena::cpu {
 namespace {

@@ -1,12 +1,12 @@
-#include "backends/cpu/simd/row_kernels.hpp"
+#include "backends/cpu/simd/layers/row_kernels.hpp"
 
 #include "backends/cpu/layers/careful_moments.hpp"
 #include "backends/cpu/simd/dispatch.hpp"
 
-#define HWY_TARGET_INCLUDE "backends/cpu/simd/row_kernels.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/layers/row_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/reduce-inl.hpp"
+#include "backends/cpu/simd/layers/reduce-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace catena::cpu::HWY_NAMESPACE {

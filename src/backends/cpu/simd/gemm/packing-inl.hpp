@@ -2,7 +2,7 @@
 // gemm_kernels.cpp includes this file, once for each instruction set, so it has no include guard.
 #include <algorithm>
 
-#include "backends/cpu/simd/gemm_kernels.hpp"
+#include "backends/cpu/simd/gemm/gemm_kernels.hpp"
 #include "backends/cpu/simd/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

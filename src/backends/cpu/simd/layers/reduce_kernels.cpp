@@ -1,11 +1,11 @@
-#include "backends/cpu/simd/reduce_kernels.hpp"
+#include "backends/cpu/simd/layers/reduce_kernels.hpp"
 
 #include "backends/cpu/simd/dispatch.hpp"
 
-#define HWY_TARGET_INCLUDE "backends/cpu/simd/reduce_kernels.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/layers/reduce_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/reduce-inl.hpp"
+#include "backends/cpu/simd/layers/reduce-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace catena::cpu::HWY_NAMESPACE {

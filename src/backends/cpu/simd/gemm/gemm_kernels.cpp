@@ -1,15 +1,15 @@
 // The GEMM micro-kernel and the two loops directly around it. gemm_kernels.hpp has the contracts.
-#include "backends/cpu/simd/gemm_kernels.hpp"
+#include "backends/cpu/simd/gemm/gemm_kernels.hpp"
 
 #include <algorithm>
 
 #include "backends/cpu/simd/dispatch.hpp"
 
-#define HWY_TARGET_INCLUDE "backends/cpu/simd/gemm_kernels.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/gemm/gemm_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/gemv-inl.hpp"
-#include "backends/cpu/simd/packing-inl.hpp"
+#include "backends/cpu/simd/gemm/gemv-inl.hpp"
+#include "backends/cpu/simd/gemm/packing-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace catena::cpu::HWY_NAMESPACE {

@@ -1,9 +1,9 @@
 // Compiles each formula of formulas.inc into a SIMD loop.
-#include "backends/cpu/simd/map_kernels.hpp"
+#include "backends/cpu/simd/elementwise/map_kernels.hpp"
 
 #include <utility>
 
-#define HWY_TARGET_INCLUDE "backends/cpu/simd/map_kernels.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/elementwise/map_kernels.cpp"
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/simd/lanes-inl.hpp"

@@ -3,7 +3,7 @@
 // instruction set, so it has no include guard.
 #include <algorithm>
 
-#include "backends/cpu/simd/gemm_kernels.hpp"
+#include "backends/cpu/simd/gemm/gemm_kernels.hpp"
 #include "backends/cpu/simd/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
