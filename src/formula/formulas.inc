@@ -17,7 +17,10 @@ CATENA_FORMULA(divisor_grad, floats, (T b, T a, T gy), {
   const T share = gy / b;
   return -where((abs(share) == T(HUGE_VAL)) | (a == T(0)), gy * (quotient / b), share * quotient);
 })
-CATENA_FORMULA(clip, floats, (T x, T low, T high), { return minimum(maximum(x, low), high); })
+#include "formula/compound_steps.inc"
+CATENA_FORMULA(identity, floats, (T x), { return x; })
+// gy where x is the extreme value y, and zero elsewhere.
+CATENA_FORMULA(extreme_grad, floats, (T x, T y, T gy), { return where(x == y, gy, T(0)); })
 
 // Like the comparisons in primitives.inc, this gives 1 or 0.
 CATENA_FORMULA(less_equal, numbers, (T a, T b), { return where(a == b, T(1), where(a < b, T(1), T(0))); })
@@ -27,7 +30,7 @@ CATENA_FORMULA(wrap_index, numbers, (T index, T size), {
 })
 // weight * x, where a weight of zero gives zero even if x is infinite or NaN.
 CATENA_FORMULA(weigh, floats, (T weight, T x), { return where(weight == T(0), T(0), weight * x); })
-CATENA_FORMULA(negated_product, floats, (T a, T b), { return T(0) - a * b; })
+CATENA_FORMULA(quotient_times, floats, (T a, T b, T c), { return a / b * c; })
 CATENA_FORMULA(divide_by_count, floats, (T x, T count), { return x / where(count < T(1), T(1), count); })
 
 CATENA_FORMULA(inverse_stddev, floats, (T variance, T eps), { return T(1) / sqrt(variance + eps); })
@@ -60,8 +63,16 @@ CATENA_FORMULA(gelu_tanh_grad, floats, (T x, T gy), {
   return gy * fma(spread * x * x, T(3 * 1.5957691216057308 * 0.044715), fma(spread, T(1.5957691216057308), share));
 })
 
-CATENA_FORMULA(weigh_exp, floats, (T weight, T x), { return where(weight == T(0), T(0), weight * exp(x)); })
-CATENA_FORMULA(dropout_mask, floats, (T uniform, T ratio, T scale), { return where(uniform < ratio, T(0), scale); })
+// weight * exp(x - largest) - offset, where a weight of zero gives zero even if the power is NaN.
+CATENA_FORMULA(weigh_exp, floats, (T x, T largest, T weight, T offset), {
+  return where(weight == T(0), T(0), weight * exp(x - largest)) - offset;
+})
+// The next two are zero for a weight of zero too. `largest` and `total` are those of SoftmaxSums.
+CATENA_FORMULA(cross_entropy, floats, (T weight, T score, T largest, T total), {
+  return where(weight == T(0), T(0), weight * (log(total) - (score - largest)));
+})
+CATENA_FORMULA(share_of_total, floats, (T weight, T total), { return where(weight == T(0), T(0), weight / total); })
+CATENA_FORMULA(dropout, floats, (T x, T is_kept, T scale), { return x * (is_kept * scale); })
 // Adds Gumbel noise to a logit. The largest of such sums is a sample of the categorical distribution.
 CATENA_FORMULA(add_gumbel, floats, (T logit, T uniform), { return logit - log(-log(uniform)); })
 // The same for the uniform number 1 + bits / 2^63, where bits is negative. Its distance from 1 keeps all its digits,
@@ -73,6 +84,9 @@ CATENA_FORMULA(add_fine_gumbel, floats, (T logit, T largest, T bits), {
 CATENA_FORMULA(normalize, floats, (T x, T mean, T scale, T shift), { return fma(x - mean, scale, shift); })
 CATENA_FORMULA(batch_normalization_grad, floats, (T x, T gy, T mean, T slope, T offset, T scale), {
   return (gy - fma(x - mean, slope, offset)) * scale;
+})
+CATENA_FORMULA(group_normalization_grad, floats, (T x, T gy, T gamma, T mean, T slope, T offset, T scale), {
+  return (gy * gamma - fma(x - mean, slope, offset)) * scale;
 })
 CATENA_FORMULA(blend, floats, (T a, T a_share, T b, T b_share), { return fma(a, a_share, b * b_share); })
 
@@ -91,6 +105,21 @@ CATENA_FORMULA(lstm_grad, floats, (T a, T i, T f, T o, T c_prev, T gc, T gh), {
   const T total = fma(gh * output, fma(-squashed, squashed, T(1)), gc);
   return results(total * input * fma(-candidate, candidate, T(1)), total * candidate * input * (T(1) - input),
                  total * c_prev * forget * (T(1) - forget), gh * squashed * output * (T(1) - output), total * forget);
+})
+// One step of a GRU. The reset gate r, the update gate z and the candidate n each have a term from the input, such as
+// x_r, and one from the previous state, such as h_r.
+CATENA_FORMULA(gru, floats, (T x_r, T x_z, T x_n, T h_r, T h_z, T h_n, T h_prev), {
+  const T candidate = tanh(fma(sigmoid(x_r + h_r), h_n, x_n));
+  return fma(sigmoid(x_z + h_z), h_prev - candidate, candidate);
+})
+CATENA_FORMULA(gru_grad, floats, (T x_r, T x_z, T x_n, T h_r, T h_z, T h_n, T h_prev, T gh), {
+  const T reset = sigmoid(x_r + h_r);
+  const T update = sigmoid(x_z + h_z);
+  const T candidate = tanh(fma(reset, h_n, x_n));
+  const T g_n = gh * (T(1) - update) * fma(-candidate, candidate, T(1));
+  const T g_r = g_n * h_n * reset * (T(1) - reset);
+  const T g_z = gh * (h_prev - candidate) * update * (T(1) - update);
+  return results(g_r, g_z, g_n, g_r, g_z, g_n * reset, gh * update);
 })
 // One step of max pooling, where `tap` numbers the positions in the window. x replaces the best value so far if it is
 // the first one, a larger one, or the first NaN.

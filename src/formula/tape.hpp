@@ -24,6 +24,8 @@ struct ExprNode {
 /// Makes the node for a primitive applied to arguments.
 Expr apply_primitive(Formula primitive, std::vector<Expr> arguments);
 
+struct Schedule;
+
 /// A formula as a list of steps. Its values are numbered: first the inputs, then the result of each step.
 /// Equal formulas share one tape, which lives as long as the process, so its address identifies it.
 struct Tape {
@@ -36,6 +38,8 @@ struct Tape {
   /// The derived formula for the gradient of one input. It takes (inputs..., gy), and returns gy times the derivative
   /// of the only result with respect to that input.
   const Tape& gradient(std::size_t input) const;
+  /// The instructions that an interpreter runs for this formula. schedule.hpp describes them.
+  const Schedule& schedule() const;
 
   std::string name;
   std::size_t inputs = 0;
@@ -45,6 +49,8 @@ struct Tape {
   std::int64_t cost = 1;
   /// The results of `gradient`, each made on first use.
   mutable std::array<std::atomic<const Tape*>, max_operands> gradients = {};
+  /// The result of `schedule`, made on first use.
+  mutable std::atomic<const Schedule*> scheduled = nullptr;
 };
 
 /// Throws unless a call with this many arguments and targets fits the formula.

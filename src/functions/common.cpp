@@ -62,9 +62,9 @@ Variable aligned(std::string_view operation, const Variable& x, Named y, std::in
 }
 
 Array lower_triangle(std::int64_t rows, std::int64_t columns, std::int64_t offset, const Device& device) {
-  return map(Formula::less_equal,
-             {arange(columns, {}, device), arange(offset, offset + rows, 1, {}, device).reshape({rows, 1})},
-             Dtype::bool_);
+  const Array diagonals = ones({rows + columns}, Dtype::bool_, device);
+  diagonals.slice(0, {.start = std::max<std::int64_t>(rows + offset + 1, 0)}).fill(false);
+  return restride(diagonals, {rows, columns}, {-1, 1}, rows);
 }
 
 }  // namespace catena::functions

@@ -22,10 +22,13 @@ Variable masked(const Variable& mask, const Variable& x);
 /// `log` with no slope at 0, so that an impossible outcome that does not occur leaves the gradient finite.
 Variable log_of_chance(const Variable& p);
 
+/// `dropout` with a given bool mask, which is true for the elements to keep.
+Variable dropout_by(const Variable& x, const Array& mask, double ratio);
+
 /// Shifts and scales x to mean 0 and variance 1 over `axes`.
 Variable standardized(const char* label, const Variable& x, const Ints& axes, double eps);
-/// The gradient of the input of a softmax, given its output y.
-Variable softmax_grad(const Variable& y, const Variable& gy, int axis);
+/// The gradient of the input of a softmax, or of its logarithm, given the output y.
+Variable softmax_grad(const Variable& y, const Variable& gy, int axis, bool logarithm = false);
 
 /// These two are `sum_to` the shape of an input, and `cast`. They add no node to the graph if nothing would change.
 inline Variable unbroadcast(Variable gradient, const BackwardContext& context, int input) {
@@ -33,6 +36,10 @@ inline Variable unbroadcast(Variable gradient, const BackwardContext& context, i
   return gradient.shape() == shape ? std::move(gradient) : sum_to(gradient, shape);
 }
 inline Variable as_dtype(const Variable& x, Dtype dtype) { return x.dtype() == dtype ? x : cast(x, dtype); }
+
+/// `unbroadcast(a * b)` and `sum(x * x)`. Where they can, they make no array of the products.
+Variable unbroadcast_product(const Variable& a, const Variable& b, const BackwardContext& context, int input);
+Variable summed_squares(const Variable& x, const ReduceOptions& options);
 
 /// Casts x to its accumulator dtype, so that a composite of several steps rounds 16-bit floats only once, at its end.
 /// An absent x stays absent.
@@ -80,7 +87,8 @@ inline constexpr std::size_t index_list_bytes = 3 * sizeof(std::int64_t);
 inline Array indices_on(const Device& device, const std::vector<std::int64_t>& indices) {
   return make_array(indices, {indices.size()}, device);
 }
-/// A bool matrix that is true on and below the diagonal that starts at column `offset`.
+/// A bool matrix that is true on and below the diagonal that starts at column `offset`. It is a view of a vector with
+/// one element for each diagonal.
 Array lower_triangle(std::int64_t rows, std::int64_t columns, std::int64_t offset, const Device& device);
 
 }  // namespace catena::functions

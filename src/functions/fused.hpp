@@ -30,8 +30,11 @@ inline bool may_fuse_layers() noexcept {
   return thread_context.modes.fast_kernels && thread_context.modes.fuses_layers;
 }
 
-/// Whether the device of x has kernels for whole layers, and x has elements for them to work on.
-inline bool has_layer_kernels(const Variable& x) { return x.size() > 0 && backend_of(x.device()).has_layer_kernels(); }
+/// Whether the device of x has a family of kernels/layers, and x has elements for its kernels to work on.
+template <class Family>
+bool has_kernels(const Variable& x) {
+  return x.size() > 0 && Family::of(x.device()) != nullptr;
+}
 
 /// The backward rule of a fused operation. It takes the fast pass unless the gradients are to be differentiated again.
 ///

@@ -102,7 +102,8 @@ template <class E>
 }
 
 /// The kernels of one device. Their callers have checked the arguments, and have ruled out empty outputs and outputs
-/// that partly overlap an input. A back end lives as long as the process.
+/// that partly overlap an input. A back end lives as long as the process. The kernels of whole layers are not here, but
+/// in the families of kernels/layers, so that a static link leaves out those that a program does not use.
 class Backend : Immovable {
  public:
   Backend(std::string name, bool is_host) : name_(std::move(name)), is_host_(is_host) {}
@@ -159,36 +160,6 @@ class Backend : Immovable {
   virtual Array softmax(const Array& /*x*/, int /*axis*/, bool /*logarithm*/) { return {}; }
   /// The running sums along an axis. x already has its accumulator dtype.
   virtual Array cumsum(const Array& /*x*/, int /*axis*/) { return {}; }
-
-  // Fast kernels for whole layers, in float32 or float64. See src/functions/fused.hpp for how they are used.
-
-  /// If false, these layers are recorded as their parts on this device.
-  virtual bool has_layer_kernels() const noexcept { return false; }
-  /// `softmax(scale * q k^T) v`, for arrays with the same leading axes. `visible` is undefined, or bools in the shape
-  /// of the scores. Query i sees no key beyond `i + reach`.
-  virtual Array attend(const Array& /*q*/, const Array& /*k*/, const Array& /*v*/, const Array& /*visible*/,
-                       std::int64_t /*reach*/, double /*scale*/) {
-    return {};
-  }
-  /// The gradients of q, k and v.
-  virtual Arrays attend_grad(const Array& /*q*/, const Array& /*k*/, const Array& /*v*/, const Array& /*visible*/,
-                             const Array& /*gy*/, std::int64_t /*reach*/, double /*scale*/) {
-    return {};
-  }
-  /// Layer normalization over the last axis if `centers`, and else RMS normalization. gamma and beta may be undefined.
-  virtual Array normalize_rows(const Array& /*x*/, const Array& /*gamma*/, const Array& /*beta*/, double /*eps*/,
-                               bool /*centers*/) {
-    return {};
-  }
-  /// The gradients of x, gamma and beta.
-  virtual Arrays normalize_rows_grad(const Array& /*x*/, const Array& /*gamma*/, const Array& /*gy*/, double /*eps*/,
-                                     bool /*centers*/) {
-    return {};
-  }
-  /// The running products along the middle one of three axes, or only the last of them. No partial product overflows.
-  virtual Array running_products(const Array& /*x*/, bool /*only_last*/) { return {}; }
-  /// The gradient of x, given either result as y.
-  virtual Array running_products_grad(const Array& /*x*/, const Array& /*y*/, const Array& /*gy*/) { return {}; }
 
   /// Direct transfers between devices in different processes, or null if arrays have to go through the host.
   virtual Collectives* collectives() { return nullptr; }

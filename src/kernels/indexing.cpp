@@ -29,6 +29,43 @@ void check_indices(const Lookup& lookup, const Array& table, const Array& indice
 // Like `contiguous()`, but without copying the handle in the usual case. If a copy is needed, `copy` keeps it alive.
 const Array& packed(const Array& array, Array& copy) { return array.is_contiguous() ? array : (copy = array.copy()); }
 
+// A lookup along one axis of a dense table that is not row-major, seen with the axes in their order in memory. The
+// kernels then use the table in place, and the entries get its layout.
+struct InMemoryOrder {
+  static bool suits(const Lookup& lookup, const Array& table) {
+    return !table.is_contiguous() && body_of(table).dense && table.device().is_host() &&
+           table.shape()[lookup.axis] == lookup.size && product(table.shape(), 0, lookup.axis) == lookup.outer;
+  }
+
+  InMemoryOrder(const Lookup& given, const Array& table)
+      : order(memory_order(table)), entries(table.shape()), lookup(given) {
+    entries[given.axis] = given.count;
+    const Shape shape = table.transpose(order).shape();
+    lookup.axis = static_cast<int>(inverse_permutation(order)[given.axis]);
+    lookup.outer = product(shape, 0, lookup.axis);
+    lookup.inner = product(shape, lookup.axis + 1, shape.size());
+  }
+
+  Array of_entries(const Array& array) const { return array.reshape(entries).transpose(order); }
+  Array of_indices(const Array& indices) const { return lookup.per_element ? of_entries(indices) : indices; }
+
+  Ints order;
+  Shape entries;  // their shape, with a single axis for the indices
+  Lookup lookup;
+};
+
+// Runs a lookup in the table's own order. Returns false if an index is bad, which the lookup finds before it writes.
+// The caller then repeats it in row-major order, so that the error gives the index's true position.
+template <class Body>
+bool has_good_indices(const Body& body) {
+  try {
+    body();
+    return true;
+  } catch (const IndexError&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 Lookup slice_lookup(std::string_view operation, const Shape& table, int axis, const Array& indices) {
@@ -46,7 +83,17 @@ Lookup element_lookup(std::string_view operation, const Shape& table, int axis) 
 
 Array gather(const Lookup& lookup, const Array& table, const Array& indices, const Shape& shape) {
   check_indices(lookup, table, indices);
-  Array entries = allocate(shape, table.dtype(), table.device());
+  Array entries;
+  if (InMemoryOrder::suits(lookup, table) && has_good_indices([&] {
+        const InMemoryOrder turned(lookup, table);
+        Shape sizes = turned.entries;
+        for (int axis = 0; axis < sizes.size(); ++axis) sizes[axis] = turned.entries[turned.order[axis]];
+        entries = gather(turned.lookup, table.transpose(turned.order), turned.of_indices(indices), sizes)
+                      .transpose(inverse_permutation(turned.order));
+      })) {
+    return entries.reshape(shape);
+  }
+  entries = allocate(shape, table.dtype(), table.device());
   Array table_copy;
   Array indices_copy;
   if (entries.size() > 0) {
@@ -67,6 +114,13 @@ void scatter(const Lookup& lookup, const Array& table, const Array& indices, con
   check_alike(lookup.operation, "the target", table, "the values", entries);
   check_writable(lookup.operation, table);
   if (entries.size() == 0) return;
+  if (InMemoryOrder::suits(lookup, table) && has_good_indices([&] {
+        const InMemoryOrder turned(lookup, table);
+        scatter(turned.lookup, table.transpose(turned.order), turned.of_indices(indices), turned.of_entries(entries),
+                add);
+      })) {
+    return;
+  }
   const auto overlaps = [&](const Array& x) { return x.shares_storage_with(table) || overlaps_partly(x, table); };
   if (!table.is_contiguous() || overlaps(entries) || overlaps(indices)) {
     const Array copy = table.copy();

@@ -13,6 +13,9 @@
 
 namespace catena::detail {
 
+struct AttentionSettings;
+struct Resampling;
+
 /// Marks an argument of `launch` that the kernel writes. Any other array is only read, except for the outputs of `map`.
 struct Written {
   operator const Array&() const noexcept { return array; }
@@ -27,7 +30,8 @@ struct KernelCall {
   /// An argument that is not an array. It points into the caller, so it is valid only during the launch.
   using Setting = std::variant<const bool*, const int*, const std::int64_t*, const double*, const Scalar*, const Ints*,
                                const AnyFormula*, const Reduction*, const MatmulOptions*, const Lookup*, const Draw*,
-                               const Window*, const Raise*, const std::string*>;
+                               const Window*, const Raise*, const std::string*, const Shape*, const Device*,
+                               const AttentionSettings*, const Resampling*>;
 
   /// Each of these files one argument in the lists below.
   void add(const Array& array) { reads.push_back(array); }
@@ -50,7 +54,7 @@ struct KernelCall {
   }
   void add(const auto& setting) { scalars.emplace_back(&setting); }
 
-  /// The name of the kernel in `Backend`, such as "matmul".
+  /// The name of the kernel in `Backend` or in its family, such as "matmul".
   const char* kind;
   Device device;
   /// An undefined array keeps the place of an optional array that is absent, or of a formula's scalar operand.
@@ -85,6 +89,17 @@ inline Arrays as_list(const Pooled& result) { return {result.values, result.taps
 inline Arrays as_list(const ChannelSums& result) { return {result.first, result.second}; }
 inline Arrays as_list(Arrays results) { return results; }
 
+/// Returns the object that has a kernel on `device`. That is the back end, or else a family of kernels/layers: a struct
+/// of function pointers, whose `of(device)` is null for a device that lacks the family.
+template <class Kernel, class Owner>
+auto* owner_on(const Device& device, Kernel Owner::* /*kernel*/) {
+  if constexpr (std::is_same_v<Owner, Backend>) {
+    return &backend_of(device);
+  } else {
+    return Owner::of(device);
+  }
+}
+
 /// The slow path of `launch`, which describes the call to the thread's observer.
 template <auto Kernel>
 [[gnu::cold, gnu::noinline]] auto launch_observed(const char* kind, const Device& device, const auto&... arguments) {
@@ -93,11 +108,12 @@ template <auto Kernel>
   KernelCall call{kind, device};
   (call.add(arguments), ...);
   observer.before(call);
-  if constexpr (std::is_void_v<decltype((backend_of(device).*Kernel)(arguments...))>) {
-    (backend_of(device).*Kernel)(arguments...);
+  auto* const owner = owner_on(device, Kernel);
+  if constexpr (std::is_void_v<decltype((owner->*Kernel)(arguments...))>) {
+    (owner->*Kernel)(arguments...);
     observer.after(call);
   } else {
-    auto result = (backend_of(device).*Kernel)(arguments...);
+    auto result = (owner->*Kernel)(arguments...);
     call.writes = as_list(result);
     observer.after(call);
     return result;
@@ -109,16 +125,18 @@ template <auto Kernel>
 ///     launch<&Backend::fill>("fill", x.device(), value, Written{x});
 ///
 /// A fast kernel is one that returns its results. They are undefined if fast kernels are switched off, if an argument
-/// is an empty array, or if the back end declines. The caller then runs the composite.
+/// is an empty array, if the device lacks the kernel's family, or if the kernel declines. The caller then runs the
+/// composite.
 template <auto Kernel>
 auto launch(const char* kind, const Device& device, const auto&... arguments) {
-  using Result = decltype((backend_of(device).*Kernel)(arguments...));
+  auto* const owner = owner_on(device, Kernel);
+  using Result = decltype((owner->*Kernel)(arguments...));
   if constexpr (!std::is_void_v<Result>) {
-    if (!thread_context.modes.fast_kernels || (is_empty_array(arguments) || ...)) return Result();
+    if (owner == nullptr || !thread_context.modes.fast_kernels || (is_empty_array(arguments) || ...)) return Result();
   }
   (raise_version(arguments), ...);
   if (thread_context.kernel_observer != nullptr) return launch_observed<Kernel>(kind, device, arguments...);
-  return (backend_of(device).*Kernel)(arguments...);
+  return (owner->*Kernel)(arguments...);
 }
 
 }  // namespace catena::detail

@@ -7,6 +7,8 @@
 #include "array/layout.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/launch.hpp"
+#include "kernels/layers/selection.hpp"
+#include "kernels/layers/softmax.hpp"
 
 namespace catena::detail {
 namespace {
@@ -16,6 +18,18 @@ std::pair<Array, Array> relative_squares(const Array& x, const Ints& axes) {
   const Dtype dtype = accumulator_dtype(x.dtype());
   const Array largest = reduce(Reduction::max, map(Formula::absolute, {x}), axes, true, dtype);
   return {largest, reduce(Reduction::sum, map(Formula::relative_square, {x, largest}, dtype), axes, true)};
+}
+
+// Exchanges an axis with the last one.
+Array swapped_with_last(const Array& x, int axis) {
+  Ints order = iota(x.ndim());
+  std::swap(order[axis], order[-1]);
+  return axis == x.ndim() - 1 ? x : x.transpose(order);
+}
+
+// The lines of x along an axis, as the rows of a contiguous matrix in the accumulator dtype.
+Array sortable_rows(const Array& x, int axis) {
+  return swapped_with_last(x, axis).astype(accumulator_dtype(x.dtype())).reshape({-1, x.shape()[axis]}).contiguous();
 }
 
 }  // namespace
@@ -76,9 +90,18 @@ void require_all(const Array& condition, Raise raise, const std::string& message
   require_finite(map(Formula::divide, {1.0, least}, Dtype::float32), raise, message);
 }
 
-Array sum_of_squares(const Array& x) {
-  return reduce_all(Reduction::sum, map(Formula::multiply, {x, x}, accumulator_dtype(x.dtype())));
+Array sum_of_products(const Array& a, const Array& b, const Ints& axes) {
+  // For fewer elements, setting up the fast kernel takes longer than writing the products.
+  constexpr std::int64_t fewest = 1 << 13;
+  if (a.size() >= fewest && reduced_count(a.shape(), axes) >= 16 && a.device().is_host()) {
+    const Array origin = zeros(reduced_shape(a.shape(), axes, true), b.dtype(), a.device());
+    Array fast = launch<&Backend::centered_sums>("centered_sums", a.device(), a, b, origin, axes).second;
+    if (fast.defined()) return fast;
+  }
+  return reduce(Reduction::sum, map(Formula::multiply, {a, b}, accumulator_dtype(a.dtype())), axes, true);
 }
+
+Array sum_of_squares(const Array& x) { return sum_of_products(x, x, iota(x.ndim())).reshape({}); }
 
 Array l2_norm(const Array& x, double unit) {
   if (x.device().is_host()) {
@@ -127,6 +150,14 @@ Array softmax(const Array& x, int axis, bool logarithm) {
                    : map(Formula::divide, {powers, total}, x.dtype());
 }
 
+SoftmaxSums softmax_sums(const Array& x, const Ints& axes, bool with_spread) {
+  const Arrays fast = launch<&SoftmaxKernels::softmax_sums>("softmax_sums", x.device(), x, axes, with_spread);
+  if (!fast.empty()) return {fast[0], fast[1], fast[2]};
+  const Array largest = reduce(Reduction::max, x, axes, true);
+  return {largest, reduce(Reduction::sum, map(Formula::weigh_exp, {x, largest, 1.0, 0.0}), axes, true),
+          with_spread ? reduce(Reduction::sum, x - largest, axes, true) : Array()};
+}
+
 Array cumsum(const Array& x, int axis) {
   Array sums = x.astype(accumulator_dtype(x.dtype()));
   if (Array fast = launch<&Backend::cumsum>("cumsum", x.device(), sums, axis); fast.defined()) return fast;
@@ -139,14 +170,22 @@ Array cumsum(const Array& x, int axis) {
 }
 
 Array argsort(const Array& x, int axis, bool descending) {
-  Ints order = iota(x.ndim());
-  std::swap(order[axis], order[-1]);
-  const Array rows = x.transpose(order).astype(accumulator_dtype(x.dtype())).contiguous();
-  const Array positions = allocate(rows.shape(), Dtype::int64, x.device());
-  const auto matrix = [&](const Array& array) { return array.reshape({-1, x.shape()[axis]}); };
-  if (x.size() > 0)
-    launch<&Backend::argsort>("argsort", x.device(), matrix(rows), Written{matrix(positions)}, descending);
-  return positions.transpose(order);
+  const Array positions = allocate(swapped_with_last(x, axis).shape(), Dtype::int64, x.device());
+  if (x.size() > 0) {
+    const Array rows = sortable_rows(x, axis);
+    launch<&Backend::argsort>("argsort", x.device(), rows, Written{positions.reshape(rows.shape())}, descending);
+  }
+  return swapped_with_last(positions, axis);
+}
+
+Array select_first(const Array& x, int axis, std::int64_t count, bool descending) {
+  Shape shape = swapped_with_last(x, axis).shape();
+  shape[-1] = count;
+  if (shape.total_size() == 0) return swapped_with_last(allocate(shape, Dtype::int64, x.device()), axis);
+  const Array rows = sortable_rows(x, axis);
+  Array positions = launch<&SelectionKernels::select_first>("select_first", x.device(), rows, count, descending);
+  if (!positions.defined()) positions = argsort(rows, 1, descending).slice(1, {0, count}).copy();
+  return swapped_with_last(positions.reshape(shape), axis).contiguous();
 }
 
 }  // namespace catena::detail

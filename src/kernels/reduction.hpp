@@ -22,6 +22,8 @@ bool has_finite_sum(const Array& x);
 void require_finite(const Array& number, Raise raise, const std::string& message);
 /// Raises if any element of `condition` is zero. A GPU may do so at the next wait.
 void require_all(const Array& condition, Raise raise, const std::string& message);
+/// The sums of `a * b` over `axes`, which stay with size 1, in the accumulator dtype. a and b have the same shape.
+Array sum_of_products(const Array& a, const Array& b, const Ints& axes);
 /// The sum of the squares of all elements, in the accumulator dtype.
 Array sum_of_squares(const Array& x);
 /// Whether a sum of squares can be trusted: no square overflowed, and any that underflowed are negligible.
@@ -45,5 +47,7 @@ Array softmax(const Array& x, int axis, bool logarithm);
 Array cumsum(const Array& x, int axis);
 /// The int64 positions that put x in order along an axis. Equal elements keep their order, and NaN is the largest.
 Array argsort(const Array& x, int axis, bool descending);
+/// The first `count` of those positions, as a contiguous array.
+Array select_first(const Array& x, int axis, std::int64_t count, bool descending);
 
 }  // namespace catena::detail

@@ -59,13 +59,19 @@ struct LaunchCase {
   std::function<Array()> run;
 };
 
-// The kernels of the interface are its virtual functions that take an array.
+// The kernels are the virtual functions of the back end that take an array, and the function pointers of the families.
 std::set<std::string> kernels_of_the_interface() {
-  const std::string header = read_file(test_file("../src/kernels/backend.hpp"));
-  const std::regex declaration(R"(virtual \w+ (\w+)\([^)]*Array)");
   std::set<std::string> names;
-  for (std::sregex_iterator match(header.begin(), header.end(), declaration); match != std::sregex_iterator(); ++match)
-    names.insert((*match)[1]);
+  const auto collect = [&](const std::string& path, const char* pattern) {
+    const std::string header = read_file(path);
+    const std::regex declaration(pattern);
+    for (std::sregex_iterator match(header.begin(), header.end(), declaration); match != std::sregex_iterator();
+         ++match)
+      names.insert((*match)[1]);
+  };
+  collect(test_file("../src/kernels/backend.hpp"), R"(virtual \w+ (\w+)\([^)]*Array)");
+  for (const auto& family : std::filesystem::directory_iterator(test_file("../src/kernels/layers")))
+    collect(family.path().string(), R"(\(\*(\w+)\)\()");
   return names;
 }
 
@@ -99,7 +105,21 @@ TEST(Launch, SeesEveryKindOfKernelWithWhatItReadsAndWrites) {
   const Function layer_norm = [&](const Variable& rows) { return F::layer_normalization(rows, u, v); };
   const Function cumprod = [](const Variable& rows) { return F::cumprod(rows, 1); };
 
+  const Function softmax = [](const Variable& rows) { return F::softmax(rows, 1); };
+  const Function ctc = [&](const Variable& rows) {
+    return F::connectionist_temporal_classification({rows, rows}, ones({6, 1}, Dtype::int32), 0);
+  };
+  // For a kernel whose result the caller never gets.
+  const auto unseen = [](const std::function<Array()>& run) { return [=] { return run(), Array(); }; };
+
   const std::vector<LaunchCase> cases{
+      {"softmax_sums", "a", "?\?-", unseen([&] { return F::logsumexp(a).array(); })},
+      {"softmax_grad", "?g", "y", gradient(softmax, a, g)},
+      {"select_first", "a", "y", [&] { return F::top_k(a, 2).second.array(); }},
+      {"dropout_mask", "", "?", unseen([&] { return F::dropout(a).array(); })},
+      {"resample", "x", "y", [&] { return F::resize_images(x, 5).array(); }},
+      {"sum_alignments", "???", "?", unseen(value(ctc, a))},
+      {"sum_alignments_grad", "????", "?", unseen(gradient(ctc, a, n))},
       {"copy", "a", "y", [&] { return a.copy(); }},
       {"copy", "a", "c", [&] { return c.copy_from(a), Array(); }},
       {"fill", "", "c", [&] { return c.fill(1), Array(); }},

@@ -46,7 +46,8 @@ TEST(OnDeviceTransformer, LearnsWithTiedEmbeddingsAndGeneratesFromItsCache) {
     logits.push_back(model(next, caches));
   }
   EXPECT_EQ(values(written), values(text));
-  EXPECT_TRUE(is_close(values(F::concat(logits)), values(model(text)), Dtype::float32));
+  // A logit is a sum whose terms cancel, and one query adds its terms in another order than a block of queries does.
+  EXPECT_TRUE(sums_are_close(values(F::concat(logits)), values(model(text)), Dtype::float32));
 }
 
 TEST(Transformer, CachesTakeSeveralPositionsAndAMemory) {

@@ -1,11 +1,19 @@
 #pragma once
 
 #include <catena/links/linear.hpp>
+#include <memory>
+
+namespace catena::detail {
+struct CacheRoom;
+}
 
 namespace catena::links {
 
 /// A KV cache: the keys and values that one attention link has computed so far, so that generating a token need not
 /// compute them again. It belongs to one batch of sequences, not to the model. Each attention link needs its own.
+///
+/// Under NoBackprop, the cache keeps room for further positions and appends them in place. A copy of a cache is cheap
+/// and independent: it shares the positions so far, and whichever of the two appends second gets room of its own.
 struct KeyValueCache : DeviceResident {
   ///@{
   /// The cached keys and values, each (batch, n_heads, length, size / n_heads). They are undefined in an empty cache.
@@ -16,8 +24,22 @@ struct KeyValueCache : DeviceResident {
   /// The number of cached positions, which is also the position of the next token.
   std::int64_t size() const { return keys.defined() ? keys.shape()[2] : 0; }
   /// Empties the cache, so that it can serve new sequences.
-  void clear() { keys = values = Variable(); }
+  void clear() {
+    keys = values = Variable();
+    room_.reset();
+  }
+  /// Makes the next allocation large enough for `length` positions in all. Without this, the room grows by half
+  /// whenever it is full.
+  void reserve(std::int64_t length);
   void visit(Visitor& visitor) override;
+
+ private:
+  friend class MultiHeadAttention;
+
+  void append(const Variable& new_keys, const Variable& new_values);
+
+  std::shared_ptr<detail::CacheRoom> room_;
+  std::int64_t reserved_ = 0;
 };
 
 /// Options for MultiHeadAttention.
@@ -72,7 +94,7 @@ class MultiHeadAttention : public Chain {
 
  private:
   Variable heads(Linear& projection, const Variable& x) const;
-  std::pair<Variable, Variable> keys_and_values(const Variable& x, const AttentionInputs& inputs);
+  KeyValueCache keys_and_values(const Variable& x, const AttentionInputs& inputs);
 
   std::int64_t n_heads_;
   bool is_causal_;

@@ -36,17 +36,6 @@ class CpuBackend : public Backend {
   Array softmax(const Array& x, int axis, bool logarithm) override;
   Array cumsum(const Array& x, int axis) override;
 
-  bool has_layer_kernels() const noexcept override { return true; }
-  Array attend(const Array& q, const Array& k, const Array& v, const Array& visible, std::int64_t reach,
-               double scale) override;
-  Arrays attend_grad(const Array& q, const Array& k, const Array& v, const Array& visible, const Array& gy,
-                     std::int64_t reach, double scale) override;
-  Array normalize_rows(const Array& given, const Array& gamma, const Array& beta, double eps, bool centers) override;
-  Arrays normalize_rows_grad(const Array& given, const Array& gamma, const Array& gy, double eps,
-                             bool centers) override;
-  Array running_products(const Array& x, bool only_last) override;
-  Array running_products_grad(const Array& x, const Array& y, const Array& gy) override;
-
  private:
   CachingAllocator allocator_;
 };

@@ -7,6 +7,7 @@
 #include "functions/fused.hpp"
 #include "functions/loss/labels.hpp"
 #include "functions/shape/lookup.hpp"
+#include "kernels/layers/softmax.hpp"
 
 namespace catena::functions {
 namespace {
@@ -20,46 +21,56 @@ Variable counted_scores(const Variable& x, const Array& counts) {
   return masked(counts.reshape(with_class_axis(counts.shape())).broadcast_to(x.shape()), x);
 }
 
-// The gradient of `weighted_loss`: the softmax minus 1 at the label, times each position's share of the loss.
+// The gradient of `weighted_loss`: the softmax minus the target, times each position's share of the loss.
 struct WeightedLossGrad {
   Arrays backward(const BackwardContext& c) const {
     const Array shares = map(Formula::weigh, {weights, c.grad_output().array()});
-    const Array gx = map(Formula::weigh_exp, {shares.reshape(with_class_axis(weights.shape())), log_probabilities});
-    scatter(lookup, gx, c.input(1).array(), -shares, true);
+    const Array per_position = shares.reshape(sums.total.shape());
+    const Array even = smoothing > 0 ? per_position * even_share() : Array();
+    const Array gx = map(Formula::weigh_exp,
+                         {c.input(0).array(), sums.largest, map(Formula::share_of_total, {per_position, sums.total}),
+                          even.defined() ? Operand(even) : Operand(0.0)});
+    scatter(lookup, gx, c.input(1).array(), shares * (smoothing - 1), true);
     return {gx};
   }
 
   void composite_backward(BackwardContext& c) const {
     const Array counts = map(Formula::not_equal, {weights, 0.0});
     const Variable shares = masked(counts, c.grad_output() * weights);
-    c.set_grad(0, softmax(counted_scores(c.input(0), counts), 1) * reshape(shares, with_class_axis(weights.shape())) -
-                      scattered(lookup, shares, c.input(1), c.input_shape(0)));
+    c.set_grad(0,
+               (softmax(counted_scores(c.input(0), counts), 1) - even_share()) * reshape(shares, sums.total.shape()) -
+                   scattered(lookup, shares * (1 - smoothing), c.input(1), c.input_shape(0)));
   }
+
+  // The part of the target that each class gets from the smoothing.
+  double even_share() const { return smoothing / static_cast<double>(lookup.size); }
 
   Lookup lookup;
-  Array log_probabilities;
+  SoftmaxSums sums;
   Array weights;
+  double smoothing;
 };
 
-// The loss at each position, or their sum. Each is multiplied by its weight, which is 0 for an ignored label.
-Variable weighted_loss(const Lookup& lookup, const Variable& x, const Variable& t, const Array& weights, bool summed) {
+// The loss at each position, or their sum. Each is multiplied by its weight, which is 0 for an ignored label. The graph
+// keeps only x and two sums for each position, and not the probabilities.
+Variable weighted_loss(const Lookup& lookup, const Variable& x, const Variable& t, const Array& weights,
+                       double smoothing, bool summed) {
   Operation operation(cross_entropy, {&x, &t});
-  const Array log_probabilities = detail::softmax(x.array(), 1, true);
-  const Array losses =
-      map(Formula::negated_product, {weights, gather(lookup, log_probabilities, t.array(), t.shape())});
-  return operation.record(summed ? reduce_all(Reduction::sum, losses) : losses, retain_inputs,
-                          fused_rule(WeightedLossGrad{lookup, log_probabilities, weights}));
+  const WeightedLossGrad rule{lookup, softmax_sums(x.array(), 1, smoothing > 0), weights, smoothing};
+  const Array largest = rule.sums.largest.reshape(t.shape());
+  const Array total = rule.sums.total.reshape(t.shape());
+  const Array scores = gather(lookup, x.array(), t.array(), t.shape());
+  Array losses = map(Formula::cross_entropy, {weights, scores, largest, total});
+  if (smoothing > 0) {
+    const Array mean_offset = rule.sums.spread.reshape(t.shape()) / lookup.size;
+    losses = losses * (1 - smoothing) + map(Formula::cross_entropy, {weights, mean_offset, 0.0, total}) * smoothing;
+  }
+  return operation.record(summed ? reduce_all(Reduction::sum, losses) : losses, retain_inputs, fused_rule(rule));
 }
 
-// The cross entropy with the uniform distribution over the classes, at each position.
+// The cross entropy with the uniform distribution over the weighted classes, at each position.
 Variable uniform_loss(const Variable& x, const Array& counts, const Array& class_weight) {
-  Variable terms = log_softmax(counted_scores(x, counts), 1);
-  if (class_weight.defined()) {
-    Shape per_class = class_weight.shape();
-    per_class.resize(x.ndim() - 1, 1);
-    terms *= class_weight.reshape(per_class);
-  }
-  return -mean(terms, {.axis = 1}) * counts;
+  return -mean(scale(log_softmax(counted_scores(x, counts), 1), class_weight), {.axis = 1}) * counts;
 }
 
 // The loss for targets that are probabilities instead of labels.
@@ -121,8 +132,8 @@ Variable softmax_cross_entropy(const Variable& x, const Variable& t, const Softm
   }
 
   const bool summed = options.reduce != Reduce::no;
-  Variable loss = weighted_loss(lookup, scores, t, weights, summed);
-  if (smoothing > 0) {
+  Variable loss = weighted_loss(lookup, scores, t, weights, class_weight.defined() ? 0 : smoothing, summed);
+  if (smoothing > 0 && class_weight.defined()) {
     const Variable spread = uniform_loss(scores, counts, class_weight);
     loss = loss * (1 - smoothing) + (summed ? sum(spread) : spread) * smoothing;
   }

@@ -7,8 +7,10 @@
 #include <catena/functions/sequence.hpp>
 
 #include "functions/elementwise.hpp"
+#include "functions/fused.hpp"
 #include "functions/loss/labels.hpp"
 #include "functions/shape/parts.hpp"
+#include "kernels/layers/alignment.hpp"
 
 namespace catena::functions {
 namespace {
@@ -38,6 +40,40 @@ Variable advance(const Variable& alpha, const Variable& emitted, const Array& ma
   return elementwise(ctc, formula, alpha, narrow(shifted, 1, 1, states), narrow(shifted, 1, 0, states), emitted,
                      may_skip, is_running);
 }
+
+// The log-probability of all paths of each example. The input is the log-probability of each state's symbol, as
+// (time, batch, states). AlignmentKernels describes `may_skip` and `lengths`.
+struct AllAlignments {
+  static constexpr Retain retain = retain_inputs;
+
+  Variables composite(VariableSpan x) const {
+    const Array start = full(may_skip.shape(), -infinity, x[0].dtype(), x[0].device());
+    start.slice(1, {0, 1}) = 0;
+    Variable alpha = start;
+    for (int time = 0; const Variable& emitted : separate(x[0]))
+      alpha = advance(alpha, emitted, may_skip, is_running[time++]);
+    // A path ends on the last label or on the blank after it.
+    const Variable shifted = pad(alpha, {{0, 0}, {1, 0}}, {.constant_values = -infinity});
+    const Array ends = 2 * lengths.slice(1, {1, 2}) + arange(2, {}, lengths.device());
+    return {logsumexp(take_along_axis(shifted, ends, 1), {.axis = 1})};
+  }
+
+  static bool supports(VariableSpan x) { return has_kernels<AlignmentKernels>(x[0]); }
+
+  Arrays forward(VariableSpan x) const {
+    return {
+        launch<&AlignmentKernels::sum_alignments>("sum_alignments", x[0].device(), x[0].array(), may_skip, lengths)};
+  }
+
+  Arrays backward(const BackwardContext& c) const {
+    return {launch<&AlignmentKernels::sum_alignments_grad>("sum_alignments_grad", lengths.device(), c.input(0).array(),
+                                                           may_skip, lengths, c.grad_output().array())};
+  }
+
+  Array may_skip;
+  Array lengths;
+  Array is_running;  // (time, batch, 1)
+};
 
 }  // namespace
 
@@ -74,17 +110,13 @@ Variable connectionist_temporal_classification(VariableSpan xs, const Variable& 
   const Array is_running = map(Formula::less, {arange(times, {}, device).reshape({times, 1, 1}), input_length}, dtype);
 
   const Variable log_probabilities = log_softmax(where(is_running.astype(Dtype::bool_), widened(stack(xs)), 0), 2);
-  const Array start = full(states, -infinity, dtype, device);
-  start.slice(1, {0, 1}) = 0;
-  Variable alpha = start;
+  const Array lengths = allocate({x.shape()[0], 2}, Dtype::int64, device);
+  lengths.slice(1, {0, 1}) = input_length;
+  lengths.slice(1, {1, 2}) = label_length;
   const Variable wanted = computed_from(ctc, {&t, &options.input_length, &options.label_length}, symbols[NewAxis{}]);
-  for (int time = 0; const Variable& emitted : separate(take_along_axis(log_probabilities, wanted, 2))) {
-    alpha = advance(alpha, emitted, may_skip, is_running[time++]);
-  }
-  // A path ends on the last label or on the blank after it.
-  const Variable shifted = pad(alpha, {{0, 0}, {1, 0}}, {.constant_values = -infinity});
-  const Variable ends = take_along_axis(shifted, 2 * label_length + arange(2, {}, device), 1);
-  return reduced(-logsumexp(ends, {.axis = 1}), options.reduce, x.shape()[0], x.dtype());
+  const Variable emitted = take_along_axis(log_probabilities, wanted, 2);
+  const Variable total = apply_fused(ctc, AllAlignments{may_skip, lengths, is_running}, {emitted})[0];
+  return reduced(-total, options.reduce, x.shape()[0], x.dtype());
 }
 
 }  // namespace catena::functions

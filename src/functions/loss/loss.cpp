@@ -11,15 +11,17 @@
 namespace catena::functions {
 namespace {
 
-Variable difference(std::string_view operation, const Variable& a, const Variable& b) {
-  check_matching(operation, {{"a", a}, {"b", b}});
-  return widened(a) - widened(b);
+// Applies an elementwise loss to a and b, which must match.
+template <class Lambda, class... Numbers>
+Variable pairwise(const char* name, Lambda formula, const Variable& a, const Variable& b, Numbers... numbers) {
+  check_matching(name, {{"a", a}, {"b", b}});
+  return elementwise(name, formula, widened(a), widened(b), numbers...);
 }
 
 Variable squared(const Variable& x) { return x * x; }
 
 Variable squared_distances(const Variable& a, const Variable& b) {
-  return sum(squared(widened(a) - widened(b)), {.axis = 1});
+  return summed_squares(widened(a) - widened(b), {.axis = 1});
 }
 
 Variable reduced_over_all(const Variable& losses, Reduce reduce, Dtype dtype) {
@@ -29,19 +31,19 @@ Variable reduced_over_all(const Variable& losses, Reduce reduce, Dtype dtype) {
 }  // namespace
 
 Variable squared_error(const Variable& a, const Variable& b) {
-  return as_dtype(squared(difference("squared_error", a, b)), a.dtype());
+  return as_dtype(pairwise("squared_error", [](E u, E v) { return (u - v) * (u - v); }, a, b), a.dtype());
 }
 
 Variable absolute_error(const Variable& a, const Variable& b) {
-  return as_dtype(absolute(difference("absolute_error", a, b)), a.dtype());
+  return as_dtype(pairwise("absolute_error", [](E u, E v) { return abs(u - v); }, a, b), a.dtype());
 }
 
 Variable mean_squared_error(const Variable& a, const Variable& b) {
-  return as_dtype(mean(squared(difference("mean_squared_error", a, b))), a.dtype());
+  return as_dtype(mean(pairwise("mean_squared_error", [](E u, E v) { return (u - v) * (u - v); }, a, b)), a.dtype());
 }
 
 Variable mean_absolute_error(const Variable& a, const Variable& b) {
-  return as_dtype(mean(absolute(difference("mean_absolute_error", a, b))), a.dtype());
+  return as_dtype(mean(pairwise("mean_absolute_error", [](E u, E v) { return abs(u - v); }, a, b)), a.dtype());
 }
 
 Variable huber_loss(const Variable& x, const Variable& t, double delta, std::optional<Reduce> reduce) {
@@ -51,10 +53,11 @@ Variable huber_loss(const Variable& x, const Variable& t, double delta, std::opt
   if (!reduce && x.ndim() < 2) {
     fail<ShapeError>("{}: x has shape {}, with no second axis to sum along; pass a Reduce", name, x.shape());
   }
-  const auto formula = [](E error, E d) {
+  const auto formula = [](E u, E v, E d) {
+    const Expr error = u - v;
     return where(abs(error) <= d, 0.5 * error * error, d * (abs(error) - 0.5 * d));
   };
-  const Variable losses = elementwise(name, formula, widened(x) - widened(t), delta);
+  const Variable losses = pairwise(name, formula, x, t, delta);
   return reduce ? reduced_over_all(losses, *reduce, x.dtype()) : as_dtype(sum(losses, {.axis = 1}), x.dtype());
 }
 

@@ -17,7 +17,7 @@ Variable factor_grad(const BackwardContext& context, int input) {
   const Variable& gy = context.grad_output();
   const Variable other = context.input(1 - input);
   const Array total = context.accumulator(input);
-  if (!total.defined() || total.shape() != gy.shape()) return unbroadcast(gy * other, context, input);
+  if (!total.defined() || total.shape() != gy.shape()) return unbroadcast_product(gy, other, context, input);
   map_into(Formula::multiply_add, {&total}, {gy.array(), other.array(), total});
   return {};
 }

@@ -7,6 +7,7 @@
 #include "functions/elementwise.hpp"
 #include "functions/fused.hpp"
 #include "functions/shape/parts.hpp"
+#include "kernels/layers/products.hpp"
 #include "kernels/reduction.hpp"
 
 namespace catena::functions {
@@ -68,16 +69,16 @@ struct RunningProducts {
   static constexpr Retain retain = retain_inputs | retain_output;
 
   Variables composite(VariableSpan x) const { return {products_by_parts(x[0], only_last)}; }
-  static bool supports(VariableSpan x) { return has_layer_kernels(x[0]); }
+  static bool supports(VariableSpan x) { return has_kernels<ProductKernels>(x[0]); }
 
   Arrays forward(VariableSpan x) const {
-    return {launch<&Backend::running_products>("running_products", x[0].device(), x[0].array(), only_last)};
+    return {launch<&ProductKernels::running_products>("running_products", x[0].device(), x[0].array(), only_last)};
   }
 
   static Arrays backward(const BackwardContext& c) {
     const Array x = c.input(0).array();
-    return {launch<&Backend::running_products_grad>("running_products_grad", x.device(), x, c.output().array(),
-                                                    c.grad_output().array())};
+    return {launch<&ProductKernels::running_products_grad>("running_products_grad", x.device(), x, c.output().array(),
+                                                           c.grad_output().array())};
   }
 
   bool only_last;

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <catena/functions/math.hpp>
 #include <cmath>
 
@@ -21,6 +22,35 @@ Variable base_grad(const BackwardContext& context, const Exponent& exponent) {
   return elementwise(
       "pow_base_grad", [](E b, E e, E gy) { return gy * slope_by_base(b, e); }, context.input(0), exponent,
       context.grad_output());
+}
+
+// The exponents whose powers take only multiplications, a division or a square root, and no more than two roundings.
+constexpr double simple_exponents[] = {-2, -1.5, -1, -0.5, 0, 0.5, 1, 2, 3, 4};
+
+Expr simple_power(const Expr& x, double exponent) {
+  if (exponent == -2) return 1 / x / x;
+  if (exponent == -1.5) return simple_power(x, -0.5) / abs(x);
+  if (exponent < 0) return 1 / simple_power(x, -exponent);
+  if (exponent == 0) return 1;
+  // Unlike sqrt, pow has positive results for -0 and for minus infinity.
+  if (exponent == 0.5) return sqrt(where(x == -infinity, infinity, x + 0));
+  if (exponent == 1) return x;
+  return exponent == 4 ? (x * x) * (x * x) : simple_power(x, exponent - 1) * x;
+}
+
+// Returns the formula for x^exponent, or for gy times the derivative of x^(exponent + 1). It is null unless the
+// exponent is a simple one.
+const Tape* simple_power_formula(double exponent, bool as_slope) {
+  static constinit std::atomic<const Tape*> tapes[std::size(simple_exponents)][2] = {};
+  const double* const found = std::ranges::find(simple_exponents, exponent);
+  if (found == std::end(simple_exponents) || (as_slope && exponent == -1)) return nullptr;
+  std::atomic<const Tape*>& tape = tapes[found - simple_exponents][as_slope ? 1 : 0];
+  if (tape == nullptr) {
+    tape = as_slope
+               ? &trace("pow_base_grad", [=](E x, E gy) { return gy * ((exponent + 1) * simple_power(x, exponent)); })
+               : &trace("pow", [=](E x) { return simple_power(x, exponent); });
+  }
+  return tape;
 }
 
 }  // namespace
@@ -52,11 +82,16 @@ Variable pow(const Variable& base, Scalar exponent) {
   const Array& x = base.array();
   check_floating("pow", "the base", x);
   const double power = exponent.to_double();
+  const Tape* const simple = simple_power_formula(power, false);
   return Operation("pow", {&base})
       .with_number(1, exponent)
-      .record(power == 2 ? x * x : map(Formula::pow, {x, power}), retain_inputs, [power](BackwardContext& c) {
-        return power == 2 ? c.grad_output() * 2 * c.input(0) : base_grad(c, power);
-      });
+      .record(simple != nullptr ? map(*simple, {x}) : map(Formula::pow, {x, power}), retain_inputs,
+              [power](BackwardContext& c) {
+                // The higher derivatives of pow are right at its singular points, where those of a quotient may not be.
+                const Tape* const slope =
+                    records_graph() && power != 2 ? nullptr : simple_power_formula(power - 1, true);
+                return slope != nullptr ? apply_builtin(*slope, {c.input(0), c.grad_output()}) : base_grad(c, power);
+              });
 }
 
 Variable pow(Scalar base, const Variable& exponent) {

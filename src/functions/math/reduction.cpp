@@ -6,6 +6,7 @@
 #include "functions/elementwise.hpp"
 #include "functions/fused.hpp"
 #include "functions/shape/parts.hpp"
+#include "kernels/layers/softmax.hpp"
 
 namespace catena::functions {
 namespace {
@@ -29,10 +30,12 @@ Variable extreme(const char* label, Reduction reduction, const Variable& x, cons
   return Operation(label, {&x})
       .with<attr::Axes>(axes)
       .record(reduce(reduction, x.array(), axes, options.keepdims), retain_inputs | retain_output,
-              [axes](BackwardContext& c) {
-                const Array is_extreme =
-                    map(Formula::equal, {c.input(0).array(), unreduced(c.output(), c, axes).array()});
-                return masked(is_extreme, broadcast_to(unreduced(c.grad_output(), c, axes), c.input_shape(0)));
+              [axes](BackwardContext& c) -> Variable {
+                const Array input = c.input(0).array();
+                const Array y = unreduced(c.output(), c, axes).array();
+                const Variable gy = unreduced(c.grad_output(), c, axes);
+                if (!records_graph()) return map(Formula::extreme_grad, {input, y, gy.array()});
+                return masked(map(Formula::equal, {input, y}), broadcast_to(gy, input.shape()));
               });
 }
 
@@ -82,7 +85,37 @@ struct Variance {
   Array biased = {};  // the variance with the divisor of the moments kernel
 };
 
+struct SummedSquares {
+  static constexpr Retain retain = retain_inputs;
+
+  Variables composite(VariableSpan x) const { return {sum(x[0] * x[0], over)}; }
+  static bool supports(VariableSpan x) { return x[0].dtype() == accumulator_dtype(x[0].dtype()); }
+
+  Arrays forward(VariableSpan x) const {
+    const Array& values = x[0].array();
+    return {
+        sum_of_products(values, values, over.axis).reshape(reduced_shape(values.shape(), over.axis, over.keepdims))};
+  }
+
+  Arrays backward(const BackwardContext& c) const {
+    return {map(Formula::product_times, {c.input(0).array(), unreduced(c.grad_output(), c, over.axis).array(), 2.0})};
+  }
+
+  ReduceOptions over;
+};
+
 }  // namespace
+
+Variable unbroadcast_product(const Variable& a, const Variable& b, const BackwardContext& context, int input) {
+  const Shape& shape = context.input_shape(input);
+  if (a.shape() == shape || a.shape() != b.shape() || records_graph()) return unbroadcast(a * b, context, input);
+  return sum_of_products(a.array(), b.array(), broadcast_axes(shape, a.shape())).reshape(shape).astype(a.dtype());
+}
+
+Variable summed_squares(const Variable& x, const ReduceOptions& options) {
+  const SummedSquares fused{{normalize_axes("sum", options.axis, x.shape()), options.keepdims}};
+  return apply_fused("summed_squares", fused, {x})[0];
+}
 
 Variable sum(const Variable& x, const ReduceOptions& options) {
   const Ints axes = normalize_axes("sum", options.axis, x.shape());
@@ -117,9 +150,12 @@ Variable logsumexp(const Variable& x, const ReduceOptions& options) {
   const Ints axes = occupied_axes(name, options.axis, x.shape());
   Operation operation(name, {&x});
   operation.with<attr::Axes>(axes);
-  static const ElementwiseKernel terms("logsumexp_term", [](E v, E top) { return exp(where(v == top, 0, v - top)); });
-  const Array top = reduce(Reduction::max, x.array(), axes, true);
-  const Array total = reduce(Reduction::sum, terms(x.array(), top), axes, true);
+  const SoftmaxSums sums = softmax_sums(x.array(), axes, false);
+  const Array& top = sums.largest;
+  // Where the largest element is infinite, it is the result.
+  static const ElementwiseKernel defined_total(
+      "logsumexp_total", [](E sum, E largest) { return where(abs(largest) == infinity, 1, sum); });
+  const Array total = defined_total(sums.total, top);
   const Array y = top + map(Formula::log, {total});
   // The gradient is the softmax of x. Computing it as exp(x - y) would be wrong for a large x, where log(total) is lost
   // in the rounding of y.
@@ -189,8 +225,7 @@ Variable var(const Variable& x, const VarOptions& options) {
 Variable batch_l2_norm_squared(const Variable& x) {
   check_floating("batch_l2_norm_squared", "x", x.array());
   check_min_ndim("batch_l2_norm_squared", "x", x.array(), 2);
-  const Variable wide = widened(x);
-  return as_dtype(sum(wide * wide, {.axis = part(iota(x.ndim()), 1, x.ndim())}), x.dtype());
+  return as_dtype(summed_squares(widened(x), {.axis = part(iota(x.ndim()), 1, x.ndim())}), x.dtype());
 }
 
 }  // namespace catena::functions

@@ -25,8 +25,7 @@ std::pair<Variable, Variable> top_k(const Variable& x, std::int64_t k, const Top
   if (k < 0 || k > x.shape()[along]) {
     fail<ShapeError>("top_k: k is {} but must be from 0 to the size of axis {} of shape {}", k, along, x.shape());
   }
-  const Variable positions =
-      Operation("top_k", {&x}).constant(detail::argsort(x.array(), along, options.largest).slice(along, {0, k}).copy());
+  const Variable positions = Operation("top_k", {&x}).constant(select_first(x.array(), along, k, options.largest));
   return {take_along_axis(x, positions, along), positions};
 }
 

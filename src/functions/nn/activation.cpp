@@ -2,6 +2,8 @@
 #include <catena/functions/math.hpp>
 
 #include "functions/elementwise.hpp"
+#include "kernels/launch.hpp"
+#include "kernels/layers/softmax.hpp"
 #include "kernels/reduction.hpp"
 
 namespace catena::functions {
@@ -54,7 +56,13 @@ Variable sigmoid(const Variable& x) { return elementwise(Formula::sigmoid, x, re
 
 Variable tanh(const Variable& x) { return elementwise(Formula::tanh, x, retain_output, tanh_grad); }
 
-Variable softmax_grad(const Variable& y, const Variable& gy, int axis) {
+Variable softmax_grad(const Variable& y, const Variable& gy, int axis, bool logarithm) {
+  if (!records_graph()) {
+    Array gx =
+        launch<&SoftmaxKernels::softmax_grad>("softmax_grad", y.device(), y.array(), gy.array(), axis, logarithm);
+    if (gx.defined()) return gx;
+  }
+  if (logarithm) return gy - exp(y) * sum(gy, {.axis = axis, .keepdims = true});
   const Variable weighted = y * gy;
   return weighted - y * sum(weighted, {.axis = axis, .keepdims = true});
 }
@@ -71,9 +79,8 @@ Variable log_softmax(const Variable& x, std::int64_t axis) {
   const int along = floating_axis("log_softmax", x, axis);
   return Operation("log_softmax", {&x})
       .with<attr::Axis>(along)
-      .record(detail::softmax(x.array(), along, true), retain_output, [along](BackwardContext& c) {
-        return c.grad_output() - exp(c.output()) * sum(c.grad_output(), {.axis = along, .keepdims = true});
-      });
+      .record(detail::softmax(x.array(), along, true), retain_output,
+              [along](BackwardContext& c) { return softmax_grad(c.output(), c.grad_output(), along, true); });
 }
 
 Variable clipped_relu(const Variable& x, double z) {

@@ -1,11 +1,13 @@
+#include "kernels/layers/attention.hpp"
+
 #include <catena/functions/attention.hpp>
 #include <catena/functions/comparison.hpp>
 #include <catena/functions/matmul.hpp>
-#include <catena/functions/noise.hpp>
 #include <cmath>
 
 #include "functions/elementwise.hpp"
 #include "functions/fused.hpp"
+#include "kernels/layers/dropout.hpp"
 #include "kernels/reduction.hpp"
 
 namespace catena::functions {
@@ -16,7 +18,8 @@ constexpr const char* attention = "scaled_dot_product_attention";
 // The sizes of the batch and head axes.
 Ints leading_sizes(const Variable& x) { return part(x.shape(), 0, x.ndim() - 2); }
 
-void check_attention(const Variable& query, const Variable& key, const Variable& value, const Variable& mask) {
+// Returns the shape of the scores.
+Shape check_attention(const Variable& query, const Variable& key, const Variable& value, const Variable& mask) {
   check_floats(attention, {{"query", query}, {"key", key}, {"value", value}});
   check_min_ndim(attention, "query", query.array(), 2);
   check_min_ndim(attention, "key", key.array(), 2);
@@ -28,7 +31,7 @@ void check_attention(const Variable& query, const Variable& key, const Variable&
   }
   const Shape batch = common_shape(attention, leading_sizes(query), leading_sizes(key));
   common_shape(attention, batch, leading_sizes(value));
-  const Shape scores = join(batch, {query.shape()[-2], key.shape()[-2]});
+  Shape scores = join(batch, {query.shape()[-2], key.shape()[-2]});
   if (handle_of(mask)) {
     check_same_device(attention, "query", query.array(), "the mask", mask.array());
     if (mask.dtype() != Dtype::bool_ && mask.dtype() != query.dtype()) {
@@ -40,6 +43,7 @@ void check_attention(const Variable& query, const Variable& key, const Variable&
                        scores);
     }
   }
+  return scores;
 }
 
 // Combines the user's mask and the causal mask into bools. The result is undefined if every query sees every key.
@@ -71,56 +75,67 @@ struct FusedAttention {
 
   Variables composite(VariableSpan x) const {
     const Variable& mask = x[3];
-    Variable scores = matmul(x[0] * scale, x[1], {.transb = true});
-    const Variable visible = visible_keys(scores.shape(), x[0].device(), {mask, is_causal, causal_offset});
+    Variable scores = matmul(x[0] * settings.scale, x[1], {.transb = true});
+    const Variable visible = visible_keys(scores.shape(), x[0].device(), {mask, true, settings.reach});
     if (mask.defined() && mask.dtype() != Dtype::bool_) scores += widened(mask);
-    const Variable weights = attention_weights(scores, visible, mask.defined() || causal_offset < 0);
-    return {matmul(dropout(weights, dropout_ratio), x[2])};
+    Variable weights = attention_weights(scores, visible, mask.defined() || settings.reach < 0);
+    if (const double ratio = settings.dropout_ratio; ratio > 0)
+      weights = dropout_by(weights, dropout_mask(settings.noise, ratio, scores.shape(), scores.device()), ratio);
+    return {matmul(weights, x[2])};
   }
 
+  // The kernels give the mask no gradient.
   bool supports(VariableSpan x) const {
-    // Fewer queries would not pay for packing the keys.
-    constexpr std::int64_t fewest_queries = 5;
-    return has_layer_kernels(x[0]) && x[0].shape()[-2] >= fewest_queries && x[2].size() > 0 &&
-           leading_sizes(x[0]) == leading_sizes(x[1]) && leading_sizes(x[0]) == leading_sizes(x[2]) &&
-           dropout_ratio == 0 && (!x[3].defined() || x[3].dtype() == Dtype::bool_);
+    return has_kernels<AttentionKernels>(x[0]) && x[1].size() > 0 && x[2].size() > 0 &&
+           broadcasts_to(leading_sizes(x[2]), batch()) && !(records_graph() && requires_grad(x[3])) &&
+           static_cast<float>(settings.dropout_ratio) < 1;
   }
 
-  Arrays forward(VariableSpan x) {
-    const std::int64_t queries = x[0].shape()[-2];
-    const std::int64_t keys = x[1].shape()[-2];
-    scores_shape = join(leading_sizes(x[0]), {queries, keys});
-    reach = is_causal ? std::clamp(causal_offset, -queries, keys) : keys;
-    return {launch<&Backend::attend>("attend", x[0].device(), x[0].array(), x[1].array(), x[2].array(),
-                                     whole_mask(x[3]), reach, scale)};
+  Arrays forward(VariableSpan x) const {
+    return {launch<&AttentionKernels::attend>("attend", x[0].device(), whole(x[0]), whole(x[1]), whole(x[2]),
+                                              whole_mask(x[3]), settings)};
   }
 
   Arrays backward(const BackwardContext& c) const {
     const Variable x[] = {c.input(0), c.input(1), c.input(2), c.input(3)};
-    return launch<&Backend::attend_grad>("attend_grad", x[0].device(), x[0].array(), x[1].array(), x[2].array(),
-                                         whole_mask(x[3]), c.grad_output().array(), reach, scale);
+    Arrays gradients =
+        launch<&AttentionKernels::attend_grad>("attend_grad", x[0].device(), whole(x[0]), whole(x[1]), whole(x[2]),
+                                               whole_mask(x[3]), c.grad_output().array(), settings);
+    for (int i = 0; i < gradients.size(); ++i) gradients[i] = unbroadcast(std::move(gradients[i]), c, i).array();
+    return gradients;
   }
 
+  Shape batch() const { return part(scores_shape, 0, scores_shape.ndim() - 2); }
+
+  // These two broadcast the inputs for the kernels.
+  Array whole(const Variable& x) const {
+    const Shape shape = join(batch(), {x.shape()[-2], x.shape()[-1]});
+    return shape == x.shape() ? x.array() : x.array().broadcast_to(shape);
+  }
   Array whole_mask(const Variable& mask) const {
-    return mask.defined() ? mask.array().broadcast_to(scores_shape) : Array();
+    if (!mask.defined()) return {};
+    const Dtype dtype = mask.dtype() == Dtype::bool_ ? Dtype::bool_ : accumulator_dtype(mask.dtype());
+    return mask.array().astype(dtype).broadcast_to(scores_shape);
   }
 
-  bool is_causal;
-  std::int64_t causal_offset;
-  double scale;
-  double dropout_ratio;  // 0 outside training
-  Shape scores_shape = {};
-  std::int64_t reach = 0;
+  Shape scores_shape;
+  AttentionSettings settings = {};
 };
 
 }  // namespace
 
 Variable scaled_dot_product_attention(const Variable& query, const Variable& key, const Variable& value,
                                       const AttentionOptions& options) {
-  check_attention(query, key, value, options.mask);
+  FusedAttention fused{check_attention(query, key, value, options.mask)};
   check_dropout_ratio(attention, options.dropout);
-  const double scale = options.scale.value_or(1 / std::sqrt(std::max(static_cast<double>(query.shape()[-1]), 1.0)));
-  const FusedAttention fused{options.is_causal, options.causal_offset, scale, is_training() ? options.dropout : 0};
+  AttentionSettings& settings = fused.settings;
+  const std::int64_t keys = key.shape()[-2];
+  settings.reach = options.is_causal ? std::clamp(options.causal_offset, -query.shape()[-2], keys) : keys;
+  settings.scale = options.scale.value_or(1 / std::sqrt(std::max(static_cast<double>(query.shape()[-1]), 1.0)));
+  if (is_training() && options.dropout > 0) {
+    settings.dropout_ratio = options.dropout;
+    settings.noise = reserve_dropout(fused.scores_shape.total_size());
+  }
   const Variables y = apply_fused(attention, fused, {widened(query), widened(key), widened(value), options.mask});
   return as_dtype(y[0], query.dtype());
 }

@@ -218,24 +218,32 @@ Variable fixed_batch_normalization(const Variable& x, const Variable& gamma, con
       map(Formula::inverse_stddev, {var.array().reshape(channels.expanded), options.eps}, channels.dtype);
   Array y = channels.normalize(x.array(), mean.array().reshape(channels.expanded), inverse, gamma, beta);
   const bool needs_x = requires_grad(gamma) || requires_grad(var);
-  return operation.record(std::move(y), retain_input(0, needs_x) | retain_input(1) | retain_input(3) | retain_input(4),
-                          [channels, eps = options.eps](BackwardContext& c) {
-                            const Variable gy = as_dtype(c.grad_output(), channels.dtype);
-                            const Variable spread = channels.expand(c.input(4)) + eps;
-                            const Variable scale = channels.scaled(1 / sqrt(spread), c.input(1));
-                            if (c.needs_grad(0)) Channels::set_grad(c, 0, gy * scale);
-                            if (c.needs_grad(2) || c.needs_grad(3)) {
-                              const Variable gbeta = channels.total(gy);
-                              Channels::set_grad(c, 2, gbeta);
-                              Channels::set_grad(c, 3, -gbeta * scale);
-                            }
-                            if (c.needs_grad(1) || c.needs_grad(4)) {
-                              const Variable centered = channels.total(
-                                  gy * (as_dtype(c.input(0), channels.dtype) - channels.expand(c.input(3))));
-                              Channels::set_grad(c, 1, centered / sqrt(spread));
-                              Channels::set_grad(c, 4, centered * scale / spread * -0.5);
-                            }
-                          });
+  return operation.record(
+      std::move(y), retain_input(0, needs_x) | retain_input(1) | retain_input(3) | retain_input(4),
+      [channels, eps = options.eps](BackwardContext& c) {
+        const Variable gy = as_dtype(c.grad_output(), channels.dtype);
+        const Variable spread = channels.expand(c.input(4)) + eps;
+        const Variable scale = channels.scaled(1 / sqrt(spread), c.input(1));
+        if (c.needs_grad(0)) Channels::set_grad(c, 0, gy * scale);
+        const bool needs_centered = c.needs_grad(1) || c.needs_grad(4);
+        Variable gbeta;
+        Variable centered;
+        if (needs_centered && !records_graph()) {
+          std::tie(gbeta, centered) =
+              centered_sums(gy.array(), c.input(0).array(), channels.expand(c.input(3)).array(), channels.axes);
+        } else if (needs_centered) {
+          centered = channels.total(gy * (as_dtype(c.input(0), channels.dtype) - channels.expand(c.input(3))));
+        }
+        if (c.needs_grad(2) || c.needs_grad(3)) {
+          if (!gbeta.defined()) gbeta = channels.total(gy);
+          Channels::set_grad(c, 2, gbeta);
+          Channels::set_grad(c, 3, -gbeta * scale);
+        }
+        if (needs_centered) {
+          Channels::set_grad(c, 1, centered / sqrt(spread));
+          Channels::set_grad(c, 4, centered * scale / spread * -0.5);
+        }
+      });
 }
 
 }  // namespace catena::functions

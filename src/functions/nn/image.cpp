@@ -2,6 +2,7 @@
 #include <catena/functions/indexing.hpp>
 #include <catena/functions/math.hpp>
 
+#include "functions/nn/resampled.hpp"
 #include "functions/nn/window_options.hpp"
 #include "functions/nn/windows.hpp"
 #include "platform/free_memory.hpp"
@@ -22,7 +23,23 @@ double source_position(std::int64_t pixel, std::int64_t from, std::int64_t to, c
   return std::max(quotient((2 * pixel + 1) * from - to, 2 * to), 0.0);
 }
 
-// Resizes one axis, by gathering the input pixels before and after each output pixel and blending them.
+// Each output pixel blends the input pixels before and after it.
+AxisWeights resizing_weights(std::int64_t from, std::int64_t to, const ResizeOptions& options) {
+  AxisWeights matrix{from};
+  for (std::int64_t pixel = 0; pixel < to; ++pixel) {
+    const double position = source_position(pixel, from, to, options);
+    const auto before = static_cast<std::int64_t>(position);
+    const bool blends = options.mode == ResizeMode::bilinear && before + 1 < from;
+    const double share = blends ? position - static_cast<double>(before) : 0;
+    matrix.add_term(before, 1 - share);
+    if (share > 0) matrix.add_term(before + 1, share);
+    matrix.end_output();
+  }
+  return matrix;
+}
+
+// The composite resizes one axis at a time, by gathering the input pixels before and after each output pixel and
+// blending them.
 Variable resize_axis(const Variable& x, int axis, std::int64_t size, const ResizeOptions& options) {
   std::vector<std::int64_t> before;
   std::vector<std::int64_t> after;
@@ -78,6 +95,12 @@ Variable resize_images(const Variable& x, const Ints& output_shape, const Resize
   const Ints size = per_axis(name, "output_shape", output_shape, 2, 1);
   check_room(name, Shape(join(part(x.shape(), 0, 2), size)).total_size(), 1);
   check_room(name, size[0] + size[1], 3 * index_list_bytes);
+  if (can_resample(x) && std::max(std::ranges::max(size), std::ranges::max(x.shape())) < 1 << 24) {
+    const auto both = std::make_shared<Resampling>();
+    for (int axis = 0; axis < 2; ++axis)
+      both->axes.push_back(resizing_weights(x.shape()[axis + 2], size[axis], options));
+    return as_dtype(resampled(name, widened(x), both), x.dtype());
+  }
   return as_dtype(resize_axis(resize_axis(blends ? widened(x) : x, 3, size[1], options), 2, size[0], options),
                   x.dtype());
 }

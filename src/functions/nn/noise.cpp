@@ -4,19 +4,21 @@
 #include <catena/functions/noise.hpp>
 
 #include "functions/elementwise.hpp"
+#include "kernels/layers/dropout.hpp"
 
 namespace catena::functions {
+
+Variable dropout_by(const Variable& x, const Array& mask, double ratio) {
+  return Operation("dropout", {&x})
+      .record(map(Formula::dropout, {x.array(), mask, 1 / (1 - ratio)}), retain_nothing,
+              [mask, ratio](BackwardContext& c) { return dropout_by(c.grad_output(), mask, ratio); });
+}
 
 Variable dropout(const Variable& x, double ratio) {
   check_floating("dropout", "x", x.array());
   check_dropout_ratio("dropout", ratio);
   if (!is_training() || ratio == 0) return x;
-  Operation operation("dropout", {&x});
-  // The numbers are always drawn as row-major float32, so that a seed gives the same mask for every layout and dtype.
-  const Array uniform = random::uniform(x.shape(), {.device = x.device()});
-  const Array mask = map(Formula::dropout_mask, {uniform, ratio, 1 / (1 - ratio)}, x.dtype());
-  return operation.record(x.array() * mask, retain_nothing,
-                          [mask](BackwardContext& c) { return c.grad_output() * mask; });
+  return dropout_by(x, dropout_mask(reserve_dropout(x.size()), ratio, x.shape(), x.device()), ratio);
 }
 
 Variable zoneout(const Variable& h, const Variable& x, double ratio) {

@@ -1,4 +1,6 @@
-// Normalizations that work within each example: layer, RMS, group, L2 and local response normalization.
+// Normalizations that work within each example: layer, RMS, L2 and local response normalization.
+#include "kernels/layers/normalization.hpp"
+
 #include <catena/functions/math.hpp>
 #include <catena/functions/normalization.hpp>
 #include <catena/functions/padding.hpp>
@@ -6,13 +8,11 @@
 
 #include "functions/elementwise.hpp"
 #include "functions/fused.hpp"
+#include "functions/nn/shared_normalization.hpp"
 #include "functions/shape/parts.hpp"
 #include "kernels/reduction.hpp"
 
 namespace catena::functions {
-namespace {
-
-// Checks gamma or beta, widens it, and reshapes it to broadcast along `axis` of x. An absent one stays absent.
 Variable per_feature(std::string_view operation, const Variable& x, int axis, Named values) {
   if (!handle_of(values.variable)) return {};
   const Array& array = values.variable.array();
@@ -33,9 +33,11 @@ Variable scale_and_shift(const Variable& x, const Variable& gamma, const Variabl
       .record(
           map(Formula::multiply_add, {x.array(), gamma.array(), beta.array()}), retain_crosswise(x, gamma),
           [](BackwardContext& c) { return c.grad_output() * c.input(1); },
-          [](BackwardContext& c) { return unbroadcast(c.grad_output() * c.input(0), c, 1); },
+          [](BackwardContext& c) { return unbroadcast_product(c.grad_output(), c.input(0), c, 1); },
           [](BackwardContext& c) { return unbroadcast(c.grad_output(), c, 2); });
 }
+
+namespace {
 
 // A constant scale for each vector: its largest magnitude, but at least eps. After a division by it, the squares can
 // neither overflow nor all underflow.
@@ -64,17 +66,18 @@ struct RowLayer {
   }
 
   Variables composite(VariableSpan x) const { return {scale_and_shift(normalized(x[0]), x[1], x[2])}; }
-  static bool supports(VariableSpan x) { return has_layer_kernels(x[0]); }
+  static bool supports(VariableSpan x) { return has_kernels<NormalizationKernels>(x[0]); }
 
   Arrays forward(VariableSpan x) const {
-    return {launch<&Backend::normalize_rows>("normalize_rows", x[0].device(), x[0].array(), optional_array(x[1]),
-                                             optional_array(x[2]), eps, centers)};
+    return {launch<&NormalizationKernels::normalize_rows>("normalize_rows", x[0].device(), x[0].array(),
+                                                          optional_array(x[1]), optional_array(x[2]), eps, centers)};
   }
 
   Arrays backward(const BackwardContext& c) const {
     const Variable x[] = {c.input(0), c.input(1), c.input(2)};
-    return launch<&Backend::normalize_rows_grad>("normalize_rows_grad", x[0].device(), x[0].array(),
-                                                 optional_array(x[1]), c.grad_output().array(), eps, centers);
+    return launch<&NormalizationKernels::normalize_rows_grad>("normalize_rows_grad", x[0].device(), x[0].array(),
+                                                              optional_array(x[1]), c.grad_output().array(), eps,
+                                                              centers);
   }
 
   Variable operator()(const Variable& x, const Variable& gamma, const Variable& beta) const {
@@ -100,19 +103,6 @@ Variable rms_normalization(const Variable& x, const Variable& gamma, double eps)
   return RowLayer{"rms_normalization", eps, false}(x, gamma, {});
 }
 
-Variable group_normalization(const Variable& x, std::int64_t groups, const Variable& gamma, const Variable& beta,
-                             double eps) {
-  constexpr const char* name = "group_normalization";
-  floating_axis(name, x, 1);
-  if (groups < 1 || x.shape()[1] % groups != 0) {
-    fail<ShapeError>("{}: groups is {} but must divide the channels of shape {}", name, groups, x.shape());
-  }
-  const Variable factor = per_feature(name, x, 1, {"gamma", gamma});
-  const Variable shift = per_feature(name, x, 1, {"beta", beta});
-  const Variable rows = reshape(widened(x), {x.shape()[0], groups, product(sizes_from(x, 1)) / groups});
-  return as_dtype(scale_and_shift(reshape(standardized(name, rows, 2, eps), x.shape()), factor, shift), x.dtype());
-}
-
 Variable normalize(const Variable& x, const NormalizeOptions& options) {
   constexpr const char* name = "normalize";
   check_floating(name, "x", x.array());
@@ -126,7 +116,7 @@ Variable normalize(const Variable& x, const NormalizeOptions& options) {
   // On the host it is cheap to check whether a square overflowed. With such an eps, one that underflowed does not
   // matter.
   if (x.size() == 0 || (x.device().is_host() && may_fuse_layers() && options.eps >= 1e-12)) {
-    const Variable squares = sum(wide * wide, over);
+    const Variable squares = summed_squares(wide, over);
     if (has_finite_sum(squares.array())) return divided(wide, squares, options.eps);
   }
   const Variable unit = unit_of(wide, over, options.eps);

@@ -3,6 +3,7 @@
 #include <catena/functions/pooling.hpp>
 
 #include "functions/common.hpp"
+#include "functions/nn/resampled.hpp"
 #include "functions/nn/window_options.hpp"
 #include "functions/nn/windows.hpp"
 
@@ -45,9 +46,26 @@ Variable spread_maxima(const Window& window, const Variable& gy, const Array& ta
       });
 }
 
+// A Resampling lists the taps of every window along the last axis, and of every window over the other axes together.
+// Those lists must stay short.
+bool can_resample_by(const Window& window, const Variable& x) {
+  constexpr double most_taps = 1 << 24;
+  double outer = 1;
+  for (int axis = 0; axis < window.ndim() - 1; ++axis)
+    outer *=
+        static_cast<double>(window.size[axis]) * static_cast<double>(std::max(window.output[axis], window.input[axis]));
+  const std::int64_t inner = window.size[-1] * window.output[-1] + window.input[-1];
+  return can_resample(x) && std::max(outer, static_cast<double>(inner)) < most_taps;
+}
+
 Variable spread_averages(const Window& window, const Variable& gy);
 
 Variable pool_averages(const char* label, const Window& window, const Variable& x) {
+  if (can_resample_by(window, x)) {
+    const auto means =
+        std::make_shared<Resampling>(Resampling::of_windows(window, static_cast<double>(product(window.size))));
+    return as_dtype(resampled(label, widened(x), means), x.dtype());
+  }
   return Operation(label, {&x})
       .as("average_pooling")
       .with<Window>(window)
@@ -89,6 +107,10 @@ Variable average_pooling_as(const char* label, int ndim, const Variable& x, cons
 Variable unpooling_as(const char* label, int ndim, const Variable& x, const UnpoolingOptions& options) {
   Window window = pooling_window(label, ndim, x, options);
   spread_over(label, window, x.shape(), options.outsize, options.cover_all);
+  if (can_resample_by(window, x)) {
+    const auto spread = std::make_shared<Resampling>(Resampling::of_windows(window, 1).adjoint());
+    return as_dtype(resampled(label, widened(x), spread), x.dtype());
+  }
   const Ints leading = part(x.shape(), 0, 2);
   const Variable points = reshape(x, join(join(leading, ones_list(ndim)), window.output));
   return folded(label, window, broadcast_to(points, join(join(leading, window.size), window.output)));

@@ -31,7 +31,7 @@ StackResult sweep(const RecurrentStack& stack, std::size_t index, const Variable
                    c0,    half(stack.bs[index], 1)};
   if (stack.cell != Cell::gru) layer.bias += std::exchange(layer.state_bias, {});
   const SweepOrder order{batch_sizes, index % static_cast<std::size_t>(stack.directions) == 1};
-  return stack.cell == Cell::lstm ? lstm_sweep(layer, order) : sweep_by_steps(stack.cell, layer, order);
+  return fused_sweep(stack.cell, layer, order);
 }
 
 std::int64_t state_size(const RecurrentStack& stack) { return stack.ws[0][0].shape()[0]; }

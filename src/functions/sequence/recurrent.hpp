@@ -65,8 +65,8 @@ struct SweepOrder {
 
 /// Runs a sweep as a few differentiable operations for each step.
 StackResult sweep_by_steps(Cell cell, const SweepLayer& layer, const SweepOrder& order);
-/// The same for an LSTM, as one fused operation where that is possible.
-StackResult lstm_sweep(const SweepLayer& layer, const SweepOrder& order);
+/// The same as one fused operation, where that is possible.
+StackResult fused_sweep(Cell cell, const SweepLayer& layer, const SweepOrder& order);
 
 /// Checks the arguments of a stack. `x` holds the rows of all steps, in any order, and `batch` is the number of
 /// sequences.

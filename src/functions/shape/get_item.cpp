@@ -1,7 +1,9 @@
 // Indexing as in NumPy. Integers and slices make a view. The axes that index arrays select along are then moved
 // together and treated as one axis, so that a single gather picks the elements.
 #include <catena/functions/indexing.hpp>
+#include <numeric>
 
+#include "array/storage.hpp"
 #include "functions/shape/parts.hpp"
 #include "kernels/indexing.hpp"
 
@@ -24,12 +26,15 @@ int axes_taken(const Selector& selector) {
 
 // The row-major positions of the true elements. It reads the mask on the host.
 Array true_positions(const Array& mask) {
-  std::vector<std::int64_t> positions;
-  for (std::int64_t i = 0; const std::uint8_t flag : mask.to_vector<std::uint8_t>()) {
-    if (flag != 0) positions.push_back(i);
-    ++i;
-  }
-  return indices_on(mask.device(), positions);
+  const Array on_host = mask.to(Device()).contiguous();
+  const std::span<const std::uint8_t> flags(host_pointer<const std::uint8_t>(on_host),
+                                            static_cast<std::size_t>(mask.size()));
+  const Array positions = allocate({std::reduce(flags.begin(), flags.end(), std::int64_t{0})}, Dtype::int64, Device());
+  // Every position is written, and only a true one is kept. A branch on the flags could not be predicted.
+  const std::span<std::int64_t> found = fresh_span<std::int64_t>(positions);
+  for (std::size_t i = 0, count = 0; count < found.size(); count += flags[i++])
+    found[count] = static_cast<std::int64_t>(i);
+  return positions.to(mask.device());
 }
 
 // A checked list of selectors for one shape. It is a Part in the sense of parts.hpp.
@@ -71,6 +76,7 @@ class Selection {
   }
 
   const Shape& shape() const { return shape_; }
+  bool is_view() const { return !positions_.defined(); }
 
   Array pick(const Array& x) const {
     return positions_.defined() ? gather(lookup_, x.view(view_).transpose(order_), positions_, shape_) : x.view(view_);
@@ -150,7 +156,8 @@ class Selection {
                .size = product(sizes_at(shape_, looked_up)),
                .count = positions_.size(),
                .inner = product(sizes_at(shape_, after)),
-               .operation = operation_};
+               .operation = operation_,
+               .axis = place};
     shape_ = join(join(sizes_at(shape_, before), positions_.shape()), sizes_at(shape_, after));
   }
 
@@ -183,7 +190,7 @@ Variable functions::scatter_add(const Variable& a, const std::vector<Selector>& 
                      selection.shape());
   }
   Operation operation(name, {&a, &b});
-  Array y = a.array().copy();
+  Array y = copy_like(a.array());
   selection.add_to(y, b.array().broadcast_to(selection.shape()));
   return operation.record(
       std::move(y), retain_nothing, [](BackwardContext& c) { return c.grad_output(); },

@@ -13,6 +13,7 @@ namespace {
 
 // A diagonal of the axes `rows` and `columns`, as a Part in the sense of parts.hpp.
 struct Diagonal {
+  static bool is_view() { return true; }
   Array pick(const Array& x) const {
     const Array corner = x.slice(offset < 0 ? rows : columns, {.start = std::abs(offset)});
     Shape shape;
@@ -63,7 +64,7 @@ Variable gathered(const char* label, const Lookup& lookup, const Variable& table
 
 Variable scattered(const Lookup& lookup, const Variable& entries, const Variable& indices, const Shape& shape) {
   Operation operation("scatter_add", {&entries, &indices});
-  Array table = zeros(shape, entries.dtype(), entries.device());
+  Array table = zeros_laid_out_as(entries.array(), shape);
   scatter(lookup, table, indices.array(), entries.array(), true);
   return operation.record(std::move(table), retain_input(1), [lookup](BackwardContext& c) {
     return gathered("gather", lookup, c.grad_output(), c.input(1), c.input_shape(0));

@@ -4,11 +4,19 @@
 #include "functions/common.hpp"
 
 // `picked` takes a part of a variable, and `placed` puts such a part into an array of zeros. Each is the gradient of
-// the other. A Part is a type with `Array pick(whole)` and `void add_to(whole, values)`. It may also `describe` itself
-// for the ONNX exporter.
+// the other. A Part is a type with `Array pick(whole)`, `void add_to(whole, values)`, and `bool is_view()`, which says
+// whether `pick` returns a view. It may also `describe` itself for the ONNX exporter.
 namespace catena::functions {
 
 inline void add_into(const Array& target, const Array& values) { map_into(Formula::add, {&target}, {target, values}); }
+
+/// Zeros with the dtype and the device of `like`, and with its order in memory if they have as many axes.
+inline Array zeros_laid_out_as(const Array& like, const Shape& shape) {
+  if (like.is_contiguous() || like.ndim() != shape.ndim()) return zeros(shape, like.dtype(), like.device());
+  Array all = allocate_in_order(shape, memory_order(like), like.dtype(), like.device());
+  all.fill(0);
+  return all;
+}
 
 template <class Part>
 Variable placed(const Variable& values, const Shape& shape, const Part& part);
@@ -31,8 +39,11 @@ Variable picked(const char* label, const Variable& x, const Part& part) {
 template <class Part>
 Variable placed(const Variable& values, const Shape& shape, const Part& part) {
   Operation operation("place", {&values});
-  Array y = zeros_as(values, shape);
-  part.add_to(y, values.array());
+  // A part that is a view has no element twice, so copying is enough; and one of the whole size needs no zeros.
+  const bool is_whole = part.is_view() && values.size() == shape.total_size();
+  Array y =
+      is_whole && values.shape() == shape ? allocate_like(values.array()) : zeros_laid_out_as(values.array(), shape);
+  part.is_view() ? part.pick(y).copy_from(values.array()) : part.add_to(y, values.array());
   return operation.record(std::move(y), retain_nothing,
                           [part](BackwardContext& c) { return picked("get_item", c.grad_output(), part); });
 }
@@ -44,6 +55,7 @@ struct AxisSlice {
     slices.add(axis, range);
     operation.as("slice").with<attr::Slices>(slices);
   }
+  static bool is_view() { return true; }
   Array pick(const Array& x) const { return x.slice(axis, range); }
   void add_to(const Array& x, const Array& values) const { add_into(pick(x), values); }
 

@@ -12,6 +12,7 @@
 #include "base/thread_context.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/launch.hpp"
+#include "kernels/layers/dropout.hpp"
 #include "kernels/random/journal.hpp"
 #include "kernels/random/noise_stream.hpp"
 #include "kernels/random/philox.hpp"
@@ -55,13 +56,38 @@ Generator reserve(Generator* given, std::uint64_t blocks) {
   return start;
 }
 
+Draw reserve_draw(Draw::Kind kind, Scalar first, Scalar second, std::int64_t count, Generator* given) {
+  const Generator generator = reserve(given, static_cast<std::uint64_t>((count + 3) / 4));
+  return {kind, first, second, generator.seed(), generator.position()};
+}
+
+Array drawn_into(Array out, const Draw& numbers) {
+  if (out.size() > 0) launch<&Backend::random>("random", out.device(), numbers, Written{out});
+  return out;
+}
+
 template <class Options>
 Array draw(Draw::Kind kind, Scalar first, Scalar second, const Shape& shape, const Options& options) {
   Array out = allocate(shape, options.dtype, options.device);
-  const Generator generator = reserve(options.generator, static_cast<std::uint64_t>((out.size() + 3) / 4));
-  const Draw numbers{kind, first, second, generator.seed(), generator.position()};
-  if (out.size() > 0) launch<&Backend::random>("random", out.device(), numbers, Written{out});
-  return out;
+  const Draw numbers = reserve_draw(kind, first, second, out.size(), options.generator);
+  return drawn_into(std::move(out), numbers);
+}
+
+// The Fisher-Yates shuffle, with one Philox block for each swap. It draws a batch of places before it swaps, so that
+// the blocks are computed side by side and the cache misses overlap.
+void shuffle(std::span<std::int64_t> values, Generator& generator) {
+  constexpr std::size_t batch = 64;
+  std::uint64_t places[batch];
+  for (std::size_t left = values.size(); left > 1;) {
+    const std::size_t count = std::min(batch, left - 1);
+    for (std::size_t i = 0; i < count; ++i) {
+      const PhiloxBlock block = philox(generator.seed(), generator.position() + i);
+      places[i] = join_words(block[0], block[1]);
+    }
+    generator.skip(count);
+    for (std::size_t i = 0; i < count; ++i) places[i] = below(left - i, places[i]);
+    for (std::size_t i = 0; i < count; ++i) std::swap(values[--left], values[places[i]]);
+  }
 }
 
 void check_floating_dtype(std::string_view operation, Dtype dtype) {
@@ -75,6 +101,14 @@ void check_holds(std::string_view operation, Dtype dtype, std::int64_t lowest, s
 }
 
 }  // namespace
+
+Draw detail::reserve_dropout(std::int64_t count) { return reserve_draw(Draw::Kind::uniform, 0.0, 1.0, count, nullptr); }
+
+Array detail::dropout_mask(const Draw& draw, double ratio, const Shape& shape, const Device& device) {
+  Array fast = launch<&DropoutKernels::dropout_mask>("dropout_mask", device, draw, ratio, shape, device);
+  if (fast.defined()) return fast;
+  return map(Formula::less_equal, {ratio, drawn_into(allocate(shape, Dtype::float32, device), draw)}, Dtype::bool_);
+}
 
 NoiseStream::NoiseStream(int stream) noexcept {
   noise_stream = static_cast<std::uint64_t>(stream);
@@ -127,11 +161,7 @@ Array permutation(std::int64_t size, const IntegerOptions& options) {
   if (size < 0) fail<ValueError>("permutation: the size is {} but must not be negative", size);
   check_holds("permutation", options.dtype, 0, std::max<std::int64_t>(size - 1, 0));
   const Array order = arange(size);
-  const std::span<std::int64_t> values = fresh_span<std::int64_t>(order);
-  Generator& generator = or_default(options.generator);
-  for (std::size_t left = values.size(); left > 1; --left) {
-    std::swap(values[left - 1], values[below(left, next_bits(generator))]);
-  }
+  shuffle(fresh_span<std::int64_t>(order), or_default(options.generator));
   return order.astype(options.dtype).to(options.device);
 }
 

@@ -15,11 +15,6 @@ Linear projection_of(std::int64_t size, const MultiHeadAttentionOptions& options
 
 }  // namespace
 
-void KeyValueCache::visit(Visitor& visitor) {
-  visitor.transient("keys", keys);
-  visitor.transient("values", values);
-}
-
 MultiHeadAttention::MultiHeadAttention(std::int64_t size, std::int64_t n_heads,
                                        const MultiHeadAttentionOptions& options)
     : query(projection_of(size, options)),
@@ -39,21 +34,29 @@ Variable MultiHeadAttention::heads(Linear& projection, const Variable& x) const 
   return F::swapaxes(F::reshape(y, {y.shape()[0], y.shape()[1], n_heads_, y.shape()[2] / n_heads_}), 1, 2);
 }
 
-std::pair<Variable, Variable> MultiHeadAttention::keys_and_values(const Variable& x, const AttentionInputs& inputs) {
-  const KeyValueCache* cache = inputs.cache != nullptr && inputs.cache->keys.defined() ? inputs.cache : nullptr;
-  if (cache != nullptr && cache->keys.shape()[0] != x.shape()[0]) {
+// Returns a copy of the caller's cache that has advanced. The caller's own advances only if the whole call succeeds.
+KeyValueCache MultiHeadAttention::keys_and_values(const Variable& x, const AttentionInputs& inputs) {
+  KeyValueCache cache = inputs.cache != nullptr ? *inputs.cache : KeyValueCache();
+  const bool is_empty = !cache.keys.defined();
+  if (!is_empty && cache.keys.shape()[0] != x.shape()[0]) {
     detail::fail<ShapeError>("{}: x has shape {} but the cache holds a batch of {}; clear() it for new sequences",
-                             multi_head, x.shape(), cache->keys.shape()[0]);
+                             multi_head, x.shape(), cache.keys.shape()[0]);
   }
   if (inputs.memory.defined()) {
     detail::check_ndim(multi_head, "memory", inputs.memory.array(), 3);
     detail::check_shape(multi_head, "memory", inputs.memory.array(),
-                        {x.shape()[0], cache != nullptr ? cache->size() : inputs.memory.shape()[1], x.shape()[2]});
-    if (cache != nullptr) return {cache->keys, cache->values};
-    return {heads(key, inputs.memory), heads(value, inputs.memory)};
+                        {x.shape()[0], is_empty ? inputs.memory.shape()[1] : cache.size(), x.shape()[2]});
+    if (!is_empty) return cache;
   }
-  if (cache == nullptr) return {heads(key, x), heads(value, x)};
-  return {F::concat({cache->keys, heads(key, x)}, 2), F::concat({cache->values, heads(value, x)}, 2)};
+  const Variable& source = inputs.memory.defined() ? inputs.memory : x;
+  const Variable keys = heads(key, source);
+  const Variable values = heads(value, source);
+  if (inputs.cache == nullptr || inputs.memory.defined()) {
+    std::tie(cache.keys, cache.values) = std::pair(keys, values);
+  } else {
+    cache.append(keys, values);
+  }
+  return cache;
 }
 
 Variable MultiHeadAttention::forward(const Variable& x, const AttentionInputs& inputs) {
@@ -66,17 +69,12 @@ Variable MultiHeadAttention::forward(const Variable& x, const AttentionInputs& i
         multi_head, inputs.mask.shape());
   }
   const Variable queries = heads(query, x);
-  const auto [keys, values] = keys_and_values(x, inputs);
-  const Variable attended = F::scaled_dot_product_attention(queries, keys, values,
-                                                            {.mask = inputs.mask,
-                                                             .is_causal = is_causal_,
-                                                             .causal_offset = keys.shape()[2] - x.shape()[1],
-                                                             .dropout = dropout_});
+  const KeyValueCache seen = keys_and_values(x, inputs);
+  const Variable attended = F::scaled_dot_product_attention(
+      queries, seen.keys, seen.values,
+      {.mask = inputs.mask, .is_causal = is_causal_, .causal_offset = seen.size() - x.shape()[1], .dropout = dropout_});
   Variable y = out(F::swapaxes(attended, 1, 2), 2);
-  if (inputs.cache != nullptr) {
-    inputs.cache->keys = keys;
-    inputs.cache->values = values;
-  }
+  if (inputs.cache != nullptr) *inputs.cache = seen;
   return y;
 }
 

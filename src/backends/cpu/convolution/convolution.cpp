@@ -11,7 +11,7 @@ namespace catena::cpu {
 namespace {
 
 bool has_fast_convolution(const Window& window, const Array& data) {
-  return window.ndim() == 2 && data.dtype() == accumulator_dtype(data.dtype());
+  return window.ndim() >= 2 && data.dtype() == accumulator_dtype(data.dtype());
 }
 
 // Returns the weights as (groups, outputs, inputs, height, width).
@@ -35,16 +35,16 @@ Array pixel_rows(const Array& images) { return images.transpose({0, 2, 3, 1}).re
 
 }  // namespace
 
-Array CpuBackend::convolution(const Window& window, const Array& x, const Array& w, const Array& b) {
-  if (!has_fast_convolution(window, x)) return {};
-  const FloatMode mode(FloatMode::flushing_denormals());
-  Array y = allocate_channels_last(x, w.shape()[0], window.output);
-  const Array bias = b.defined() ? b.contiguous() : b;
+void convolve_into(const Window& window, const Array& x, const Array& w, const Array& bias, const Array& y) {
+  if (window.ndim() > 2) {
+    convolve_volumes(window, x, w, bias, y);
+    return;
+  }
   const ConvolutionStrategy strategy = strategy_for(ConvolutionPass::forward, window, x, y);
   if (strategy == ConvolutionStrategy::pointwise) {
     matmul_into(pixel_rows(y), pixel_rows(phase_of(window, x, 0, 0)), w.reshape({w.shape()[0], -1}),
                 {.bias = bias.defined() ? &bias : nullptr, .transpose_b = true});
-    return y;
+    return;
   }
   const Array weights = by_group(window, w);
   // The depthwise kernel skips the padding, which would lose the NaN of an infinite weight times zero.
@@ -55,25 +55,22 @@ Array CpuBackend::convolution(const Window& window, const Array& x, const Array&
              !convolve_winograd(with_channels_last(x), weights, bias, y, window.pad, false)) {
     convolve_direct(x, weights, bias, y, AxisTaps::forward(window, 0), AxisTaps::forward(window, 1));
   }
-  return y;
 }
 
-Array CpuBackend::convolution_input_grad(const Window& window, const Array& gy, const Array& w) {
-  if (!has_fast_convolution(window, gy)) return {};
-  const FloatMode mode(FloatMode::flushing_denormals());
-  Array gx = allocate_channels_last(gy, w.shape()[1] * window.groups, window.input);
+bool input_grad_into(const Window& window, const Array& gy, const Array& w, const Array& gx) {
+  if (window.ndim() > 2) return volumes_input_grad(window, gy, w, gx);
   const ConvolutionStrategy strategy = strategy_for(ConvolutionPass::input_grad, window, gx, gy);
   if (strategy == ConvolutionStrategy::pointwise) {
     matmul_into(pixel_rows(gx), pixel_rows(gy), w.reshape({w.shape()[0], -1}), {});
-    return gx;
+    return true;
   }
   const Array weights = by_group(window, w).transpose({0, 2, 1, 3, 4});
   if (strategy == ConvolutionStrategy::winograd &&
       convolve_winograd(with_channels_last(gy), weights, {}, gx, {2 - window.pad[0], 2 - window.pad[1]}, true)) {
-    return gx;
+    return true;
   }
   // The zeros around gy stand for no term at all, but an infinite weight would turn them into NaN.
-  if (!has_finite_sum(w)) return {};
+  if (!has_finite_sum(w)) return false;
   const bool is_depthwise = strategy == ConvolutionStrategy::depthwise;
   const Array source = is_depthwise ? with_channels_last(gy) : gy;
   // The pixels of gx with the same position modulo the stride, a phase, are reached by the same taps. Each phase is
@@ -90,12 +87,11 @@ Array CpuBackend::convolution_input_grad(const Window& window, const Array& gy, 
       }
     }
   }
-  return gx;
+  return true;
 }
 
-Array CpuBackend::convolution_weight_grad(const Window& window, const Array& x, const Array& gy) {
-  if (!has_fast_convolution(window, x)) return {};
-  const FloatMode mode(FloatMode::flushing_denormals());
+Array weight_grad_of(const Window& window, const Array& x, const Array& gy) {
+  if (window.ndim() > 2) return volumes_weight_grad(window, x, gy);
   const Shape shape = join({gy.shape()[1], x.shape()[1] / window.groups}, window.size);
   ConvolutionStrategy strategy = strategy_for(ConvolutionPass::weight_grad, window, x, gy);
   if (strategy == ConvolutionStrategy::pointwise) {
@@ -108,6 +104,27 @@ Array CpuBackend::convolution_weight_grad(const Window& window, const Array& x, 
     strategy = ConvolutionStrategy::direct;
   }
   return direct_weight_grad(strategy, window, x, gradient).reshape(shape);
+}
+
+Array CpuBackend::convolution(const Window& window, const Array& x, const Array& w, const Array& b) {
+  if (!has_fast_convolution(window, x)) return {};
+  const FloatMode mode(FloatMode::flushing_denormals());
+  Array y = allocate_channels_last(x, w.shape()[0], window.output);
+  convolve_into(window, x, w, b.defined() ? b.contiguous() : b, y);
+  return y;
+}
+
+Array CpuBackend::convolution_input_grad(const Window& window, const Array& gy, const Array& w) {
+  if (!has_fast_convolution(window, gy)) return {};
+  const FloatMode mode(FloatMode::flushing_denormals());
+  const Array gx = allocate_channels_last(gy, w.shape()[1] * window.groups, window.input);
+  return input_grad_into(window, gy, w, gx) ? gx : Array();
+}
+
+Array CpuBackend::convolution_weight_grad(const Window& window, const Array& x, const Array& gy) {
+  if (!has_fast_convolution(window, x)) return {};
+  const FloatMode mode(FloatMode::flushing_denormals());
+  return weight_grad_of(window, x, gy);
 }
 
 }  // namespace catena::cpu

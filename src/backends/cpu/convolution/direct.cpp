@@ -22,7 +22,7 @@ class DirectConvolution {
         filters_(weights),
         plan_(plan_direct(source.shape(), target.shape(), filters_.groups, rows_, columns_, kernels_.cpu)),
         depth_(filters_.inputs * rows_.taps.size() * columns_.taps.size()),
-        band_width_(columns_.source_size(target_.width)),
+        band_width_(columns_.source_size(plan_.band_columns)),
         packed_(pack(weights.shape()[4])) {
     // The same tables of offsets serve every band.
     const std::int64_t pitch = source_.channels;
@@ -33,10 +33,10 @@ class DirectConvolution {
         segments_.push_back(((y - rows_.offsets[0]) * band_width_ + columns_.offsets[x] - columns_.offsets[0]) * pitch);
       }
     }
-    source_pixels_.reserve(static_cast<std::size_t>(plan_.band_rows * target_.width));
+    source_pixels_.reserve(static_cast<std::size_t>(plan_.band_rows * plan_.band_columns));
     target_pixels_.reserve(source_pixels_.capacity());
     for (std::int64_t y = 0; y < plan_.band_rows; ++y) {
-      for (std::int64_t x = 0; x < target_.width; ++x) {
+      for (std::int64_t x = 0; x < plan_.band_columns; ++x) {
         source_pixels_.push_back((y * rows_.stride * band_width_ + x * columns_.stride) * pitch);
         target_pixels_.push_back(y * target_.row_step + x * target_.column_step);
       }
@@ -44,7 +44,8 @@ class DirectConvolution {
   }
 
   void run(const T* bias) const {
-    const std::int64_t bands = divide_up(target_.height, plan_.band_rows);
+    const std::int64_t across = divide_up(target_.width, plan_.band_columns);
+    const std::int64_t bands = divide_up(target_.height, plan_.band_rows) * across;
     // If there are too few bands for the threads, each band is divided into shares of the output strips.
     const std::int64_t strips = filters_.groups * filters_.strips;
     const std::int64_t tasks = target_.batch * bands;
@@ -56,8 +57,8 @@ class DirectConvolution {
       Scratch<T> padded(rows_.source_size(plan_.band_rows) * band_width_ * source_.channels);
       for (std::int64_t task = first; task < last; ++task) {
         const std::int64_t share = task / tasks;
-        run_band(task % tasks / bands, task % bands * plan_.band_rows, strips * share / shares,
-                 strips * (share + 1) / shares, bias, padded.data());
+        run_band(task % tasks / bands, task % bands / across * plan_.band_rows, task % across * plan_.band_columns,
+                 strips * share / shares, strips * (share + 1) / shares, bias, padded.data());
       }
     });
   }
@@ -86,13 +87,16 @@ class DirectConvolution {
         });
   }
 
-  // Computes the band that starts at `row`, for the strips [first, last), which are numbered through all groups.
-  void run_band(std::int64_t image, std::int64_t row, std::int64_t first, std::int64_t last, const T* bias,
-                T* padded) const {
+  // Computes the band that starts at (row, column), for the strips [first, last), which are numbered through all
+  // groups.
+  void run_band(std::int64_t image, std::int64_t row, std::int64_t column, std::int64_t first, std::int64_t last,
+                const T* bias, T* buffer) const {
     const std::int64_t rows = std::min(plan_.band_rows, target_.height - row);
-    source_.copy_padded({image, 0, source_.channels, row * rows_.stride + rows_.offsets[0], rows_.source_size(rows),
-                         columns_.offsets[0], band_width_},
-                        source_.channels, padded);
+    const std::int64_t pixels = rows * std::min(plan_.band_columns, target_.width - column);
+    const T* const padded =
+        source_.read_padded({image, 0, source_.channels, row * rows_.stride + rows_.offsets[0], rows_.source_size(rows),
+                             column * columns_.stride + columns_.offsets[0], band_width_},
+                            source_.channels, buffer);
     const std::int64_t width = filters_.width;
     const std::int64_t segments = std::ssize(segments_);
     const std::int64_t at_once = plan_.panel_segments;
@@ -111,8 +115,7 @@ class DirectConvolution {
         std::optional<Prefetcher> prefetcher;
         if (prefetches && (has_more || strip + count < last)) {
           prefetcher.emplace(weights + (has_more ? (segment + at_once) * segment_depth : count * depth_) * width, count,
-                             at_once * segment_depth * width, depth_ * width,
-                             count * divide_up(rows * target_.width, mr));
+                             at_once * segment_depth * width, depth_ * width, count * divide_up(pixels, mr));
         }
         (plan_.is_narrow ? kernels_.gemm_narrow
                          : kernels_.gemm)({.a = padded + group * filters_.inputs,
@@ -124,9 +127,9 @@ class DirectConvolution {
                                            .b = weights + segment * segment_depth * width,
                                            .b_step = width,
                                            .b_strip_step = plan_.is_narrow ? depth_ : depth_ * width,
-                                           .c = target_.at(image, channel, row, 0),
+                                           .c = target_.at(image, channel, row, column),
                                            .c_rows = target_pixels_.data(),
-                                           .rows = rows * target_.width,
+                                           .rows = pixels,
                                            .columns = std::min(count * width, filters_.outputs - output),
                                            .bias = segment == 0 && bias != nullptr ? bias + channel : nullptr,
                                            .accumulate = segment > 0,

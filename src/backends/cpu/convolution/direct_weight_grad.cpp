@@ -19,7 +19,7 @@ class WeightGradient {
         gy_(gy),
         is_depthwise_(strategy == ConvolutionStrategy::depthwise),
         plan_(plan_weight_grad(strategy, window, x.shape(), gy.shape(), kernels_.cpu)),
-        band_width_(source_size(1, gy_.width)) {
+        band_width_(source_size(1, plan_.chunk_columns)) {
     for (std::int64_t y = 0; y < plan_.chunk_size; ++y)
       segments_.push_back(y * window.stride[0] * band_width_ * plan_.pixel_step);
   }
@@ -53,36 +53,40 @@ class WeightGradient {
     Scratch<std::int64_t> target_rows(rows);
     list_rows(block.inputs, sums_step, source_rows.data(), target_rows.data());
 
-    const std::int64_t bands = divide_up(gy_.height, plan_.chunk_size);
+    const std::int64_t across = divide_up(gy_.width, plan_.chunk_columns);
+    const std::int64_t bands = divide_up(gy_.height, plan_.chunk_size) * across;
     const std::int64_t width = kernels_.cpu.strip_width(block.outputs);
     // gy is the B of this GEMM. It must be packed if its rows do not end on a whole vector, and packing pays if it is
     // wider than a strip and many rows use it.
     const bool packs_gy =
         block.outputs % kernels_.cpu.lanes != 0 || (!is_depthwise_ && gy_.channels > width && rows > 64);
-    const std::int64_t strip = plan_.panel_rows * gy_.width * width;
-    Scratch<T> padded(source_size(0, plan_.chunk_size) * band_width_ * plan_.pixel_step);
+    const std::int64_t strip = plan_.panel_rows * plan_.chunk_columns * width;
+    Scratch<T> buffer(source_size(0, plan_.chunk_size) * band_width_ * plan_.pixel_step);
     Scratch<T> packed(packs_gy ? divide_up(block.outputs, width) * strip : 0);
 
     for (std::int64_t band = block.first; band < block.last; ++band) {
       const std::int64_t image = band / bands;
-      const std::int64_t top = band % bands * plan_.chunk_size;
+      const std::int64_t top = band % bands / across * plan_.chunk_size;
+      const std::int64_t left = band % across * plan_.chunk_columns;
+      const std::int64_t columns = std::min(plan_.chunk_columns, gy_.width - left);
       const std::int64_t height = std::min(plan_.chunk_size, gy_.height - top);
-      x_.copy_padded({image, is_depthwise_ ? block.output : block.group * plan_.inputs + block.input,
-                      is_depthwise_ ? block.outputs : block.inputs, top * window_.stride[0] - window_.pad[0],
-                      source_size(0, height), -window_.pad[1], band_width_},
-                     plan_.pixel_step, padded.data());
+      const T* const padded =
+          x_.read_padded({image, is_depthwise_ ? block.output : block.group * plan_.inputs + block.input,
+                          is_depthwise_ ? block.outputs : block.inputs, top * window_.stride[0] - window_.pad[0],
+                          source_size(0, height), left * window_.stride[1] - window_.pad[1], band_width_},
+                         plan_.pixel_step, buffer.data());
       for (std::int64_t y = 0; y < height; y += plan_.panel_rows) {
         const std::int64_t segments = std::min(plan_.panel_rows, height - y);
-        const T* gy = gy_.at(image, block.group * plan_.outputs + block.output, top + y, 0);
+        const T* gy = gy_.at(image, block.group * plan_.outputs + block.output, top + y, left);
         if (packs_gy)
-          kernels_.pack_strips(gy, gy_.channels, segments * gy_.width, block.outputs, packed.data(), width, strip);
+          kernels_.pack_strips(gy, gy_.channels, segments * columns, block.outputs, packed.data(), width, strip);
         (is_depthwise_ ? kernels_.gemm_depthwise : kernels_.gemm)(
-            {.a = padded.data(),
+            {.a = padded,
              .a_rows = source_rows.data(),
              .a_step = window_.stride[1] * plan_.pixel_step,
              .segment_offsets = segments_.data() + y,
              .segments = segments,
-             .depth = gy_.width,
+             .depth = columns,
              .b = packs_gy ? packed.data() : gy,
              .b_step = packs_gy ? width : gy_.channels,
              .b_strip_step = packs_gy ? strip : width,

@@ -37,9 +37,16 @@ struct Images {
     return data + image * image_step + channel * channel_step + row * row_step + column * column_step;
   }
 
-  /// Copies a region to `band`, channels-last and with zeros for the padding. Every tap of every pixel is then at a
-  /// fixed offset, and no inner loop tests for a border. The pixels of the copy are `pitch` elements apart.
-  void copy_padded(const Region& region, std::int64_t pitch, T* band) const {
+  /// Returns a region, channels-last and with zeros for the padding. Every tap of every pixel is then at a fixed
+  /// offset, and no inner loop tests for a border. Its pixels are `pitch` elements apart. It is copied to `buffer`,
+  /// unless the image already holds it in that form.
+  const T* read_padded(const Region& region, std::int64_t pitch, T* buffer) const {
+    const bool is_inside = region.row >= 0 && region.row + region.rows <= height && region.column >= 0 &&
+                           region.column + region.columns <= width;
+    if (is_inside && channel_step == 1 && column_step == pitch &&
+        (region.rows == 1 || row_step == region.columns * pitch))
+      return at(region.image, region.channel, region.row, region.column);
+    T* band = buffer;
     const std::int64_t first = std::clamp<std::int64_t>(-region.column, 0, region.columns);
     const std::int64_t last = std::clamp<std::int64_t>(width - region.column, first, region.columns);
     for (std::int64_t y = region.row; y < region.row + region.rows; ++y, band += region.columns * pitch) {
@@ -52,6 +59,7 @@ struct Images {
                     band + first * pitch);
       }
     }
+    return buffer;
   }
 
   T* data;

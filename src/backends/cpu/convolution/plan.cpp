@@ -8,14 +8,18 @@ namespace {
 // Returns the number of 2 x 2 tiles that cover a batch of images.
 std::int64_t count_tiles(const Shape& images) { return images[0] * divide_up(images[2], 2) * divide_up(images[3], 2); }
 
-// Returns how many rows of `images` make a band, if each of their pixels needs `channels` elements of the padded copy.
-std::int64_t band_height(const Shape& images, std::int64_t channels) {
+// Returns how many pixels of `images` should make a band, if each needs `channels` elements of the padded copy.
+std::int64_t band_pixels(const Shape& images, std::int64_t channels) {
   constexpr std::int64_t max_elements = 32768;  // 128 KB of float32, which stay in L2 beside a panel of weights
-  constexpr std::int64_t min_pixels = 8 * mr;   // each panel of weights should serve several tiles
   constexpr std::int64_t min_bands = 8;         // a small batch must still give the threads enough tasks
-  const std::int64_t limit =
-      std::min(max_elements / (images[3] * channels), divide_up(images[0] * images[2], min_bands));
-  return even_block(images[2], std::max(limit, divide_up(min_pixels, images[3])));
+  return std::min(max_elements / channels, divide_up(images[0] * images[2], min_bands) * images[3] /
+                                               divide_up(min_bands, images[0] * images[2]));
+}
+
+constexpr std::int64_t min_band_pixels = 8 * mr;  // each panel of weights should serve several tiles
+
+std::int64_t band_height(const Shape& images, std::int64_t channels, std::int64_t columns) {
+  return even_block(images[2], std::max(band_pixels(images, channels) / columns, divide_up(min_band_pixels, columns)));
 }
 
 }  // namespace
@@ -78,8 +82,12 @@ DirectPlan plan_direct(const Shape& source, const Shape& target, std::int64_t gr
   // `gemm_narrow` cannot accumulate, so it takes all of K at once.
   const std::int64_t panel_segments = is_narrow ? segments : divide_up(segments, divide_up(segments * depth, max_kc));
   const std::int64_t strip_bytes = panel_segments * depth * cpu.strip_width(outputs) * cpu.element_bytes;
-  return {is_narrow, band_height(target, source[1]), segment_taps, panel_segments,
-          std::max<std::int64_t>(max_panel_bytes / strip_bytes, 1)};
+  // A long row, such as a sequence, is cut into bands. Each copies a whole window too, so none is narrower than that.
+  const std::int64_t band_columns = even_block(
+      target[3], std::max({band_pixels(target, source[1]), 2 * min_band_pixels, columns.source_size(1)}), mr);
+  return {is_narrow,      band_columns < target[3] ? 1 : band_height(target, source[1], target[3]),
+          band_columns,   segment_taps,
+          panel_segments, std::max<std::int64_t>(max_panel_bytes / strip_bytes, 1)};
 }
 
 WinogradPlan plan_winograd(const Shape& source, const Shape& target, std::int64_t groups, const CpuTraits& cpu) {
@@ -112,8 +120,10 @@ WeightGradPlan plan_weight_grad(ConvolutionStrategy strategy, const Window& wind
     // K runs over the pixels. If their step were a multiple of 64, they would all fall into the same few cache sets.
     const std::int64_t padding = plan.block_inputs * window.stride[1] % 64 == 0 ? 8 : 0;
     plan.pixel_step = is_depthwise ? plan.block_outputs : plan.block_inputs + padding;
-    plan.chunk_size = band_height(y, plan.pixel_step * (is_depthwise ? 2 : 1) * product(window.stride));
-    plan.chunks = y[0] * divide_up(y[2], plan.chunk_size);
+    plan.chunk_columns = even_block(y[3], max_kc);
+    plan.chunk_size =
+        band_height(y, plan.pixel_step * (is_depthwise ? 2 : 1) * product(window.stride), plan.chunk_columns);
+    plan.chunks = y[0] * divide_up(y[2], plan.chunk_size) * divide_up(y[3], plan.chunk_columns);
     plan.panel_rows = std::clamp<std::int64_t>((is_depthwise ? 16 : max_kc) / y[3], 1, plan.chunk_size);
   }
   const std::int64_t blocks =

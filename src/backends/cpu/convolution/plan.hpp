@@ -42,8 +42,9 @@ struct AxisTaps {
 struct DirectPlan {
   /// Whether there are so few target channels that `gemm_narrow` runs, with the source channels in the lanes.
   bool is_narrow;
-  /// The rows of the target image that one task computes.
+  /// The rows and columns of the target image that one task computes. A band is several whole rows, or a part of one.
   std::int64_t band_rows;
+  std::int64_t band_columns;
   /// The taps in one segment of K: a whole row of the window, or 1.
   int segment_taps;
   /// The segments and the strips of weights in one panel.
@@ -92,6 +93,8 @@ struct WeightGradPlan {
   /// method uses neither.
   std::int64_t pixel_step = 0;
   std::int64_t panel_rows = 0;
+  /// The columns of gy in one chunk, which Winograd's method does not use either.
+  std::int64_t chunk_columns = 0;
 };
 
 /// Plans the weight gradient for any strategy but `pointwise`.

@@ -9,6 +9,17 @@
 // contiguous channels, and `bias` is contiguous or undefined.
 namespace catena::cpu {
 
+/// The three passes for float32 or float64 and two or more spatial axes, which choose among the strategies below. `y`
+/// and `gx` are channels-last. The second returns false if the caller must use the composite.
+void convolve_into(const Window& window, const Array& x, const Array& w, const Array& bias, const Array& y);
+bool input_grad_into(const Window& window, const Array& gy, const Array& w, const Array& gx);
+Array weight_grad_of(const Window& window, const Array& x, const Array& gy);
+
+/// The same for three or more spatial axes.
+void convolve_volumes(const Window& window, const Array& x, const Array& w, const Array& bias, const Array& y);
+bool volumes_input_grad(const Window& window, const Array& gy, const Array& w, const Array& gx);
+Array volumes_weight_grad(const Window& window, const Array& x, const Array& gy);
+
 /// `source` may have any strides. `rows` and `columns` must each have at least one tap.
 void convolve_direct(const Array& source, const Array& weights, const Array& bias, const Array& target,
                      const AxisTaps& rows, const AxisTaps& columns);

@@ -1,28 +1,11 @@
 #include "backends/cpu/elementwise/convert.hpp"
 
 #include <array>
-#include <type_traits>
+
+#include "backends/cpu/elementwise/convert_element.hpp"
 
 namespace catena::cpu {
 namespace {
-
-// Converts one element. The element types that are classes are the 16-bit floats.
-template <class To, class From>
-To convert(From value) {
-  if constexpr (std::is_same_v<To, From>) {
-    return value;
-  } else if constexpr (std::is_class_v<From>) {
-    return convert<To>(static_cast<float>(value));
-  } else if constexpr (std::is_class_v<To>) {
-    return To(static_cast<double>(value));
-  } else if constexpr (std::is_same_v<To, bool>) {
-    return value != 0;
-  } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
-    return static_cast<To>(Scalar(value).to_int64());  // a plain cast is undefined out of range
-  } else {
-    return static_cast<To>(+value);
-  }
-}
 
 template <class From, class To>
 void convert_patch(const Patch& source, const Patch& target, std::int64_t rows, std::int64_t columns) {
@@ -41,7 +24,7 @@ void convert_patch(const Patch& source, const Patch& target, std::int64_t rows, 
   }
 }
 
-// The converter for every pair of dtypes, indexed by source and then by target.
+// The plain converter for every pair of dtypes, indexed by source and then by target.
 constexpr auto converters = [] {
   using detail::dtype_table, detail::DtypeTraits;
   std::array<std::array<Converter, std::size(dtype_table.rows)>, std::size(dtype_table.rows)> all{};
@@ -56,6 +39,7 @@ constexpr auto converters = [] {
 }  // namespace
 
 Converter converter(Dtype source, Dtype target) {
+  if (const Converter fast = simd_converter(source, target)) return fast;
   return converters[static_cast<std::size_t>(source)][static_cast<std::size_t>(target)];
 }
 

@@ -10,4 +10,8 @@ using Converter = void (*)(const Patch& source, const Patch& target, std::int64_
 /// Returns the converter for a pair of dtypes, which may be the same.
 Converter converter(Dtype source, Dtype target);
 
+/// The part of `converter` that is compiled for each instruction set. It has plain copies and the common conversions,
+/// and returns null for the others.
+Converter simd_converter(Dtype source, Dtype target);
+
 }  // namespace catena::cpu

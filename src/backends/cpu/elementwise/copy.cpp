@@ -1,7 +1,6 @@
 // Copies and fills arrays of any strides and dtypes.
 #include "array/storage.hpp"
 #include "backends/cpu/elementwise/convert.hpp"
-#include "backends/cpu/simd/gemm/gemm_kernels.hpp"
 
 namespace catena::cpu {
 namespace {
@@ -10,18 +9,6 @@ namespace {
 constexpr std::int64_t tile_elements = 8192;
 // The side of a square in a transposing copy. Its source and target together take 32 KB of float32.
 constexpr std::int64_t transposed_tile = 64;
-
-void transpose_floats(const Patch& source, const Patch& target, std::int64_t rows, std::int64_t columns) {
-  gemm_kernels<float>().transpose(reinterpret_cast<const float*>(source.data), source.column_step,
-                                  reinterpret_cast<float*>(target.data), target.row_step, columns, rows);
-}
-
-// Runs the loop on rectangles that are as wide as possible.
-template <class Body>
-void run_in_rows(const StridedLoop& loop, const Body& body) {
-  const std::int64_t columns = std::min(loop.columns(), tile_elements);
-  loop.run(std::min(loop.rows(), tile_elements / columns), columns, [&] { return body; });
-}
 
 }  // namespace
 
@@ -33,20 +20,21 @@ void CpuBackend::copy(const Array& source, const Array& target) {
     return;
   }
   StridedLoop loop(std::array{&target, &source});
-  const auto body = [convert](const Patch* patches, std::int64_t rows, std::int64_t columns) {
-    convert(patches[1], patches[0], rows, columns);
-  };
-  if (!loop.try_transposed_tiles(1)) {
-    run_in_rows(loop, body);
-    return;
-  }
-  // This copy is a transpose. Square tiles use the whole of each cache line, in both the source and the target.
-  const bool floats = source.dtype() == Dtype::float32 && target.dtype() == Dtype::float32;
-  loop.run(std::min(loop.rows(), transposed_tile), std::min(loop.columns(), transposed_tile), [&] {
-    return [&](const Patch* patches, std::int64_t rows, std::int64_t columns) {
-      (floats && patches[0].column_step == 1 ? transpose_floats : convert)(patches[1], patches[0], rows, columns);
+  const auto make_body = [convert] {
+    return [convert](const Patch* patches, std::int64_t rows, std::int64_t columns) {
+      convert(patches[1], patches[0], rows, columns);
     };
-  });
+  };
+  if (loop.try_transposed_tiles(1)) {
+    // Square tiles use the whole of each cache line, in both the source and the target. A side that is too short for
+    // that leaves more for the other.
+    constexpr std::int64_t area = transposed_tile * transposed_tile;
+    const std::int64_t columns = std::min(loop.columns(), area / std::min(loop.rows(), transposed_tile));
+    loop.run(std::min(loop.rows(), area / columns), columns, make_body, 2);
+  } else {
+    loop.run_in_rows(tile_elements, make_body,
+                     std::max<std::int64_t>(loop.column_step(0) == 1 ? 1 : 4, 16 / loop.columns()));
+  }
 }
 
 void CpuBackend::fill(Scalar value, const Array& target) {
@@ -59,9 +47,10 @@ void CpuBackend::fill(Scalar value, const Array& target) {
     convert(source, {host_bytes(target), 0, 1}, 1, target.size());
     return;
   }
-  run_in_rows(StridedLoop(std::array{&target}), [&](const Patch* patches, std::int64_t rows, std::int64_t columns) {
+  const auto body = [&](const Patch* patches, std::int64_t rows, std::int64_t columns) {
     convert(source, patches[0], rows, columns);
-  });
+  };
+  StridedLoop(std::array{&target}).run_in_rows(tile_elements, [&] { return body; });
 }
 
 }  // namespace catena::cpu

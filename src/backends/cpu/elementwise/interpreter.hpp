@@ -1,59 +1,116 @@
+// The map kernel of a traced formula. It runs the SIMD kernel of each instruction in turn, on blocks that stay in the
+// L1 cache.
 #pragma once
 
 #include <algorithm>
 
 #include "backends/cpu/runtime/scratch.hpp"
 #include "backends/cpu/simd/elementwise/map_kernels.hpp"
+#include "formula/schedule.hpp"
 #include "formula/tape.hpp"
 
 namespace catena::cpu {
 
-/// The map kernel of a user's formula. It runs the SIMD kernel of each step in turn, on blocks that stay in the cache.
 template <class T>
-void interpret(const Tape& tape, const MapOperands<T>& operands, std::int64_t count) {
-  constexpr std::int64_t width = widest_vector / std::int64_t{sizeof(T)};
-  constexpr std::int64_t cached_vectors = 384;  // 24 KB for all intermediate values, which fit in L1
-  const std::size_t outputs = tape.results.size();
-  // A slot holds one block of values. There is one for each step, and a spare one for each output.
-  const auto slots = static_cast<std::int64_t>(tape.steps.size() + outputs);
-  const std::int64_t block = std::min(count, std::max<std::int64_t>(cached_vectors / slots, 8) * width);
-  Scratch<T> memory(slots * block);
-  const auto slot = [&](std::size_t index) { return memory.data() + static_cast<std::int64_t>(index) * block; };
-
-  // Returns the pointer and the mask of a value of the tape, as MapOperands wants them.
-  const auto locate = [&](std::size_t value, std::int64_t start) -> std::pair<T*, std::int64_t> {
-    if (value >= tape.inputs) return {slot(value - tape.inputs), tape.steps[value - tape.inputs].primitive ? -1 : 0};
-    const std::int64_t mask = operands.masks[outputs + value];
-    return {operands.data[outputs + value] + (start & mask), mask};
-  };
-  for (std::size_t i = 0; i < tape.steps.size(); ++i) {
-    if (!tape.steps[i].primitive) std::fill_n(slot(i), width, static_cast<T>(tape.steps[i].constant));
+class Interpreter {
+ public:
+  Interpreter(const Schedule& schedule, const MapOperands<T>& operands, std::int64_t count)
+      : schedule_(schedule),
+        operands_(operands),
+        count_(count),
+        block_(block_size(schedule, count)),
+        values_(static_cast<std::int64_t>(schedule.values)),
+        memory_(static_cast<std::int64_t>(schedule.values) * width +
+                static_cast<std::int64_t>(slots(schedule)) * block_) {
+    std::size_t next = 0;
+    for (; next < schedule.outputs + schedule.inputs; ++next)
+      value(next) = {operands.data[next], operands.masks[next], operands.masks[next]};
+    for (const double constant : schedule.constants) {
+      std::fill_n(vector_for(next), width, static_cast<T>(constant));
+      value(next) = {vector_for(next), 0, 0};
+      ++next;
+    }
+    for (const Schedule::Instruction& instruction : schedule.instructions) place_result(instruction);
   }
 
-  for (std::int64_t start = 0; start < count; start += block) {
-    const std::int64_t size = std::min(block, count - start);
-    MapOperands<T> call;
-    for (std::size_t i = 0; i < tape.steps.size(); ++i) {
-      const Tape::Step& step = tape.steps[i];
-      if (!step.primitive) continue;
-      call.data[0] = slot(i);
-      for (std::size_t k = 0; k < step.arguments.size(); ++k) {
-        std::tie(call.data[k + 1], call.masks[k + 1]) = locate(step.arguments[k], start);
+  void run() {
+    for (std::int64_t start = 0; start < count_; start += block_) {
+      const std::int64_t size = std::min(block_, count_ - start);
+      if (schedule_.outputs > 1) set_inputs_aside(start, size);
+      for (const Schedule::Instruction& instruction : schedule_.instructions) {
+        if (value(instruction.operands[0]).mask != 0) execute(instruction, start, size);
       }
-      map_kernel<T> (*step.primitive)(call, size);
     }
-    // A result may be an unchanged input, and another output may overwrite that input. Such results, and constants, are
-    // therefore copied to their spare slots before any output is written.
-    std::array<const T*, max_operands> results;
-    for (std::size_t k = 0; k < outputs; ++k) {
-      const auto [data, mask] = locate(tape.results[k], start);
-      T* const spare = slot(tape.steps.size() + k);
-      const bool is_computed = tape.results[k] >= tape.inputs && mask != 0;
-      for (std::int64_t i = 0; !is_computed && i < size; ++i) spare[i] = data[i & mask];
-      results[k] = is_computed ? data : spare;
-    }
-    for (std::size_t k = 0; k < outputs; ++k) std::copy_n(results[k], size, operands.data[k] + start);
   }
+
+ private:
+  static constexpr std::int64_t width = widest_vector / std::int64_t{sizeof(T)};
+
+  // Where a value is. Its block that begins at element `start` lies at `data + (start & moves)`.
+  struct Value {
+    T* data;
+    std::int64_t mask;  // as in MapOperands
+    std::int64_t moves;
+  };
+
+  // With several outputs, each input has a slot too, for `set_inputs_aside`.
+  static std::size_t slots(const Schedule& schedule) {
+    return schedule.slots + (schedule.outputs > 1 ? schedule.inputs : 0);
+  }
+
+  static std::int64_t block_size(const Schedule& schedule, std::int64_t count) {
+    constexpr std::int64_t cached_vectors = 256;  // 16 KB, which leave room in L1 for the operands that pass through
+    if (slots(schedule) == 0) return count;
+    return std::min(count, std::clamp<std::int64_t>(cached_vectors / std::int64_t(schedule.slots + 1), 16, 48) * width);
+  }
+
+  Value& value(std::size_t number) { return values_.data()[number]; }
+  T* vector_for(std::size_t number) { return memory_.data() + static_cast<std::int64_t>(number) * width; }
+  T* slot(std::size_t index) { return vector_for(schedule_.values) + static_cast<std::int64_t>(index) * block_; }
+
+  // An intermediate value that depends on no array is computed here, once and for a single vector.
+  void place_result(const Schedule::Instruction& instruction) {
+    const std::size_t result = instruction.operands[0];
+    if (result < schedule_.outputs) return;
+    const bool varies = std::any_of(instruction.operands.begin() + 1, instruction.operands.end(),
+                                    [&](std::size_t argument) { return value(argument).mask != 0; });
+    value(result) = varies ? Value{slot(instruction.slot), -1, 0} : Value{vector_for(result), 0, 0};
+    if (!varies) execute(instruction, 0, width);
+  }
+
+  // One output may overwrite an input that the instructions of another still need. A single output is written last.
+  void set_inputs_aside(std::int64_t start, std::int64_t size) {
+    const auto outputs = std::span(operands_.data).first(schedule_.outputs);
+    for (std::size_t input = 0; input < schedule_.inputs; ++input) {
+      const T* const given = operands_.data[outputs.size() + input];
+      if (std::ranges::find(outputs, given) == outputs.end()) continue;
+      value(outputs.size() + input) = {slot(schedule_.slots + input), -1, 0};
+      std::copy_n(given + start, size, slot(schedule_.slots + input));
+    }
+  }
+
+  void execute(const Schedule::Instruction& instruction, std::int64_t start, std::int64_t size) {
+    MapOperands<T> call;
+    for (std::size_t i = 0; const std::size_t operand : instruction.operands) {
+      const Value& found = value(operand);
+      call.data[i] = found.data + (start & found.moves);
+      call.masks[i++] = found.mask;
+    }
+    kernels_[static_cast<std::size_t>(instruction.formula)](call, size);
+  }
+
+  const MapKernel<T>* kernels_ = map_kernels<T>();
+  const Schedule& schedule_;
+  const MapOperands<T>& operands_;
+  std::int64_t count_;
+  std::int64_t block_;
+  Scratch<Value> values_;
+  Scratch<T, 24 << 10> memory_;  // a vector for each value, and then the slots
+};
+
+template <class T>
+void interpret(const Schedule& schedule, const MapOperands<T>& operands, std::int64_t count) {
+  Interpreter<T>(schedule, operands, count).run();
 }
 
 }  // namespace catena::cpu

@@ -1,5 +1,6 @@
 // Elementwise maps. A formula's kernel handles only contiguous data of one type, and this file feeds it. Operands that
 // are strided, broadcast or of another dtype pass through small buffers.
+#include <bit>
 #include <optional>
 
 #include "array/storage.hpp"
@@ -14,7 +15,9 @@ namespace {
 // The size of all buffers of one task together, which is that of a common L1 cache.
 constexpr std::int64_t buffer_bytes = 32768;
 // Contiguous arrays are divided among threads in multiples of this many elements, so only the last range has a tail.
-constexpr std::int64_t flat_chunk = 4096;
+constexpr std::int64_t flat_chunk = 1024;
+// An array of up to this many elements always stays on one thread.
+constexpr std::int64_t small_size = 2048;
 
 template <class T>
 constexpr std::int64_t vector_width = widest_vector / std::int64_t{sizeof(T)};
@@ -41,14 +44,27 @@ void run_kernel(Kernel kernel, const MapOperands<T>& operands, std::size_t outpu
                 std::int64_t count) {
   const std::int64_t whole = count & -vector_width<T>;
   if (whole > 0) kernel(operands, whole);
-  if (whole < count) run_tail(kernel, operands, outputs, slots, whole, count - whole);
+  if (whole == count) return;
+  const auto first = operands.data.begin();
+  const auto inputs = first + outputs;
+  if (whole == 0 || std::find_first_of(first, inputs, inputs, first + slots) != inputs) {
+    run_tail(kernel, operands, outputs, slots, whole, count - whole);
+    return;
+  }
+  // No input has been overwritten, so the last vector can overlap the one before it.
+  MapOperands<T> last;
+  for (std::size_t slot = 0; slot < slots; ++slot) {
+    last.masks[slot] = operands.masks[slot];
+    last.data[slot] = operands.data[slot] + ((count - vector_width<T>)&operands.masks[slot]);
+  }
+  kernel(last, vector_width<T>);
 }
 
 // The fast path for the most common call: one output, and small contiguous float32 arrays of one size. Setting up a Map
 // would take longer than their kernel. Returns false, with nothing written, for any other call.
 bool try_small_contiguous(Formula formula, const Array& output, std::span<const Operand> inputs) {
   const std::int64_t size = output.size();
-  if (size > flat_chunk) return false;
+  if (size > small_size) return false;
   alignas(widest_vector) float constants[max_operands][vector_width<float>];
   MapOperands<float> operands;
   std::size_t slot = 0;
@@ -94,9 +110,22 @@ class Map {
       run_flat();
       return;
     }
-    const StridedLoop loop({arrays_.data(), array_count_});
-    const std::int64_t columns = std::min(loop.columns(), tile_capacity());
-    loop.run(std::min(loop.rows(), tile_capacity() / columns), columns, [this] { return TileRunner(*this); }, cost());
+    StridedLoop loop({arrays_.data(), array_count_});
+    if (can_run_row_by_row(loop)) {
+      const auto body = [this](const Patch* patches, std::int64_t rows, std::int64_t columns) {
+        run_row_by_row(patches, rows, columns);
+      };
+      loop.run_in_rows(buffer_size, [&] { return body; }, cost());
+      return;
+    }
+    const auto make_runner = [this] { return TileRunner(*this); };
+    for (std::size_t i = outputs_; i < array_count_; ++i) {
+      if (!loop.try_transposed_tiles(i)) continue;
+      const std::int64_t columns = std::min(loop.columns(), tile_capacity() / std::min<std::int64_t>(loop.rows(), 32));
+      loop.run(std::min(loop.rows(), tile_capacity() / columns), columns, make_runner, cost() + 2);
+      return;
+    }
+    loop.run_in_rows(tile_capacity(), make_runner, cost());
   }
 
  private:
@@ -110,14 +139,6 @@ class Map {
 
     void operator()(const Patch* patches, std::int64_t rows, std::int64_t columns) {
       std::array<T*, max_operands> data;
-      if (can_run_row_by_row(patches, columns)) {
-        for (std::int64_t row = 0; row < rows; ++row) {
-          for (std::size_t i = 0; i < map_.array_count_; ++i)
-            data[i] = reinterpret_cast<T*>(patches[i].data) + row * patches[i].row_step;
-          map_.run_contiguous(data.data(), columns);
-        }
-        return;
-      }
       const auto buffer = [&](std::size_t i) {
         T* start = buffers_ + static_cast<std::int64_t>(i) * map_.tile_capacity();
         return Patch{reinterpret_cast<std::byte*>(start), columns, 1};
@@ -141,17 +162,6 @@ class Map {
     }
 
    private:
-    // Long rows with gaps between them, such as an LSTM's gates, need no buffers.
-    bool can_run_row_by_row(const Patch* patches, std::int64_t columns) const {
-      if (columns < 64 || columns % width != 0) return false;
-      bool has_gaps = false;
-      for (std::size_t i = 0; i < map_.array_count_; ++i) {
-        if (patches[i].column_step != 1 || map_.arrays_[i]->dtype() != dtype_of<T>) return false;
-        has_gaps = has_gaps || (patches[i].row_step != columns && patches[i].row_step != 0);
-      }
-      return has_gaps;
-    }
-
     // Identifies the rectangle that a buffer holds.
     struct Staged {
       const std::byte* data;
@@ -165,9 +175,41 @@ class Map {
     const Map& map_;
   };
 
+  // Rows need no buffers if each operand is contiguous along them or constant. That saves time if they are long enough
+  // to repay a call of the kernel.
+  bool can_run_row_by_row(const StridedLoop& loop) const {
+    bool has_gaps = false;
+    for (std::size_t i = 0; i < array_count_; ++i) {
+      const std::int64_t step = loop.column_step(i);
+      if ((step != 1 && (step != 0 || i < outputs_)) || arrays_[i]->dtype() != dtype_of<T>) return false;
+      has_gaps = has_gaps || (loop.row_step(i) != loop.columns() && loop.row_step(i) != 0);
+    }
+    const std::int64_t fewest_vectors = has_gaps ? 4 : 16;
+    const bool is_one_kernel = formula_.is_builtin() || formula_.tape().schedule().instructions.size() == 1;
+    return loop.columns() >= fewest_vectors * width * (is_one_kernel ? 1 : 4);
+  }
+
+  void run_row_by_row(const Patch* patches, std::int64_t rows, std::int64_t columns) const {
+    alignas(widest_vector) T repeated[max_operands][width];
+    MapOperands<T> operands;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const Patch* patch = patches;
+      for (std::size_t slot = 0; slot < operands_; ++slot) {
+        operands.masks[slot] = masks_[slot] & -patch->column_step;
+        operands.data[slot] = constants_[slot];
+        if (masks_[slot] == 0) continue;
+        operands.data[slot] = reinterpret_cast<T*>(patch->data) + row * patch->row_step;
+        if (patch->column_step == 0)
+          std::fill_n(repeated[slot], width, *std::exchange(operands.data[slot], repeated[slot]));
+        if (patch + 1 < patches + array_count_) ++patch;
+      }
+      run_operands(operands, columns);
+    }
+  }
+
   static T scalar_value(Scalar value) {
     if constexpr (std::is_integral_v<T>) {
-      return value.to_int64();
+      return static_cast<T>(value.to_int64());
     } else {
       return static_cast<T>(value.to_double());
     }
@@ -195,10 +237,12 @@ class Map {
   }
 
   // Returns the work for one element. A small array skips looking it up, since it stays on one thread anyway.
-  std::int64_t cost() const { return arrays_[0]->size() > flat_chunk ? formula_.tape().cost : 1; }
+  std::int64_t cost() const { return arrays_[0]->size() > small_size ? formula_.tape().cost : 1; }
 
   // Returns the elements in each array's buffer.
-  std::int64_t tile_capacity() const { return buffer_size / (array_count_ <= 8 ? 8 : std::int64_t{max_operands}); }
+  std::int64_t tile_capacity() const {
+    return buffer_size / static_cast<std::int64_t>(std::bit_ceil(std::max<std::size_t>(array_count_, 4)));
+  }
 
   void run_flat() const {
     const std::int64_t size = arrays_[0]->size();
@@ -216,11 +260,15 @@ class Map {
       operands.masks[slot] = masks_[slot];
       operands.data[slot] = masks_[slot] == 0 ? constants_[slot] : *data++;
     }
+    run_operands(operands, count);
+  }
+
+  void run_operands(const MapOperands<T>& operands, std::int64_t count) const {
     if (formula_.is_builtin()) {
       run_kernel(map_kernel<T>(formula_.builtin()), operands, outputs_, operands_, count);
     } else if constexpr (std::is_floating_point_v<T>) {
       const auto kernel = [this](const MapOperands<T>& all, std::int64_t size) {
-        interpret(formula_.tape(), all, size);
+        interpret(formula_.tape().schedule(), all, size);
       };
       run_kernel(kernel, operands, outputs_, operands_, count);
     }
@@ -236,6 +284,17 @@ class Map {
   bool flat_ = true;  // all arrays are of type T, and lie in memory in the same way
 };
 
+// Whether a formula on integers gives the same results in T as in 64 bits: every array is T or bool, and T holds every
+// scalar.
+template <class T>
+bool can_compute_in(std::span<const Array* const> outputs, std::span<const Operand> inputs) {
+  const auto holds = [](const Operand& x) {
+    if (x.array != nullptr) return x.array->dtype() == dtype_of<T> || x.array->dtype() == Dtype::bool_;
+    return static_cast<T>(x.scalar.to_int64()) == x.scalar.to_int64();
+  };
+  return std::ranges::all_of(inputs, holds) && std::ranges::all_of(outputs, [&](const Array* y) { return holds(*y); });
+}
+
 [[gnu::noinline]] void map_general(AnyFormula formula, std::span<const Array* const> outputs,
                                    std::span<const Operand> inputs) {
   const Dtype dtype = compute_dtype(formula, outputs, inputs);
@@ -246,6 +305,10 @@ class Map {
     Map<double>(formula, outputs, inputs).run();
   } else if (dtype == Dtype::float32) {
     Map<float>(formula, outputs, inputs).run();
+  } else if (can_compute_in<bool>(outputs, inputs)) {
+    Map<bool>(formula, outputs, inputs).run();
+  } else if (can_compute_in<std::int32_t>(outputs, inputs)) {
+    Map<std::int32_t>(formula, outputs, inputs).run();
   } else {
     Map<std::int64_t>(formula, outputs, inputs).run();
   }

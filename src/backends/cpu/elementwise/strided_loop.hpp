@@ -32,6 +32,8 @@ class StridedLoop {
 
   std::int64_t columns() const noexcept { return axes_.sizes[0]; }
   std::int64_t rows() const noexcept { return axes_.sizes[1]; }
+  std::int64_t column_step(std::size_t array) const noexcept { return axes_.steps[0][array]; }
+  std::int64_t row_step(std::size_t array) const noexcept { return axes_.steps[1][array]; }
   /// Prepares a transposing copy. If the array with this index is strided along the columns but contiguous along
   /// another axis, the loop takes that axis as its rows and this returns true.
   bool try_transposed_tiles(std::size_t array) {
@@ -43,6 +45,13 @@ class StridedLoop {
       return true;
     }
     return false;
+  }
+
+  /// Calls `run` with rectangles of up to `capacity` elements that are as wide as possible.
+  template <class MakeBody>
+  void run_in_rows(std::int64_t capacity, const MakeBody& make_body, std::int64_t cost = 1) const {
+    const std::int64_t width = even_block(columns(), capacity, 64);
+    run(even_block(rows(), capacity / width), width, make_body, cost);
   }
 
   /// Divides rectangles of up to `height` by `width` among the threads. Each task calls `make_body()` once, and then

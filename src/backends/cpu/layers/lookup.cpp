@@ -1,80 +1,164 @@
-// Gather and scatter. Scatter runs on one thread, so that entries with the same index are applied in their order.
+// Gather and scatter. Each element of the table belongs to one task of a scatter, which applies its entries in their
+// order, so the threads change no bit.
+#include <atomic>
+#include <catena/core/threads.hpp>
 #include <cstring>
 
 #include "array/storage.hpp"
-#include "backends/cpu/elementwise/convert.hpp"
-#include "backends/cpu/runtime/scratch.hpp"
+#include "backends/cpu/cpu_backend.hpp"
+#include "backends/cpu/runtime/thread_pool.hpp"
+#include "backends/cpu/simd/gemm/gemm_kernels.hpp"
 #include "base/fail.hpp"
 #include "kernels/elementwise.hpp"
 
 namespace catena::cpu {
 namespace {
 
-// Converts the indices to int64, and checks all of them before anything is written.
-class Indices {
+// Walks the pairs of a table's element and an entry's that a lookup connects.
+class LookupWalk {
  public:
+  // Checks all indices, before anything is written.
+  LookupWalk(const Lookup& lookup, const Array& indices)
+      : lookup_(lookup), held_(indices.astype(Dtype::int64)), indices_(host_pointer<const std::int64_t>(held_)) {
+    std::atomic<bool> is_inside = true;
+    parallel_for(held_.size(), 2, [&](std::int64_t first, std::int64_t last) {
+      // The sign bit shows an index that is negative or beyond the last. Compilers vectorize this form.
+      const auto highest = static_cast<std::uint64_t>(lookup.size - 1);
+      std::uint64_t signs = 0;
+      for (const std::int64_t index : std::span(indices_ + first, indices_ + last))
+        signs |= static_cast<std::uint64_t>(index) | (highest - static_cast<std::uint64_t>(index));
+      if (signs >> 63U != 0) is_inside = false;
+    });
+    for (std::int64_t i = 0; !is_inside && i < held_.size(); ++i) {
+      if (indices_[i] != lookup.ignored && (indices_[i] < 0 || indices_[i] >= lookup.size))
+        throw IndexError(lookup.describe_bad_index(i, indices_[i]));
+    }
+  }
+
+  // Runs tasks that each take some entries. `move` is as in `walk`.
+  template <class Move>
+  void by_entries(const Move& move) const {
+    const std::int64_t width = strip_width();
+    const std::int64_t count = lookup_.count;
+    const std::int64_t strips = divide_up(lookup_.inner, width);
+    parallel_for(lookup_.outer * strips * count, row_cost(width), [&](std::int64_t first, std::int64_t last) {
+      std::int64_t block = first / count;
+      for (std::int64_t row = first - block * count; first < last; ++block, row = 0) {
+        const std::int64_t rows = std::min(count - row, last - first);
+        walk(strips == 1 ? block : block / strips, strips == 1 ? 0 : block % strips * width, width, row, row + rows,
+             move);
+        first += rows;
+      }
+    });
+  }
+
+  // Runs tasks that each own a part of the table: some columns of one matrix, or else a range of its rows.
+  template <class Move>
+  void by_table(const Move& move) const {
+    const std::int64_t width = strip_width();
+    const std::int64_t strips = divide_up(lookup_.inner, width);
+    const std::int64_t blocks = lookup_.outer * strips;
+    const bool splits_rows = blocks < get_num_threads() && !lookup_.per_element && width >= 16;
+    const std::int64_t ranges = splits_rows ? std::min<std::int64_t>(get_num_threads(), lookup_.size) : 1;
+    parallel_each(blocks * ranges, lookup_.count * row_cost(width) / ranges + 1, [&](std::int64_t task) {
+      if (ranges == 1) {
+        walk(strips == 1 ? task : task / strips, strips == 1 ? 0 : task % strips * width, width, 0, lookup_.count,
+             move);
+        return;
+      }
+      const std::int64_t outer = task / ranges;
+      const auto start = [&](std::int64_t part) {
+        return (outer * lookup_.size + lookup_.size * part / ranges) * width;
+      };
+      walk(outer, 0, width, 0, lookup_.count,
+           [&, low = start(task % ranges), high = start(task % ranges + 1)](std::int64_t at, std::int64_t entry,
+                                                                            auto length) {
+             if (at >= low && at < high) move(at, entry, length);
+           });
+    });
+  }
+
   static constexpr std::int64_t skipped = -1;
 
-  Indices(const Lookup& lookup, const Array& indices) : lookup_(lookup), values_(indices.size()) {
-    converter(indices.dtype(), Dtype::int64)({host_bytes(indices), 0, 1},
-                                             {reinterpret_cast<std::byte*>(values_.data()), 0, 1}, 1, indices.size());
-    for (std::int64_t i = 0; i < indices.size(); ++i) {
-      if (values_[i] == lookup.ignored) {
-        values_[i] = skipped;
-      } else if (values_[i] < 0 || values_[i] >= lookup.size) {
-        throw IndexError(lookup.describe_bad_index(i, values_[i]));
-      }
-    }
-  }
-
-  // Calls `body(table offset, entry offset, length)` for each contiguous run in the rows [first, last) of the entries,
-  // seen as (outer * count, inner). The table offset is `skipped` for an ignored index.
-  template <class Body>
-  void for_each_run(std::int64_t first, std::int64_t last, const Body& body) {
-    const std::int64_t inner = lookup_.inner;
-    const std::int64_t length = lookup_.per_element ? 1 : inner;
-    std::int64_t outer = first == 0 ? 0 : first / lookup_.count;
-    std::int64_t within = first - outer * lookup_.count;
-    for (std::int64_t row = first; row < last; ++row) {
-      for (std::int64_t i = 0; i < inner; i += length) {
-        const std::int64_t index = values_[lookup_.per_element ? row * inner + i : within];
-        body(index == skipped ? skipped : (outer * lookup_.size + index) * inner + i, row * inner + i, length);
-      }
-      if (++within == lookup_.count) {
-        within = 0;
-        ++outer;
-      }
-    }
-  }
-
  private:
+  // Where each element has its own index, a narrow strip of columns keeps the table's part in the cache.
+  std::int64_t strip_width() const { return lookup_.per_element ? even_block(lookup_.inner, 64, 16) : lookup_.inner; }
+  std::int64_t row_cost(std::int64_t width) const { return lookup_.per_element ? 4 * width : width + 4; }
+
+  // Calls `move(table offset, entry offset, length)` for each contiguous run in some rows and columns of one matrix of
+  // entries. The table offset is `skipped` for an ignored index. A length of 1 is a constant, for the sake of speed.
+  template <class Move>
+  void walk(std::int64_t outer, std::int64_t column, std::int64_t width, std::int64_t first, std::int64_t last,
+            const Move& move) const {
+    const std::int64_t inner = lookup_.inner;
+    const std::int64_t ignored = lookup_.ignored.value_or(-1);
+    const std::int64_t table = outer * lookup_.size * inner;
+    const std::int64_t entries = outer * lookup_.count * inner;
+    const std::int64_t* const indices = indices_ + (lookup_.per_element ? entries : 0);
+    constexpr std::integral_constant<std::int64_t, 1> one;
+    if (inner == 1) {
+      for (std::int64_t i = first; i < last; ++i)
+        move(indices[i] == ignored ? skipped : table + indices[i], entries + i, one);
+    } else if (!lookup_.per_element) {
+      for (std::int64_t i = first; i < last; ++i)
+        move(indices[i] == ignored ? skipped : table + indices[i] * inner, entries + i * inner, inner);
+    } else {
+      const std::int64_t end = std::min(inner, column + width);
+      for (std::int64_t row = first * inner; row < last * inner; row += inner) {
+        if (row + 4 * inner < last * inner) {
+          for (std::int64_t j = column; j < end; j += 8) __builtin_prefetch(indices + row + 4 * inner + j);
+        }
+        for (std::int64_t j = column; j < end; ++j)
+          move(indices[row + j] == ignored ? skipped : table + indices[row + j] * inner + j, entries + row + j, one);
+      }
+    }
+  }
+
   const Lookup& lookup_;
-  Scratch<std::int64_t> values_;
+  Array held_;
+  const std::int64_t* indices_;
 };
 
+// Calls `body` with the size of an element as a constant, so that copying a single one is a plain load and store.
+template <class Body>
+void with_item_size(Dtype dtype, const Body& body) {
+  switch (itemsize(dtype)) {
+    case 1:
+      return body(std::integral_constant<std::int64_t, 1>());
+    case 2:
+      return body(std::integral_constant<std::int64_t, 2>());
+    case 4:
+      return body(std::integral_constant<std::int64_t, 4>());
+    default:
+      return body(std::integral_constant<std::int64_t, 8>());
+  }
+}
+
 template <class T>
-void scatter_add(const Lookup& lookup, Indices& indices, const Array& table, const Array& entries) {
-  T* sums = host_pointer<T>(table);
-  const T* terms = host_pointer<const T>(entries);
-  indices.for_each_run(0, lookup.outer * lookup.count, [&](std::int64_t at, std::int64_t entry, std::int64_t length) {
-    for (std::int64_t i = 0; at != Indices::skipped && i < length; ++i) sums[at + i] += terms[entry + i];
+void scatter_add(const LookupWalk& walk, T* sums, const T* terms) {
+  walk.by_table([=](std::int64_t at, std::int64_t entry, auto length) {
+    if (at == LookupWalk::skipped) return;
+    if constexpr (std::is_floating_point_v<T>) {
+      if (length >= 32) {
+        const T factor = 1;
+        gemm_kernels<T>().gemv_axpy(&factor, 0, terms + entry, 0, 1, length, sums + at);
+        return;
+      }
+    }
+    for (std::int64_t i = 0; i < length; ++i) sums[at + i] += terms[entry + i];
   });
 }
 
 }  // namespace
 
 void CpuBackend::gather(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries) {
-  Indices checked(lookup, indices);
-  const std::int64_t bytes = itemsize(table.dtype());
-  const std::byte* source = host_bytes(table);
-  std::byte* target = host_bytes(entries);
-  parallel_for(lookup.outer * lookup.count, lookup.inner + 8, [&](std::int64_t first, std::int64_t last) {
-    checked.for_each_run(first, last, [&](std::int64_t at, std::int64_t entry, std::int64_t length) {
-      if (at == Indices::skipped) {
-        std::memset(target + entry * bytes, 0, static_cast<std::size_t>(length * bytes));
-      } else {
-        std::memcpy(target + entry * bytes, source + at * bytes, static_cast<std::size_t>(length * bytes));
-      }
+  const LookupWalk walk(lookup, indices);
+  with_item_size(table.dtype(), [&](auto bytes) {
+    walk.by_entries([bytes, source = host_bytes(table), target = host_bytes(entries)](std::int64_t at,
+                                                                                      std::int64_t entry, auto length) {
+      const auto size = static_cast<std::size_t>(length * bytes);
+      at == LookupWalk::skipped ? std::memset(target + entry * bytes, 0, size)
+                                : std::memcpy(target + entry * bytes, source + at * bytes, size);
     });
   });
 }
@@ -87,18 +171,19 @@ void CpuBackend::scatter(const Lookup& lookup, const Array& table, const Array& 
     copy(sums, table);
     return;
   }
-  Indices checked(lookup, indices);
+  const LookupWalk walk(lookup, indices);
   if (!add) {
-    const std::int64_t bytes = itemsize(table.dtype());
-    checked.for_each_run(0, lookup.outer * lookup.count, [&](std::int64_t at, std::int64_t entry, std::int64_t length) {
-      if (at == Indices::skipped) return;
-      std::memcpy(host_bytes(table) + at * bytes, host_bytes(entries) + entry * bytes,
-                  static_cast<std::size_t>(length * bytes));
+    walk.by_table([bytes = itemsize(table.dtype()), source = host_bytes(entries), target = host_bytes(table)](
+                      std::int64_t at, std::int64_t entry, std::int64_t length) {
+      if (at != LookupWalk::skipped)
+        std::memcpy(target + at * bytes, source + entry * bytes, static_cast<std::size_t>(length * bytes));
     });
   } else if (table.dtype() == Dtype::int64) {
-    scatter_add<std::uint64_t>(lookup, checked, table, entries);
+    scatter_add(walk, host_pointer<std::uint64_t>(table), host_pointer<const std::uint64_t>(entries));
   } else {
-    with_real_type(table.dtype(), [&]<class T>(T /*type*/) { scatter_add<T>(lookup, checked, table, entries); });
+    with_real_type(table.dtype(), [&]<class T>(T /*type*/) {
+      scatter_add(walk, host_pointer<T>(table), host_pointer<const T>(entries));
+    });
   }
 }
 

@@ -1,11 +1,11 @@
-// Sums, maxima, minima and argmax over any axes. AxisRuns turns a reduction into a series of reductions over the middle
-// axis of (outer, size, inner), and each of those is cut into blocks for the kernels in simd/layers/reduce_kernels.hpp.
-#include <array>
-#include <cmath>
+// Sums, products, maxima and minima over any axes. AxisRuns turns a reduction into a series of reductions over the
+// middle axis of (outer, size, inner), and each of those is cut into blocks for simd/layers/reduce_kernels.hpp.
+#include "backends/cpu/layers/reduce.hpp"
+
+#include <numeric>
 
 #include "array/storage.hpp"
 #include "backends/cpu/cpu_backend.hpp"
-#include "backends/cpu/elementwise/convert.hpp"
 #include "backends/cpu/layers/axis_runs.hpp"
 #include "backends/cpu/runtime/scratch.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
@@ -19,119 +19,94 @@ namespace {
 // A wide array is cut into strips of this many columns, so that even a few rows give the threads several tasks.
 constexpr std::int64_t max_task_columns = 256;
 
-// Combines two integers. A sum wraps around.
-std::int64_t combine(Reduction reduction, std::int64_t a, std::int64_t b) {
-  if (reduction == Reduction::max) return std::max(a, b);
-  if (reduction == Reduction::min) return std::min(a, b);
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+// Integers have no SIMD kernel, but a compiler can vectorize these loops.
+template <class Combine>
+void reduce_integers(const Combine& combine, bool per_column, const std::int64_t* x, const Rows block,
+                     std::int64_t* out) {
+  for (std::int64_t row = 0; row < block.rows; ++row, x += block.step) {
+    if (!per_column) {
+      out[row] = std::accumulate(x + 1, x + block.width, x[0], combine);
+    } else if (row == 0) {
+      std::copy_n(x, block.width, out);
+    } else {
+      std::transform(x, x + block.width, out, out, combine);
+    }
+  }
 }
 
-// Writes one result for each column of the block, or one for each row. Integers have no SIMD kernel.
+// Writes one result for each column of the block, or one for each row. A sum of integers wraps around.
 template <class T>
-void reduce_block(Reduction reduction, bool per_column, const T* x, const Rows& block, T* out) {
-  if constexpr (std::is_integral_v<T>) {
-    for (std::int64_t row = 0; row < block.rows; ++row) {
-      for (std::int64_t column = 0; column < block.width; ++column) {
-        const T value = x[row * block.step + column];
-        T& result = out[per_column ? column : row];
-        result = (per_column ? row : column) == 0 ? value : combine(reduction, result, value);
-      }
-    }
+void reduce_block(Fold fold, bool per_column, const T* x, const Rows& block, T* out) {
+  if constexpr (!std::is_integral_v<T>) {
+    (per_column ? reduce_kernels<T>().per_column : reduce_kernels<T>().per_row)(fold, x, block, out);
+  } else if (fold == Fold::sum) {
+    const auto add = [](T a, T b) {
+      return static_cast<T>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+    };
+    reduce_integers(add, per_column, x, block, out);
   } else {
-    (per_column ? reduce_kernels<T>().per_column : reduce_kernels<T>().per_row)(reduction, x, block, out);
+    reduce_integers([fold](T a, T b) { return (a < b) == (fold == Fold::max) ? b : a; }, per_column, x, block, out);
   }
 }
 
 // Reduces (outer, size, inner) to (outer, inner). A long axis is cut into parts, whose results are reduced again.
 template <class T>
-void reduce_middle(Reduction reduction, const T* x, std::int64_t outer, std::int64_t size, std::int64_t inner, T* out) {
+void reduce_middle(Fold fold, const T* x, std::int64_t outer, std::int64_t size, std::int64_t inner, T* out) {
   if (inner == 1 && size <= max_summed_width) {
     parallel_for(outer, size + 16, [&](std::int64_t first, std::int64_t last) {
-      reduce_block(reduction, false, x + first * size, {last - first, size, size}, out + first);
+      reduce_block(fold, false, x + first * size, {last - first, size, size}, out + first);
     });
     return;
   }
-  const std::int64_t span = std::min(size, inner == 1 ? max_summed_width : max_summed_rows);
+  const std::int64_t span = even_block(size, inner == 1 ? max_summed_width : max_summed_rows, inner == 1 ? 64 : 1);
   const std::int64_t parts = divide_up(size, span);
-  const std::int64_t strips = divide_up(inner, max_task_columns);
+  const std::int64_t width = even_block(inner, max_task_columns, 64);
+  const std::int64_t strips = divide_up(inner, width);
   Scratch<T> partial(parts > 1 ? outer * parts * inner : 0);
   T* target = parts > 1 ? partial.data() : out;
-  parallel_each(outer * parts * strips, span * std::min(inner, max_task_columns), [&](std::int64_t task) {
-    const std::int64_t column = task % strips * max_task_columns;
+  parallel_each(outer * parts * strips, span * width, [&](std::int64_t task) {
+    const std::int64_t column = task % strips * width;
     const std::int64_t part = task / strips;
     const std::int64_t start = part % parts * span;
     const std::int64_t count = std::min(span, size - start);
-    const Rows block = inner == 1 ? Rows{1, count, 0} : Rows{count, std::min(max_task_columns, inner - column), inner};
-    reduce_block(reduction, inner > 1, x + (part / parts * size + start) * inner + column, block,
+    const Rows block = inner == 1 ? Rows{1, count, 0} : Rows{count, std::min(width, inner - column), inner};
+    reduce_block(fold, inner > 1, x + (part / parts * size + start) * inner + column, block,
                  target + part * inner + column);
   });
-  if (parts > 1) reduce_middle(reduction, target, outer, parts, inner, out);
+  if (parts > 1) reduce_middle(fold, target, outer, parts, inner, out);
 }
 
 // Reduces one run of axes at a time, starting with the innermost. `sizes` is as in AxisRuns.
 template <class T>
-void reduce_runs(Reduction reduction, const T* x, Ints sizes, T* out) {
+void reduce_runs(Fold fold, const T* x, Ints sizes, T* out) {
   if (sizes.size() == 1) {
     std::copy_n(x, sizes[0], out);
     return;
   }
   const std::int64_t outer = product(sizes, 0, sizes.size() - 2);
   if (sizes.size() == 3) {
-    reduce_middle(reduction, x, outer, sizes[1], sizes[2], out);
+    reduce_middle(fold, x, outer, sizes[1], sizes[2], out);
     return;
   }
   Scratch<T> rest(outer * sizes[-1]);
-  reduce_middle(reduction, x, outer, sizes[-2], sizes[-1], rest.data());
+  reduce_middle(fold, x, outer, sizes[-2], sizes[-1], rest.data());
   sizes[-3] *= sizes[-1];
   sizes.resize(sizes.size() - 2);
-  reduce_runs(reduction, rest.data(), sizes, out);
+  reduce_runs(fold, rest.data(), sizes, out);
 }
 
 template <class T>
-void reduce_as(Reduction reduction, const Array& x, const Ints& axes, const Array& out) {
+void reduce_as(Fold fold, const Array& x, const Ints& axes, const Array& out) {
   const Array source = x.dtype() == dtype_of<T> && body_of(x).dense ? x : copy_like(x, dtype_of<T>);
   const AxisRuns runs(source, axes);
   if (runs.kept_in_order && out.dtype() == dtype_of<T>) {
-    reduce_runs(reduction, host_pointer<const T>(source), runs.sizes, host_pointer<T>(out));
+    reduce_runs(fold, host_pointer<const T>(source), runs.sizes, host_pointer<T>(out));
     return;
   }
   const Shape shape = reduced_shape(x.shape(), axes, true);
   const Array results = allocate_in_order(shape, memory_order(source), dtype_of<T>, x.device());
-  reduce_runs(reduction, host_pointer<const T>(source), runs.sizes, host_pointer<T>(results));
+  reduce_runs(fold, host_pointer<const T>(source), runs.sizes, host_pointer<T>(results));
   out.reshape(shape).copy_from(results);
-}
-
-// The first of equal maxima wins, and a NaN beats any number.
-template <class T>
-void argmax_as(const Array& x, const Ints& axes, const Array& out) {
-  Ints order;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (!axes.contains(axis)) order.push_back(axis);
-  }
-  const Array rows = in_order(x, join(order, axes));
-  const Array positions = allocate(out.shape(), Dtype::int64, x.device());
-  const std::int64_t size = x.size() / out.size();
-  const auto widen = converter(x.dtype(), dtype_of<T>);
-  parallel_each(out.size(), size, [&](std::int64_t row) {
-    constexpr std::int64_t piece = 512;  // elements of a narrower dtype that are converted at a time, on the stack
-    std::array<T, piece> widened;
-    std::int64_t best = 0;
-    T largest{};
-    for (std::int64_t start = 0; start < size && !std::isnan(largest); start += piece) {
-      std::byte* const stored = host_bytes(rows) + (row * size + start) * itemsize(x.dtype());
-      const std::int64_t count = std::min(piece, size - start);
-      const T* values = x.dtype() == dtype_of<T> ? reinterpret_cast<const T*>(stored) : widened.data();
-      if (values == widened.data())
-        widen({stored, 0, 1}, {reinterpret_cast<std::byte*>(widened.data()), 0, 1}, 1, count);
-      for (std::int64_t i = 0; i < count && !std::isnan(largest); ++i) {
-        if (start + i > 0 && values[i] <= largest) continue;
-        best = start + i;
-        largest = values[i];
-      }
-    }
-    host_pointer<std::int64_t>(positions)[row] = best;
-  });
-  out.copy_from(positions);
 }
 
 // Cuts x in two along its longest axis, and reduces each half on its own. `out` has the axes of x, with size 1 where
@@ -153,21 +128,26 @@ void reduce_halves(Reduction reduction, const Array& x, const Ints& axes, const 
 
 }  // namespace
 
+void fold_axes(Fold fold, const Array& x, const Ints& axes, const Array& out) {
+  if (is_floating(x.dtype())) {
+    with_real_type(wider_of(x.dtype(), out.dtype()), [&]<class T>(T /*type*/) { reduce_as<T>(fold, x, axes, out); });
+  } else {
+    reduce_as<std::int64_t>(fold, x, axes, out);
+  }
+}
+
 void CpuBackend::reduce(Reduction reduction, const Array& x, const Ints& axes, const Array& out) {
   // The kernels read a narrow dtype from a copy in its accumulator's dtype. Halving a large array until it has this
   // many elements keeps that copy small.
   constexpr std::int64_t max_widened = 1 << 18;
-  if (reduction != Reduction::argmax && x.size() > max_widened && x.dtype() != accumulator_dtype(x.dtype())) {
+  if (reduction == Reduction::argmax) {
+    find_maxima(x, axes, out);
+  } else if (x.size() > max_widened && x.dtype() != accumulator_dtype(x.dtype())) {
     reduce_halves(reduction, x, axes, out.reshape(reduced_shape(x.shape(), axes, true)));
-    return;
-  }
-  const auto run = [&]<class T>(T /*type*/) {
-    reduction == Reduction::argmax ? argmax_as<T>(x, axes, out) : reduce_as<T>(reduction, x, axes, out);
-  };
-  if (is_floating(x.dtype())) {
-    with_real_type(detail::wider_of(x.dtype(), out.dtype()), run);
+  } else if (reduction == Reduction::sum) {
+    fold_axes(Fold::sum, x, axes, out);
   } else {
-    run(std::int64_t{});
+    fold_axes(reduction == Reduction::max ? Fold::max : Fold::min, x, axes, out);
   }
 }
 

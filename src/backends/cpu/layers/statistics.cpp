@@ -16,7 +16,8 @@ namespace catena::cpu {
 namespace {
 
 // Sees the data as (outer, channels, inner), and cuts each channel's samples into parts. A part gives one partial sum
-// for every channel. The cut depends only on the shape.
+// for every channel. The cut depends only on the shape. Channels-last data may also be a batch of such arrays, each
+// with channels of its own.
 class ChannelParts {
  public:
   // Returns nothing if the dtype, the layout or the axes do not suit these kernels.
@@ -26,7 +27,7 @@ class ChannelParts {
     const Ints& sizes = runs.sizes;
     if (!runs.kept_in_order) return std::nullopt;
     if (sizes.size() == 3 && sizes[2] == 1) return ChannelParts(1, sizes[0], sizes[1]);
-    if (sizes.size() == 3 && sizes[0] == 1) return ChannelParts(sizes[1], sizes[2], 1);
+    if (sizes.size() == 3) return ChannelParts(sizes[1], sizes[2], 1, sizes[0]);
     if (sizes.size() == 5 && sizes[0] == 1 && sizes[4] == 1) return ChannelParts(sizes[1], sizes[2], sizes[3]);
     return std::nullopt;
   }
@@ -41,7 +42,7 @@ class ChannelParts {
     Rows rows;
   };
 
-  std::int64_t channels() const { return channels_; }
+  std::int64_t channels() const { return batch_ * channels_; }
   std::int64_t count() const {
     return is_channels_last() ? divide_up(outer_, max_summed_rows) : outer_ * divide_up(inner_, max_summed_width);
   }
@@ -58,23 +59,27 @@ class ChannelParts {
     const std::int64_t strip = std::min(channels_, round_up(divide_up(block_elements, samples(0)), 16));
     const std::int64_t strips = divide_up(channels_, strip);
     const std::int64_t parts_per_row = divide_up(inner_, max_summed_width);
-    parallel_each(count() * strips, strip * samples(0), [&](std::int64_t task) {
-      const std::int64_t part = task / strips;
+    parallel_each(batch_ * count() * strips, 2 * strip * samples(0), [&](std::int64_t task) {
+      const std::int64_t part = task / strips % count();
+      const std::int64_t earlier = task / strips / count() * channels_;  // the channels of the arrays before this one
       const std::int64_t channel = task % strips * strip;
       const std::int64_t width = std::min(strip, channels_ - channel);
       const std::int64_t start =
           is_channels_last() ? part * max_summed_rows * channels_
                              : part / parts_per_row * channels_ * inner_ + part % parts_per_row * max_summed_width;
       const Rows rows = is_channels_last() ? Rows{samples(part), width, channels_} : Rows{width, samples(part), inner_};
-      body(Block{start + channel * inner_, channel, width, part * channels_ + channel, samples(part), rows});
+      body(Block{earlier * outer_ + start + channel * inner_, earlier + channel, width,
+                 part * channels() + earlier + channel, samples(part), rows});
     });
   }
 
  private:
   static constexpr std::int64_t block_elements = 16384;  // 64 KB of float32, which stay in L2 between the passes
 
-  ChannelParts(std::int64_t outer, std::int64_t channels, std::int64_t inner)
-      : outer_(outer), channels_(channels), inner_(inner) {}
+  ChannelParts(std::int64_t outer, std::int64_t channels, std::int64_t inner, std::int64_t batch = 1)
+      : batch_(batch), outer_(outer), channels_(channels), inner_(inner) {}
+
+  std::int64_t batch_;
 
   std::int64_t outer_;
   std::int64_t channels_;
@@ -128,7 +133,7 @@ ChannelSums moments_as(const ChannelParts& parts, const Array& x, const Ints& ax
   parts.for_each_block([&](const ChannelParts::Block& block) {
     const T* data = host_pointer<const T>(x) + block.offset;
     T* mean = means + block.result;
-    sums.plain(Reduction::sum, data, block.rows, mean);
+    sums.plain(Fold::sum, data, block.rows, mean);
     for (std::int64_t c = 0; c < block.channels; ++c) mean[c] /= static_cast<T>(block.samples);
     sums.centered({data, mean, data, mean}, block.rows, squares + block.result);
     for (std::int64_t c = 0; c < block.channels; ++c) {
@@ -167,7 +172,7 @@ ChannelSums centered_sums_as(const ChannelParts& parts, const Array& gy, const A
     sums.centered({gradient, no_center.data(), host_pointer<const T>(x) + block.offset,
                    host_pointer<const T>(mean) + block.channel},
                   block.rows, sums.second.data() + block.result);
-    sums.plain(Reduction::sum, gradient, block.rows, sums.first.data() + block.result);
+    sums.plain(Fold::sum, gradient, block.rows, sums.first.data() + block.result);
   });
   const auto add_up = [&](const T* partial) {
     return combine_parts<T>(parts, x, axes, 1,

@@ -5,9 +5,9 @@
 
 namespace catena::cpu {
 
-/// Uninitialized working memory for a kernel, aligned for any vector. Up to 2 KB lie in the object itself, and more
-/// comes from the CPU's caching allocator.
-template <class T>
+/// Uninitialized working memory for a kernel, aligned for any vector. Up to `LocalBytes` lie in the object itself, and
+/// more comes from the CPU's caching allocator.
+template <class T, std::size_t LocalBytes = 2048>
 class Scratch : detail::Immovable {
  public:
   explicit Scratch(std::int64_t count) {
@@ -22,7 +22,7 @@ class Scratch : detail::Immovable {
   T& operator[](std::int64_t i) noexcept { return data()[i]; }
 
  private:
-  alignas(detail::host_alignment) T local_[2048 / sizeof(T)];
+  alignas(detail::host_alignment) T local_[LocalBytes / sizeof(T)];
   detail::CachingAllocator::Block block_;
 };
 

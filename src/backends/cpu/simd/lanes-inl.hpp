@@ -1,6 +1,6 @@
-// Lanes, the vector type on which formulas are evaluated, and its math functions. Highway's exp and log are wrong
-// outside their stated ranges, so kernels use only the guarded versions here. This file is compiled once for each
-// instruction set.
+// Lanes, the vector type on which formulas are evaluated, with the exponentials and logarithms that many kernels use.
+// math-inl.hpp has the other math functions. Highway's own are wrong outside their stated ranges, so kernels use only
+// the guarded versions in these two files. This file is compiled once for each instruction set.
 #if defined(CATENA_LANES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef CATENA_LANES_INL
 #undef CATENA_LANES_INL
@@ -10,6 +10,7 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -35,11 +36,15 @@ struct Lanes {
   struct Mask {
     HWY_INLINE Mask operator&(Mask other) const { return {hn::And(raw, other.raw)}; }
     HWY_INLINE Mask operator|(Mask other) const { return {hn::Or(raw, other.raw)}; }
+    HWY_INLINE Mask operator!() const { return {hn::Not(raw)}; }
+    HWY_INLINE bool all() const { return hn::AllTrue(Tag<T>(), raw); }
+    HWY_INLINE bool any() const { return !hn::AllFalse(Tag<T>(), raw); }
 
     hn::Mask<Tag<T>> raw;
   };
   HWY_INLINE Mask operator==(Lanes other) const { return {hn::Eq(raw, other.raw)}; }
   HWY_INLINE Mask operator<(Lanes other) const { return {hn::Lt(raw, other.raw)}; }
+  HWY_INLINE Mask operator<=(Lanes other) const { return {hn::Le(raw, other.raw)}; }
 
   Vector<T> raw;
 };
@@ -84,6 +89,20 @@ HWY_INLINE Lanes<T> sqrt(Lanes<T> x) {
 #endif
 }
 
+template <class T>
+HWY_INLINE Lanes<T> floor(Lanes<T> x) {
+#if HWY_TARGET == HWY_SCALAR
+  return splat(std::floor(hn::GetLane(x.raw)));
+#else
+  return hn::Floor(x.raw);
+#endif
+}
+
+template <class T>
+HWY_INLINE Lanes<T> copysign(Lanes<T> magnitude, Lanes<T> sign) {
+  return hn::CopySign(magnitude.raw, sign.raw);
+}
+
 /// The result for NaN depends on the processor, so callers handle NaN themselves.
 template <class T>
 HWY_INLINE Lanes<T> clamp(Lanes<T> x, double low, double high) {
@@ -108,7 +127,7 @@ struct Exponential {
     // Adding 1.5 * 2^23 rounds a float to an integer, which then stands in the lowest bits of the sum.
     const Lanes<float> shifter(0x1.8p23);
     const Lanes<float> shifted = fma(x, Lanes<float>(std::numbers::log2e), shifter);
-    const Lanes<float> whole = shifted - shifter;
+    whole = shifted - shifter;
     // ln 2 is subtracted in two parts (Cody and Waite). The first has so few bits that its multiples are exact.
     constexpr double short_ln2 = 355.0 / 512;
     const Lanes<float> rest =
@@ -125,8 +144,12 @@ struct Exponential {
   /// Returns exp(x). The power is applied in two halves, so that the result may overflow or be denormal.
   HWY_INLINE Lanes<float> value() const {
     const Lanes<float> one(1);
+#if HWY_TARGET <= HWY_AVX3
+    return Vector<float>{_mm512_scalef_ps((one + excess).raw.raw, whole.raw.raw)};
+#else
     const Bits half = hn::ShiftLeft<fraction_bits>(hn::ShiftRight<1>(power));
     return scaled(one + excess, half) * scaled(one, hn::Sub(hn::ShiftLeft<fraction_bits>(power), half));
+#endif
   }
 
   /// Returns exp(x) - 1, without cancellation for a small x. 2^power must be a normal number.
@@ -137,6 +160,7 @@ struct Exponential {
   }
 
   Lanes<float> excess;
+  Lanes<float> whole;  // the power, as a float
   Bits power;
 };
 
@@ -144,19 +168,77 @@ template <class T>
 HWY_INLINE Lanes<T> exp(Lanes<T> x) {
   // The bounds lie just beyond where the result underflows to zero and overflows to infinity.
   if constexpr (sizeof(T) == 4) {
+#if HWY_TARGET <= HWY_AVX3
+    // x86 returns the second argument of a minimum or maximum if either is NaN, and every later step passes NaN on.
+    return Exponential(hn::Min(splat(89.0F), hn::Max(splat(-105.0F), x.raw))).value();
+#else
     return where(isnan(x), x, Exponential(clamp(x, -105, 89)).value());
+#endif
   } else {
     return where(isnan(x), x, Lanes<T>(hn::Exp(Tag<T>(), clamp(x, -746, 710).raw)));
   }
 }
 
+/// Splits a positive, finite x into 2^exponent * (1 + fraction), with the second factor between sqrt(1/2) and sqrt(2).
+/// The logarithm of that factor is `fraction + rest`, where `fraction` is exact and `rest` is much smaller.
+template <class T>
+struct Logarithm {
+  using Word = hwy::MakeUnsigned<T>;
+  static constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
+
+  HWY_INLINE explicit Logarithm(Lanes<T> given) : x(given) {
+    const auto word = [](double value) { return std::bit_cast<Word>(static_cast<T>(value)); };
+    const auto is_denormal = x < Lanes<T>(std::numeric_limits<T>::min());
+    const Lanes<T> normal = where(is_denormal, x * Lanes<T>(0x1p60), x);
+    // This offset makes the exponent field step up at sqrt(2) instead of at 2.
+    const Word lowest = word(std::numbers::sqrt2 / 2);
+    const auto bits = hn::Add(hn::BitCast(Tag<Word>(), normal.raw), splat<Word>(word(1) - lowest));
+    // In the lowest bits of 2^fraction_bits, the field counts whole numbers.
+    constexpr auto unit = static_cast<double>(Word{1} << fraction_bits);
+    constexpr double bias = unit + std::numeric_limits<T>::max_exponent - 1;
+    const Lanes<T> field = hn::BitCast(Tag<T>(), hn::Or(hn::ShiftRight<fraction_bits>(bits), splat(word(unit))));
+    exponent = field - where(is_denormal, Lanes<T>(bias + 60), Lanes<T>(bias));
+    const auto mantissa = hn::And(bits, splat<Word>((Word{1} << fraction_bits) - 1));
+    fraction = Lanes<T>(hn::BitCast(Tag<T>(), hn::Add(mantissa, splat(lowest)))) - Lanes<T>(1);
+
+    // With s = f / (2 + f), log(1 + f) = 2 atanh(s), and its first term 2 s is f - f^2 / 2 + s f^2 / 2.
+    const Lanes<T> s = fraction / (Lanes<T>(2) + fraction);
+    const Lanes<T> z = s * s;
+    const Lanes<T> series = sizeof(T) == 4 ? polynomial(z, 2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3)
+                                           : polynomial(z, 2.0 / 21, 2.0 / 19, 2.0 / 17, 2.0 / 15, 2.0 / 13, 2.0 / 11,
+                                                        2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3);
+    const Lanes<T> half_square = Lanes<T>(0.5) * fraction * fraction;
+    rest = fma(s, fma(z, series, half_square), -half_square);
+  }
+
+  /// Returns the logarithm to a base, for any x, given the logarithms of 2 and of e to that base. The terms are added
+  /// from the smallest up, so that a whole power of the base gives a whole number.
+  HWY_INLINE Lanes<T> in_base(long double log_of_2, long double log_of_e) const {
+    // These leading parts have so few bits that their multiples are exact.
+    const auto leading = [](long double value) { return static_cast<double>(static_cast<int>(value * 4096)) / 4096; };
+    const auto trailing = [&](long double value) { return Lanes<T>(static_cast<double>(value - leading(value))); };
+    Lanes<T> sum = rest;
+    if (log_of_e != 1) sum = fma(fraction, trailing(log_of_e), sum * Lanes<T>(static_cast<double>(log_of_e)));
+    if (log_of_2 != 1) sum = fma(exponent, trailing(log_of_2), sum);
+    sum = fma(exponent, Lanes<T>(leading(log_of_2)), fma(fraction, Lanes<T>(leading(log_of_e)), sum));
+
+    const Lanes<T> zero(0);
+    const Lanes<T> infinity(HUGE_VAL);
+    const Lanes<T> special = where(x == zero, -infinity, where(x < zero, Lanes<T>(NAN), x));
+    return where((zero < x) & (x < infinity), sum, special);
+  }
+
+  HWY_INLINE Lanes<T> natural() const { return in_base(std::numbers::ln2_v<long double>, 1); }
+
+  Lanes<T> x;
+  Lanes<T> exponent;
+  Lanes<T> fraction;
+  Lanes<T> rest;
+};
+
 template <class T>
 HWY_INLINE Lanes<T> log(Lanes<T> x) {
-  using Limits = std::numeric_limits<double>;
-  const Lanes<T> zero(0);
-  const Lanes<T> infinity(Limits::infinity());
-  const Lanes<T> special = where(x == zero, -infinity, where(x < zero, Lanes<T>(Limits::quiet_NaN()), x));
-  return where((zero < x) & (x < infinity), Lanes<T>(hn::Log(Tag<T>(), x.raw)), special);
+  return Logarithm<T>(x).natural();
 }
 
 template <class T>
@@ -181,74 +263,20 @@ template <class T>
 HWY_INLINE Lanes<T> log1p(Lanes<T> x) {
   const Lanes<T> one(1);
   const Lanes<T> sum = one + x;
-  // The factor x / (sum - 1) corrects for the rounding of 1 + x.
-  return where(sum == one, x, log(sum) * where(sum == x, one, x / (sum - one)));
+  Logarithm<T> logarithm(sum);
+  logarithm.rest = logarithm.rest + (x - (sum - one)) / sum;  // corrects for the rounding of 1 + x
+  return where(sum == one, x, logarithm.natural());
 }
 
 template <class T>
 HWY_INLINE Lanes<T> expm1(Lanes<T> x) {
   const Lanes<T> one(1);
-  return where(abs(x) < one, Lanes<T>(hn::Expm1(Tag<T>(), clamp(x, -1, 1).raw)), exp(x) - one);
-}
-
-/// Applies a scalar function to each lane in turn.
-template <class T>
-HWY_INLINE Lanes<T> each_lane(T (*function)(T), Lanes<T> x) {
-  T values[lanes<T>];
-  store(x.raw, values);
-  for (T& value : values) value = function(value);
-  return load(values);
-}
-
-template <class T>
-HWY_INLINE Lanes<T> each_lane(T (*function)(T, T), Lanes<T> x, Lanes<T> y) {
-  T left[lanes<T>];
-  T right[lanes<T>];
-  store(x.raw, left);
-  store(y.raw, right);
-  for (std::int64_t i = 0; i < lanes<T>; ++i) left[i] = function(left[i], right[i]);
-  return load(left);
-}
-
-// Every function of C's math library in primitives.inc runs lane by lane, unless this file has a SIMD version, which
-// overload resolution prefers. Highway lacks the others, or loses digits or special cases in them, and networks spend
-// little time in them.
-#define CATENA_MATH(name, ...)                         \
-  template <class T, class... More>                    \
-  HWY_INLINE Lanes<T> name(Lanes<T> x, More... more) { \
-    return each_lane<T>(std::name, x, more...);        \
-  }
-#include "formula/primitives.inc"
-
-// The polynomials in erfc and erf are least-squares fits at Chebyshev points, accurate to float32's precision. The
-// first fits erfc(x) exp(x^2) / t, with t = 2 / (2 + x), up to where erfc underflows. The second fits erf(x) / x on [0,
-// 1].
-
-template <class T>
-HWY_INLINE Lanes<T> erfc(Lanes<T> x) {
-  if constexpr (sizeof(T) == 8) {
-    return each_lane<T>(std::erfc, x);
+  if constexpr (sizeof(T) == 4) {
+    const Lanes<T> near = where(x == Lanes<T>(0), x, Exponential(clamp(x, -30, 88)).less_one());
+    const auto is_near = x <= Lanes<T>(88);
+    return is_near.all() ? near : where(is_near, near, exp(x));
   } else {
-    const Lanes<T> two(2);
-    const Lanes<T> z = hn::Min(abs(x).raw, splat(10.2F));
-    const Lanes<T> t = two / (two + z);
-    const Lanes<T> square = z * z;
-    const Lanes<T> fit = t * polynomial(t - Lanes<T>(0.5), -0.0601331716, 0.0490298047, 0.0954726331, -0.103145877,
-                                        -0.171870835, 0.145749598, 0.558939132, 0.687160841, 0.510791372);
-    const Lanes<T> tail = fma(fit, fma(-z, z, square), fit) * exp(-(x * x));  // the inner fma: z * z's rounding error
-    return where(x < Lanes<T>(0), two - tail, tail);
-  }
-}
-
-template <class T>
-HWY_INLINE Lanes<T> erf(Lanes<T> x) {
-  if constexpr (sizeof(T) == 8) {
-    return each_lane<T>(std::erf, x);
-  } else {
-    const Lanes<T> one(1);
-    const Lanes<T> near = x * polynomial(x * x, 7.84725908e-05, -0.000800818931, 0.00518809889, -0.0268536911,
-                                         0.112835822, -0.376126256, 1.12837917);
-    return where(abs(x) < one, near, one - erfc(x));
+    return where(abs(x) < one, Lanes<T>(hn::Expm1(Tag<T>(), clamp(x, -1, 1).raw)), exp(x) - one);
   }
 }
 

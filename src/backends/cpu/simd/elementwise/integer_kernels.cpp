@@ -1,60 +1,118 @@
-// The map kernels for integers: the formulas whose domain is `numbers`, computed on 64-bit integers that wrap around.
+// The map kernels for integers and bools: the formulas whose domain is `numbers`, computed on integers that wrap
+// around. They are plain loops, which the compiler vectorizes for each instruction set.
+#include <cstring>
 #include <utility>
 
 #include "backends/cpu/simd/elementwise/map_kernels.hpp"
 
-namespace catena::cpu {
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/elementwise/integer_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace catena::cpu::HWY_NAMESPACE {
 namespace {
 
+template <class Signed>
 struct Integer {
-  explicit Integer(std::int64_t value) : bits(static_cast<std::uint64_t>(value)) {}
-  static Integer wrap(std::uint64_t value) { return Integer(static_cast<std::int64_t>(value)); }
-  std::int64_t value() const { return static_cast<std::int64_t>(bits); }
+  using Bits = std::make_unsigned_t<Signed>;
 
-  Integer operator-() const { return wrap(0 - bits); }
-  Integer operator+(Integer other) const { return wrap(bits + other.bits); }
-  Integer operator-(Integer other) const { return wrap(bits - other.bits); }
-  Integer operator*(Integer other) const { return wrap(bits * other.bits); }
-  bool operator==(Integer other) const { return bits == other.bits; }
-  bool operator<(Integer other) const { return value() < other.value(); }
+  HWY_INLINE explicit Integer(std::integral auto number) : value(static_cast<Signed>(number)) {}
+  HWY_INLINE Bits bits() const { return static_cast<Bits>(value); }
 
-  std::uint64_t bits;
+  HWY_INLINE Integer operator-() const { return Integer(0 - bits()); }
+  HWY_INLINE Integer operator+(Integer other) const { return Integer(bits() + other.bits()); }
+  HWY_INLINE Integer operator-(Integer other) const { return Integer(bits() - other.bits()); }
+  HWY_INLINE Integer operator*(Integer other) const { return Integer(bits() * other.bits()); }
+  HWY_INLINE bool operator==(Integer other) const { return value == other.value; }
+  HWY_INLINE bool operator<(Integer other) const { return value < other.value; }
+
+  Signed value;
 };
 
-using T = Integer;
-
-Integer where(bool condition, Integer yes, Integer no) { return condition ? yes : no; }
+template <class Signed>
+HWY_INLINE Integer<Signed> where(bool condition, Integer<Signed> yes, Integer<Signed> no) {
+  return Integer<Signed>(condition ? yes.value : no.value);
+}
 
 #define CATENA_DEFINE_floats(...)
 #define CATENA_DEFINE_decaying(...)
-#define CATENA_DEFINE_numbers(name, parameters, ...) Integer name##_formula parameters __VA_ARGS__
+#define CATENA_DEFINE_numbers(name, parameters, ...) \
+  template <class T>                                 \
+  HWY_INLINE T name##_formula parameters __VA_ARGS__
 #define CATENA_FORMULA(name, domain, ...) CATENA_DEFINE_##domain(name, __VA_ARGS__)
 #include "formula/formulas.inc"
 #undef CATENA_FORMULA
 
-template <auto Apply>
-void kernel(const MapOperands<std::int64_t>& operands, std::int64_t count) {
-  [&]<std::size_t... Input>(std::index_sequence<Input...> /*inputs*/) {
-    for (std::int64_t i = 0; i < count; ++i) {
-      operands.data[0][i] = Apply(Integer(operands.data[1 + Input][i & operands.masks[1 + Input]])...).value();
+// A bool is computed as a byte, and any result but 0 is stored as 1.
+template <class T>
+using Signed = std::conditional_t<std::is_same_v<T, bool>, std::int8_t, T>;
+
+template <class T, auto Apply, std::size_t... Input>
+HWY_INLINE void loop(const MapOperands<T>& operands, std::int64_t count, std::index_sequence<Input...> /*inputs*/) {
+  using S = Signed<T>;
+  constexpr std::int64_t width = widest_vector / std::int64_t{sizeof(T)};
+  T* const output = operands.data[0];
+  const T* const inputs[] = {operands.data[1 + Input]...};
+  const std::int64_t masks[] = {operands.masks[1 + Input]...};
+  for (std::int64_t i = 0; i < count; i += width) {
+    // Local copies show the compiler that the operands do not overlap.
+    S arguments[sizeof...(Input)][width];
+    S values[width];
+    (std::memcpy(arguments[Input], inputs[Input] + (i & masks[Input]), widest_vector), ...);
+#pragma GCC unroll 1
+    for (std::int64_t j = 0; j < width; ++j) {
+      const S value = Apply(Integer<S>(arguments[Input][j])...).value;
+      values[j] = std::is_same_v<T, bool> ? static_cast<S>(value != 0) : value;
     }
-  }(std::make_index_sequence<arity<std::remove_pointer_t<decltype(Apply)>>>());
+    std::memcpy(output + i, values, widest_vector);
+  }
 }
 
-constexpr MapKernel<std::int64_t> integer_kernels[] = {
+template <class T, auto Apply>
+void kernel(const MapOperands<T>& operands, std::int64_t count) {
+  loop<T, Apply>(operands, count, std::make_index_sequence<arity<std::remove_pointer_t<decltype(Apply)>>>());
+}
+
+template <class T>
+constexpr MapKernel<T> kernels[] = {
 #define CATENA_LIST_floats(name) nullptr,
 #define CATENA_LIST_decaying(name) nullptr,
-#define CATENA_LIST_numbers(name) kernel<name##_formula>,
+#define CATENA_LIST_numbers(name) kernel<T, name##_formula<Integer<Signed<T>>>>,
 #define CATENA_FORMULA(name, domain, ...) CATENA_LIST_##domain(name)
 #include "formula/formulas.inc"
 #undef CATENA_FORMULA
 };
 
+const MapKernel<std::int64_t>* int64_kernels() { return kernels<std::int64_t>; }
+const MapKernel<std::int32_t>* int32_kernels() { return kernels<std::int32_t>; }
+const MapKernel<bool>* bool_kernels() { return kernels<bool>; }
+
 }  // namespace
+}  // namespace catena::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace catena::cpu {
+
+HWY_EXPORT(int64_kernels);
+HWY_EXPORT(int32_kernels);
+HWY_EXPORT(bool_kernels);
 
 template <>
-MapKernel<std::int64_t> map_kernel(Formula formula) {
-  return integer_kernels[static_cast<std::size_t>(formula)];
+const MapKernel<std::int64_t>* map_kernels() {
+  return HWY_DYNAMIC_DISPATCH(int64_kernels)();
+}
+
+template <>
+const MapKernel<std::int32_t>* map_kernels() {
+  return HWY_DYNAMIC_DISPATCH(int32_kernels)();
+}
+
+template <>
+const MapKernel<bool>* map_kernels() {
+  return HWY_DYNAMIC_DISPATCH(bool_kernels)();
 }
 
 }  // namespace catena::cpu
+#endif

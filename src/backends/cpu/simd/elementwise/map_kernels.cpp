@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/elementwise/map_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/lanes-inl.hpp"
+#include "backends/cpu/simd/math-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace catena::cpu::HWY_NAMESPACE {
@@ -80,13 +80,13 @@ HWY_EXPORT(float_kernels);
 HWY_EXPORT(double_kernels);
 
 template <>
-MapKernel<float> map_kernel(Formula formula) {
-  return HWY_DYNAMIC_DISPATCH(float_kernels)()[static_cast<std::size_t>(formula)];
+const MapKernel<float>* map_kernels() {
+  return HWY_DYNAMIC_DISPATCH(float_kernels)();
 }
 
 template <>
-MapKernel<double> map_kernel(Formula formula) {
-  return HWY_DYNAMIC_DISPATCH(double_kernels)()[static_cast<std::size_t>(formula)];
+const MapKernel<double>* map_kernels() {
+  return HWY_DYNAMIC_DISPATCH(double_kernels)();
 }
 
 }  // namespace catena::cpu

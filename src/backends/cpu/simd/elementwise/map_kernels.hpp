@@ -23,9 +23,15 @@ struct MapOperands {
 template <class T>
 using MapKernel = void (*)(const MapOperands<T>& operands, std::int64_t count);
 
-/// Returns a formula's kernel for float, double or int64. It is null for int64 if the formula needs floats.
+/// Returns the kernels of all formulas, in their order, for float, double, int64, int32 or bool. The last three have
+/// null for a formula that needs floats.
 template <class T>
-MapKernel<T> map_kernel(Formula formula);
+const MapKernel<T>* map_kernels();
+
+template <class T>
+MapKernel<T> map_kernel(Formula formula) {
+  return map_kernels<T>()[static_cast<std::size_t>(formula)];
+}
 
 /// The number of parameters of a function type.
 template <class Function>

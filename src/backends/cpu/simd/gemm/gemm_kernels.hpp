@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "array/layout.hpp"
+#include "backends/cpu/runtime/thread_pool.hpp"
 
 // The micro-kernels behind matmul, convolution and attention, with their contracts and block sizes. docs/cpu-kernels.md
 // describes the loops around them. The terms are those of BLIS, for C (M x N) = A (M x K) B (K x N):
@@ -41,13 +42,6 @@ struct CpuTraits {
   std::int64_t nr;     // columns of a full tile, a multiple of `lanes`
   std::int64_t element_bytes;
 };
-
-/// Returns the size of the blocks when `size` is cut into the fewest equal blocks of at most `limit`. It is rounded up
-/// to a multiple of `unit`, unless one block holds everything.
-constexpr std::int64_t even_block(std::int64_t size, std::int64_t limit, std::int64_t unit = 1) {
-  if (size <= limit) return size;
-  return std::min(size, detail::round_up(detail::divide_up(size, detail::divide_up(size, limit)), unit));
-}
 
 /// Returns a step for the rows of a buffer that is an odd multiple of 16 elements. With a power of two, all rows would
 /// compete for the same few cache sets.

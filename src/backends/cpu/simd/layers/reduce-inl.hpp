@@ -16,6 +16,24 @@ struct Sum {
   static HWY_INLINE T across_lanes(Lanes<T> a) { return sum_of_lanes(a.raw); }
 };
 
+template <class T>
+struct Product {
+  static constexpr T neutral = 1;
+  static HWY_INLINE Lanes<T> combine(Lanes<T> a, Lanes<T> b) { return a * b; }
+  static HWY_INLINE T across_lanes(Lanes<T> a) { return of_halves(Tag<T>(), a.raw); }
+
+  template <class D>
+  static HWY_INLINE T of_halves([[maybe_unused]] D d, hn::Vec<D> a) {
+#if HWY_TARGET != HWY_SCALAR
+    if constexpr (hn::MaxLanes(D()) > 1) {
+      const hn::Half<D> half;
+      return of_halves(half, hn::Mul(hn::LowerHalf(half, a), hn::UpperHalf(half, a)));
+    }
+#endif
+    return hn::GetLane(a);
+  }
+};
+
 template <class T, bool Largest>
 struct Extreme {
   static constexpr T neutral = std::numeric_limits<T>::infinity() * (Largest ? -1 : 1);

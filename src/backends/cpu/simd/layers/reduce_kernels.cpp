@@ -11,8 +11,6 @@ HWY_BEFORE_NAMESPACE();
 namespace catena::cpu::HWY_NAMESPACE {
 namespace {
 
-using detail::Reduction;
-
 // The term (a - a_center) * (b - b_center).
 template <class T, bool PerColumn>
 struct CenteredProduct {
@@ -69,10 +67,12 @@ void reduce_block(const Term term, const Rows block, T* out) {
 }
 
 template <bool PerColumn, class T>
-void reduce(Reduction reduction, const T* x, const Rows& block, T* out) {
-  if (reduction == Reduction::sum) {
+void reduce(Fold fold, const T* x, const Rows& block, T* out) {
+  if (fold == Fold::sum) {
     reduce_block<PerColumn, Sum<T>>(Element<T>{x}, block, out);
-  } else if (reduction == Reduction::max) {
+  } else if (fold == Fold::product) {
+    reduce_block<PerColumn, Product<T>>(Element<T>{x}, block, out);
+  } else if (fold == Fold::max) {
     reduce_block<PerColumn, Extreme<T, true>>(Element<T>{x}, block, out);
   } else {
     reduce_block<PerColumn, Extreme<T, false>>(Element<T>{x}, block, out);
@@ -84,9 +84,43 @@ void centered(const Centered<T>& factors, const Rows& block, T* out) {
   reduce_block<PerColumn, Sum<T>>(CenteredProduct<T, PerColumn>{factors}, block, out);
 }
 
+// Finds the maximum, and then looks for it.
 template <class T>
-constexpr ReduceKernels<T> reduce_kernels_table{reduce<false, T>, reduce<true, T>, centered<false, T>,
-                                                centered<true, T>};
+std::int64_t argmax_of_row(const T* x, std::int64_t count) {
+  const Lanes<T> largest = splat(reduce_row<Extreme<T, true>, T>(Element<T>{x}, 0, count, 0));
+  for (std::int64_t i = 0;; i += lanes<T>) {
+    const Lanes<T> values = load(x + i, count - i);
+    const std::int64_t found = hn::FindFirstTrue(Tag<T>(), ((values == largest) | isnan(values)).raw);
+    if (found >= 0) return i + found;
+  }
+}
+
+template <class T>
+void argmax_per_column(const T* x, const Rows& block, std::int64_t* positions) {
+  using Index = hwy::MakeSigned<T>;
+  constexpr std::int64_t rows_at_once = 4;
+  T largest[max_argmax_columns];
+  Index chosen[max_argmax_columns];
+  for (std::int64_t top = 0; top < block.rows; top += rows_at_once) {
+    for_each_vector<T>(block.width, [&](std::int64_t i, std::int64_t count) HWY_ATTR {
+      Lanes<T> best = top == 0 ? load(x + i, count) : load(largest + i);
+      Vector<Index> position = top == 0 ? splat(Index{0}) : load(chosen + i);
+      for (std::int64_t row = top; row < std::min(top + rows_at_once, block.rows); ++row) {
+        const Lanes<T> value = load(x + row * block.step + i, count);
+        const auto stays = (value <= best) | isnan(best);
+        best = where(stays, best, value);
+        position = hn::IfThenElse(hn::RebindMask(Tag<Index>(), stays.raw), position, splat(static_cast<Index>(row)));
+      }
+      store(best.raw, largest + i);
+      store(position, chosen + i);
+    });
+  }
+  std::copy_n(chosen, block.width, positions);
+}
+
+template <class T>
+constexpr ReduceKernels<T> reduce_kernels_table{reduce<false, T>,  reduce<true, T>,  centered<false, T>,
+                                                centered<true, T>, argmax_of_row<T>, argmax_per_column<T>};
 CATENA_TARGET_TABLES(reduce_kernels)
 
 }  // namespace

@@ -13,6 +13,9 @@ struct Rows {
   std::int64_t step;
 };
 
+/// How a reduction combines two values.
+enum class Fold : std::uint8_t { sum, max, min, product };
+
 /// The two factors of a sum of (a - a_center) * (b - b_center). Centers hold one value for each result.
 template <class T>
 struct Centered {
@@ -27,11 +30,17 @@ struct Centered {
 /// with its length, so callers keep to the limits below.
 template <class T>
 struct ReduceKernels {
-  void (*per_row)(detail::Reduction reduction, const T* x, const Rows& block, T* out);
-  void (*per_column)(detail::Reduction reduction, const T* x, const Rows& block, T* out);
+  void (*per_row)(Fold fold, const T* x, const Rows& block, T* out);
+  void (*per_column)(Fold fold, const T* x, const Rows& block, T* out);
   void (*centered_per_row)(const Centered<T>& factors, const Rows& block, T* out);
   void (*centered_per_column)(const Centered<T>& factors, const Rows& block, T* out);
+  /// These two find the position of the first maximum, or of the first NaN. A block has at most `max_argmax_columns`
+  /// columns, and fewer than 2^31 rows.
+  std::int64_t (*argmax_of_row)(const T* x, std::int64_t count);
+  void (*argmax_per_column)(const T* x, const Rows& block, std::int64_t* positions);
 };
+
+inline constexpr std::int64_t max_argmax_columns = 256;
 
 template <class T>
 const ReduceKernels<T>& reduce_kernels();

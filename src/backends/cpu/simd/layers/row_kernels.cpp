@@ -30,48 +30,6 @@ HWY_INLINE T sum_row(std::int64_t width, const Term& term) {
 // processor independent work to overlap.
 constexpr std::int64_t rows_at_once = 4;
 
-template <class T>
-void softmax(const T* x, const Rows& block, bool logarithm, T* out) {
-  const std::int64_t rows = block.rows;
-  const std::int64_t width = block.width;
-  const std::int64_t step = block.step;
-  for (std::int64_t first = 0; first < rows;
-       first += rows_at_once, x += rows_at_once * step, out += rows_at_once * step) {
-    const std::int64_t count = std::min(rows_at_once, rows - first);
-    T values[rows_at_once];
-    for (std::int64_t r = 0; r < count; ++r)
-      values[r] = reduce_row<Extreme<T, true>, T>(Element<T>{x}, r * step, width, 0);
-    for (std::int64_t r = 0, start = 0; r < count; ++r, start += step) {
-      const Lanes<T> largest = splat(values[r]);
-      values[r] = sum_row<T>(width, [&](std::int64_t i, std::int64_t n) HWY_ATTR {
-        const Lanes<T> shifted = Lanes<T>(load(x + start + i, n)) - largest;
-        const Lanes<T> power = exp(Lanes<T>(first_lanes(shifted.raw, n, T{0})));
-        store((logarithm ? shifted : power).raw, out + start + i, n);
-        return power;
-      });
-    }
-    for (std::int64_t r = 0; r < count; ++r) {
-      const Lanes<T> correction = splat(logarithm ? std::log(values[r]) : values[r]);
-      for_each_vector<T>(width, [&, row = out + r * step](std::int64_t i, std::int64_t n) HWY_ATTR {
-        const Lanes<T> value = load(row + i, n);
-        store((logarithm ? value - correction : value / correction).raw, row + i, n);
-      });
-    }
-  }
-}
-
-template <class T>
-void softmax_grad(const T* y, const Rows& block, T* gradient) {
-  for (std::int64_t row = 0; row < block.rows; ++row, y += block.step, gradient += block.step) {
-    const Vector<T> mean = splat(sum_row<T>(block.width, [&](std::int64_t i, std::int64_t n) HWY_ATTR {
-      return hn::Mul(load(y + i, n), load(gradient + i, n));
-    }));
-    for_each_vector<T>(block.width, [&](std::int64_t i, std::int64_t n) HWY_ATTR {
-      store(hn::Mul(load(y + i, n), hn::Sub(load(gradient + i, n), mean)), gradient + i, n);
-    });
-  }
-}
-
 // Up to `rows_at_once` rows with their means and inverse standard deviations. Both describe the row times its scale,
 // which is 1 unless `rescale` had to step in.
 template <class T>
@@ -178,7 +136,7 @@ void normalize_grad(const T* x, const T* gy, const Rows& block, const RowScaling
 }
 
 template <class T>
-constexpr RowKernels<T> row_kernels_table{softmax<T>, softmax_grad<T>, normalize<T>, normalize_grad<T>};
+constexpr RowKernels<T> row_kernels_table{normalize<T>, normalize_grad<T>};
 CATENA_TARGET_TABLES(row_kernels)
 
 }  // namespace

@@ -12,14 +12,10 @@ struct RowScaling {
   bool centers;  // whether the mean is subtracted; false for RMS normalization
 };
 
-/// The kernels of layers that treat each row on its own. They finish all passes over a few rows before they go on, so
+/// The kernels of layer and RMS normalization. They finish all passes over a few rows before they go on, so
 /// the later passes read from the cache. All matrices of a call have the shape and step in `block`.
 template <class T>
 struct RowKernels {
-  /// Writes the softmax of each row, or its logarithm, to `out`, which may be `x`.
-  void (*softmax)(const T* x, const Rows& block, bool logarithm, T* out);
-  /// Turns the gradient of softmax's result y into the gradient of its input, in place.
-  void (*softmax_grad)(const T* y, const Rows& block, T* gradient);
   /// Computes y = (x - mean) / sqrt(variance + eps) * gamma + beta for each row.
   void (*normalize)(const T* x, const Rows& block, const RowScaling<T>& scaling, const T* beta, T* y);
   /// Writes `gx`, and adds the block's share to `ggamma` and `gbeta`. It computes the means and variances again.

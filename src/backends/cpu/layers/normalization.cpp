@@ -1,5 +1,7 @@
-// Softmax, and layer and RMS normalization with their gradient. These layers treat each row on its own, so this file
-// only divides the rows among threads; simd/layers/row_kernels.cpp computes them.
+// Layer and RMS normalization with their gradient. They treat each row on its own, so this file only divides the rows
+// among threads; simd/layers/row_kernels.cpp computes them.
+#include "kernels/layers/normalization.hpp"
+
 #include <catena/core/creation.hpp>
 
 #include "array/storage.hpp"
@@ -16,22 +18,7 @@ Array given_or(const Array& values, double otherwise, const Array& x) {
   return values.defined() ? values.contiguous() : full({x.shape()[-1]}, otherwise, x.dtype(), x.device());
 }
 
-}  // namespace
-
-Array CpuBackend::softmax(const Array& x, int axis, bool logarithm) {
-  if (x.dtype() != accumulator_dtype(x.dtype()) || !body_of(x).dense || x.strides()[axis] != 1) return {};
-  Array y = allocate_like(x);
-  const std::int64_t width = x.shape()[axis];
-  with_real_type(x.dtype(), [&]<class T>(T /*type*/) {
-    parallel_for(x.size() / width, 4 * width + 64, [&](std::int64_t first, std::int64_t last) {
-      row_kernels<T>().softmax(host_pointer<const T>(x) + first * width, {last - first, width, width}, logarithm,
-                               host_pointer<T>(y) + first * width);
-    });
-  });
-  return y;
-}
-
-Array CpuBackend::normalize_rows(const Array& given, const Array& gamma, const Array& beta, double eps, bool centers) {
+Array normalize_each_row(const Array& given, const Array& gamma, const Array& beta, double eps, bool centers) {
   const Array x = given.contiguous();
   const Array factors = given_or(gamma, 1, x);
   const Array shifts = given_or(beta, 0, x);
@@ -47,8 +34,7 @@ Array CpuBackend::normalize_rows(const Array& given, const Array& gamma, const A
   return y;
 }
 
-Arrays CpuBackend::normalize_rows_grad(const Array& given, const Array& gamma, const Array& gy, double eps,
-                                       bool centers) {
+Arrays differentiate_each_row(const Array& given, const Array& gamma, const Array& gy, double eps, bool centers) {
   // Each part of the rows has its own sums for gamma and beta. Its size is fixed, so that the order of the additions
   // does not depend on the threads.
   constexpr std::int64_t part_rows = 64;
@@ -73,4 +59,10 @@ Arrays CpuBackend::normalize_rows_grad(const Array& given, const Array& gamma, c
   return {gx, detail::reduce(Reduction::sum, sums[0], 0, false), detail::reduce(Reduction::sum, sums[1], 0, false)};
 }
 
+}  // namespace
 }  // namespace catena::cpu
+
+const catena::detail::NormalizationKernels* catena::detail::NormalizationKernels::of(const Device& device) {
+  static constexpr NormalizationKernels kernels{cpu::normalize_each_row, cpu::differentiate_each_row};
+  return device.is_host() ? &kernels : nullptr;
+}

@@ -1,0 +1,120 @@
+// The copies and the common conversions, as plain loops that the compiler vectorizes for each instruction set.
+#include "backends/cpu/elementwise/convert.hpp"
+#include "backends/cpu/elementwise/convert_element.hpp"
+#include "backends/cpu/simd/gemm/gemm_kernels.hpp"
+
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/elementwise/convert_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace catena::cpu::HWY_NAMESPACE {
+namespace {
+
+// Compilers vectorize loops over bytes better than loops over bools.
+template <class T>
+using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+
+template <class From, class To>
+HWY_INLINE Stored<To> convert_stored(Stored<From> value) {
+  if constexpr (std::is_same_v<To, bool>) {
+    return value != 0 ? 1 : 0;
+  } else {
+    return convert<To>(value);
+  }
+}
+
+// Converts the first elements of a contiguous row with the processor's own instructions, and returns how many.
+template <class From, class To>
+HWY_INLINE std::int64_t convert_natively([[maybe_unused]] const From* from, [[maybe_unused]] To* to,
+                                         [[maybe_unused]] std::int64_t count) {
+  std::int64_t i = 0;
+#if HWY_TARGET <= HWY_AVX2
+  const hn::Rebind<hwy::float16_t, Tag<float>> halves;
+  if constexpr (std::is_same_v<To, Float16>) {
+    for (; i + lanes<float> <= count; i += lanes<float>)
+      hn::StoreU(hn::DemoteTo(halves, load(from + i)), halves, reinterpret_cast<hwy::float16_t*>(to + i));
+  } else if constexpr (std::is_same_v<From, Float16>) {
+    for (; i + lanes<float> <= count; i += lanes<float>)
+      store(hn::PromoteTo(Tag<float>(), hn::LoadU(halves, reinterpret_cast<const hwy::float16_t*>(from + i))), to + i);
+  }
+#endif
+  return i;
+}
+
+template <class From, class To>
+HWY_INLINE void convert_row(const Stored<From>* from, std::int64_t from_step, Stored<To>* to, std::int64_t to_step,
+                            std::int64_t count) {
+  constexpr bool is_float_copy = std::is_same_v<From, float> && std::is_same_v<To, float>;
+  if (to_step == 1 && from_step == 1) {
+    for (std::int64_t i = convert_natively(from, to, count); i < count; ++i) to[i] = convert_stored<From, To>(from[i]);
+  } else if (to_step == 1 && from_step == 0) {
+    const Stored<To> value = convert_stored<From, To>(*from);
+    for (std::int64_t i = 0; i < count; ++i) to[i] = value;
+  } else if (std::is_same_v<To, float> && !std::is_class_v<From> && to_step == 1 && from_step == -1) {
+    for (std::int64_t i = 0; i < count; ++i) to[i] = convert_stored<From, To>(from[-i]);
+  } else if (is_float_copy && to_step == 1 && from_step == 2) {
+    for (std::int64_t i = 0; i < count; ++i) to[i] = convert_stored<From, To>(from[2 * i]);
+  } else {
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < count; ++i) to[i * to_step] = convert_stored<From, To>(from[i * from_step]);
+  }
+}
+
+template <class From, class To>
+void convert_patch(const Patch& source, const Patch& target, std::int64_t rows, std::int64_t columns) {
+  const auto* const from = reinterpret_cast<const Stored<From>*>(source.data);
+  auto* const to = reinterpret_cast<Stored<To>*>(target.data);
+  if constexpr (std::is_same_v<From, float> && std::is_same_v<To, float>) {
+    if (source.row_step == 1 && source.column_step > 1 && target.column_step == 1 && rows >= 4 &&
+        columns >= lanes<To>) {
+      gemm_kernels<float>().transpose(from, source.column_step, to, target.row_step, columns, rows);
+      return;
+    }
+  }
+  Patch reading = source;
+  Patch writing = target;
+  // The inner loop should be the long one.
+  if (columns < 8 && rows > columns) {
+    std::swap(rows, columns);
+    for (Patch* patch : {&reading, &writing}) std::swap(patch->row_step, patch->column_step);
+  }
+  for (std::int64_t row = 0; row < rows; ++row) {
+    convert_row<From, To>(from + row * reading.row_step, reading.column_step, to + row * writing.row_step,
+                          writing.column_step, columns);
+  }
+}
+
+// Returns the converter from Hub to one of the other types, or back.
+template <class Hub, class... Others>
+Converter converter_between(Dtype source, Dtype target) {
+  Converter found = nullptr;
+  ((found = source == dtype_of<Hub> && target == dtype_of<Others> ? convert_patch<Hub, Others> : found), ...);
+  ((found = target == dtype_of<Hub> && source == dtype_of<Others> ? convert_patch<Others, Hub> : found), ...);
+  return found;
+}
+
+Converter find_converter(Dtype source, Dtype target) {
+  if (source == target) {
+    if (source == Dtype::float32) return convert_patch<float, float>;
+    if (source == Dtype::int64) return convert_patch<std::int64_t, std::int64_t>;
+    return source == Dtype::float64 ? convert_patch<double, double> : nullptr;
+  }
+  if (source == Dtype::float32 || target == Dtype::float32)
+    return converter_between<float, bool, std::uint8_t, std::int32_t, std::int64_t, Float16, BFloat16, double>(source,
+                                                                                                               target);
+  const Converter of_integers = converter_between<std::int64_t, bool, std::int32_t>(source, target);
+  return of_integers != nullptr ? of_integers : converter_between<bool, std::int32_t, double>(source, target);
+}
+
+}  // namespace
+}  // namespace catena::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace catena::cpu {
+HWY_EXPORT(find_converter);
+Converter simd_converter(Dtype source, Dtype target) { return HWY_DYNAMIC_DISPATCH(find_converter)(source, target); }
+}  // namespace catena::cpu
+#endif

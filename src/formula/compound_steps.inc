@@ -1,0 +1,27 @@
+// The part of formulas.inc that speeds up the interpreter. Wherever several steps of a traced formula have the form of
+// one of these, the interpreter runs its compiled kernel in their place, and gets the same bits. The first that fits is
+// taken, so the larger ones come first. A step that other steps need too is then computed twice, so all must be cheap.
+
+// clang-format off
+CATENA_FORMULA(clip, floats, (T x, T low, T high), { return minimum(maximum(x, low), high); })
+CATENA_FORMULA(choose_range_times, floats, (T x, T low, T high, T below, T above, T within, T factor), {
+  return where(x <= low, below, where(high <= x, above, within)) * factor;
+})
+CATENA_FORMULA(choose_range, floats, (T x, T low, T high, T below, T above, T within), {
+  return where(x <= low, below, where(high <= x, above, within));
+})
+CATENA_FORMULA(maximum, floats, (T a, T b), { return maximum(a, b); })
+CATENA_FORMULA(minimum, floats, (T a, T b), { return minimum(a, b); })
+CATENA_FORMULA(signum, floats, (T x), { return where(T(0) < x, T(1), T(0)) - where(x < T(0), T(1), T(0)); })
+CATENA_FORMULA(choose_less_equal, floats, (T a, T b, T yes, T no), { return where(a <= b, yes, no); })
+CATENA_FORMULA(choose_less, floats, (T a, T b, T yes, T no), { return where(a < b, yes, no); })
+CATENA_FORMULA(choose_equal, floats, (T a, T b, T yes, T no), { return where(a == b, yes, no); })
+CATENA_FORMULA(choose_nan, floats, (T x, T yes, T no), { return where(isnan(x), yes, no); })
+CATENA_FORMULA(ceiling, floats, (T x), { return -floor(-x); })
+CATENA_FORMULA(sum_of_products, floats, (T a, T b, T c, T d), { return a * b + c * d; })
+CATENA_FORMULA(squared_difference, floats, (T a, T b), { return (a - b) * (a - b); })
+CATENA_FORMULA(product_plus, floats, (T a, T b, T c), { return a * b + c; })
+CATENA_FORMULA(product_times, floats, (T a, T b, T c), { return a * b * c; })
+CATENA_FORMULA(times_product, floats, (T a, T b, T c), { return a * (b * c); })
+CATENA_FORMULA(difference_times, floats, (T a, T b, T c), { return (a - b) * c; })
+// clang-format on

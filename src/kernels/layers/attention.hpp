@@ -1,0 +1,28 @@
+#pragma once
+
+#include "kernels/backend.hpp"
+
+namespace catena::detail {
+
+struct AttentionSettings {
+  /// Query i sees no key beyond `i + reach`.
+  std::int64_t reach = 0;
+  double scale = 1;
+  /// If the ratio is not 0, the weights are dropped by the `dropout_mask` that `noise` gives for their shape.
+  double dropout_ratio = 0;
+  Draw noise = {};
+};
+
+/// The arrays have the same leading axes. `mask` is undefined, or has the shape of the scores. It is bool, and true for
+/// the visible keys; or it has the dtype of q, and is added to the scores.
+struct AttentionKernels {
+  static const AttentionKernels* of(const Device& device);
+
+  /// `softmax(scale * q k^T) v`.
+  Array (*attend)(const Array& q, const Array& k, const Array& v, const Array& mask, const AttentionSettings& settings);
+  /// The gradients of q, k and v.
+  Arrays (*attend_grad)(const Array& q, const Array& k, const Array& v, const Array& mask, const Array& gy,
+                        const AttentionSettings& settings);
+};
+
+}  // namespace catena::detail
