@@ -1,6 +1,8 @@
 find_package(CLI11 2 REQUIRED)
 
-add_library(catena-workloads OBJECT workloads.cpp)
+file(GLOB models CONFIGURE_DEPENDS models/*.cpp)
+add_library(catena-workloads OBJECT workloads.cpp ${models})
+set_target_properties(catena-workloads PROPERTIES UNITY_BUILD ${CATENA_UNITY_BUILD})
 target_include_directories(catena-workloads PUBLIC ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(catena-workloads PUBLIC catena::catena CLI11::CLI11)
 catena_enable_warnings(catena-workloads)
@@ -11,6 +13,12 @@ foreach(program catena-bench catena-bench-scaling)
   target_link_libraries(${program} PRIVATE catena-workloads)
   catena_enable_warnings(${program})
 endforeach()
+
+# The rows only call the library, so optimizing them further would only take time.
+add_executable(catena-bench-calls calls/main.cpp)
+target_compile_options(catena-bench-calls PRIVATE -O1)
+target_link_libraries(catena-bench-calls PRIVATE catena::catena)
+catena_enable_warnings(catena-bench-calls)
 
 if(TARGET catena::distributed)
   add_executable(catena-bench-ranks EXCLUDE_FROM_ALL ranks/main.cpp)

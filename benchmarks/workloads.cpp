@@ -3,6 +3,7 @@
 #include <catena/catena.hpp>
 
 #include "models/mnist.hpp"
+#include "models/models.hpp"
 #include "models/resnet.hpp"
 #include "support/tokens.hpp"
 
@@ -138,18 +139,22 @@ Workload language_model(const Device& device, const Shape& batch) {
 }  // namespace
 
 std::vector<NamedWorkload> workloads() {
-  return {{"chain", [](const Device& device) { return with_sgd<Recurrence>(device, 1e-6); }},
-          {"tree", [](const Device& device) { return with_sgd<Tree>(device, 0.01); }},
-          {"tiny_mlp", [](const Device& device) { return classify(device, examples::make_mlp(64, 4), {32, 32}, 4); }},
-          {"mlp", [](const Device& device) { return classify(device, examples::make_mlp(), {100, 784}, 10); }},
-          {"cnn", [](const Device& device) { return classify(device, examples::make_cnn(), {64, 1, 28, 28}, 10); }},
-          {"resnet20", resnet20},
-          {"lstm", [](const Device& device) { return language_model<Recurrent>(device, {32, 35}); }},
-          {"transformer", [](const Device& device) { return language_model<Transformer>(device, {16, 64}); }},
-          {"tiny_mlp_inference",
-           [](const Device& device) { return inference(device, examples::make_mlp(64, 4), {1, 32}); }},
-          {"resnet18_inference",
-           [](const Device& device) { return inference(device, examples::ResNet18(), {1, 3, 224, 224}); }}};
+  std::vector<NamedWorkload> all{
+      {"chain", [](const Device& device) { return with_sgd<Recurrence>(device, 1e-6); }},
+      {"tree", [](const Device& device) { return with_sgd<Tree>(device, 0.01); }},
+      {"tiny_mlp", [](const Device& device) { return classify(device, examples::make_mlp(64, 4), {32, 32}, 4); }},
+      {"mlp", [](const Device& device) { return classify(device, examples::make_mlp(), {100, 784}, 10); }},
+      {"cnn", [](const Device& device) { return classify(device, examples::make_cnn(), {64, 1, 28, 28}, 10); }},
+      {"resnet20", resnet20},
+      {"lstm", [](const Device& device) { return language_model<Recurrent>(device, {32, 35}); }},
+      {"transformer", [](const Device& device) { return language_model<Transformer>(device, {16, 64}); }},
+      {"tiny_mlp_inference",
+       [](const Device& device) { return inference(device, examples::make_mlp(64, 4), {1, 32}); }},
+      {"resnet18_inference",
+       [](const Device& device) { return inference(device, examples::ResNet18(), {1, 3, 224, 224}); }}};
+  for (const auto& family : {transformer_models(), image_models(), sequence_models(), other_models()})
+    all.insert(all.end(), family.begin(), family.end());
+  return all;
 }
 
 }  // namespace bench
