@@ -77,7 +77,7 @@ CATENA_PUBLIC_MATH(arctan2, atan2, 2, slow, "", slope_of_angle(a, b, da, db))
 CATENA_PUBLIC_MATH(sinh, sinh, 1, slow, "Sinh", da * cosh(a))
 CATENA_PUBLIC_MATH(cosh, cosh, 1, slow, "Cosh", da * sinh(a))
 CATENA_PUBLIC_MATH(arctanh, atanh, 1, slow, "Atanh", da / ((1 - a) * (1 + a)))
-CATENA_PUBLIC_MATH(floor, floor, 1, slow, "Floor", {})
+CATENA_PUBLIC_MATH(floor, floor, 1, cheap, "Floor", {})
 // (y - a) / b is a whole number but for rounding errors, which floor(... + 0.5) removes.
 CATENA_PUBLIC_MATH(fmod, fmod, 2, slow, "", da + db * floor((y - a) / b + 0.5))
 // clang-format on

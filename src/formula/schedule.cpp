@@ -28,6 +28,14 @@ bool is_constant(const Tape& tape, std::size_t value, double wanted) {
          std::bit_cast<std::uint64_t>(step->constant) == std::bit_cast<std::uint64_t>(wanted);
 }
 
+// Whether a step takes too long to be computed twice, and is needed twice.
+bool must_stand_alone(const Tape& tape, std::size_t value) {
+  if (cost_of(*step_of(tape, value)->primitive) == 1) return false;
+  auto uses = std::ranges::count(tape.results, value);
+  for (const Tape::Step& step : tape.steps) uses += std::ranges::count(step.arguments, value);
+  return uses > 1;
+}
+
 // Whether `value` of `tape` is computed as `form` of `pattern` is. `bound` gets the value for each of the pattern's
 // inputs. Equal subexpressions are one value in a tape, so comparing their numbers is enough.
 [[gnu::cold]] bool matches(const Tape& pattern, std::size_t form, const Tape& tape, std::size_t value,
@@ -45,6 +53,7 @@ bool is_constant(const Tape& tape, std::size_t value, double wanted) {
     return matches(pattern, wanted->arguments[0], tape, value, bound);
   }
   return step != nullptr && step->primitive == wanted->primitive &&
+         (form == pattern.results[0] || !must_stand_alone(tape, value)) &&
          std::ranges::equal(wanted->arguments, step->arguments,
                             [&](std::size_t a, std::size_t b) { return matches(pattern, a, tape, b, bound); });
 }

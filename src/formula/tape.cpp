@@ -54,21 +54,22 @@ class Linearizer {
   Signature signature_;
 };
 
-// Counts in quarters of a whole pass over the arrays, such as that of an addition.
-std::int64_t cost_of(const Tape& tape) {
+std::int64_t total_cost(const Tape& tape) {
+  std::int64_t quarters = 4;
+  for (const Tape::Step& step : tape.steps) quarters += step.primitive ? cost_of(*step.primitive) : 0;
+  return quarters / 4;
+}
+
+}  // namespace
+
+int cost_of(Formula primitive) {
   enum Cost : std::uint8_t { cheap = 1, medium = 4, slow = 16 };
   static constexpr Cost costs[] = {
 #define CATENA_PRIMITIVE(name, arity, cost, ...) cost,
 #include "formula/primitives.inc"
   };
-  std::int64_t quarters = 4;
-  for (const Tape::Step& step : tape.steps) {
-    if (step.primitive) quarters += costs[static_cast<std::size_t>(*step.primitive)];
-  }
-  return quarters / 4;
+  return costs[static_cast<std::size_t>(primitive)];
 }
-
-}  // namespace
 
 Expr formula_input(std::size_t index) { return Expr(std::make_shared<ExprNode>(ExprNode{.input = index})); }
 
@@ -82,7 +83,7 @@ const Tape& record_formula(std::string name, std::size_t inputs, const std::vect
   tape->inputs = inputs;
   Linearizer linearizer(*tape);
   for (const Expr& result : results) tape->results.push_back(linearizer.value_of(result));
-  tape->cost = cost_of(*tape);
+  tape->cost = total_cost(*tape);
 
   static auto* const tapes = new std::map<std::pair<std::string, Signature>, std::unique_ptr<Tape>>;
   const auto lock = lock_registries();

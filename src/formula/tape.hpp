@@ -53,6 +53,9 @@ struct Tape {
   mutable std::atomic<const Schedule*> scheduled = nullptr;
 };
 
+/// The rough time of a primitive per element, in quarters of a whole pass over the arrays. A cheap one takes 1.
+int cost_of(Formula primitive);
+
 /// Throws unless a call with this many arguments and targets fits the formula.
 void check_arity(const Tape& tape, std::size_t arguments, std::size_t targets);
 

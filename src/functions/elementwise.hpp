@@ -18,12 +18,29 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 /// or numbers. All variables are retained for the backward pass.
 Variable apply_builtin(const Tape& tape, std::initializer_list<Argument<Variable>> arguments);
 
+/// Makes `gradient` the gradient of the first input of `tape`, and returns that.
+const Tape& with_gradient(const Tape& tape, const Tape& gradient);
+
 /// Applies a lambda to arguments like those of `apply_builtin`. Derivatives of every order are derived from the lambda.
 /// It is traced only once, so it must capture nothing.
 template <class Lambda, class... Args>
 Variable elementwise(const char* name, Lambda formula, const Args&... args) {
   static_assert(std::is_empty_v<Lambda>);
   static const Tape& tape = trace(name, formula);
+  return apply_builtin(tape, {Argument<Variable>(args)...});
+}
+
+/// A formula, with a shorter form of the gradient of its first argument than the one that would be derived. `gradient`
+/// takes the formula's arguments and then gy. Higher derivatives are derived from it.
+template <class Lambda, class Gradient>
+struct WithGradient {
+  Lambda formula;
+  Gradient gradient;
+};
+
+template <class Lambda, class Gradient, class... Args>
+Variable elementwise(const char* name, WithGradient<Lambda, Gradient> both, const Args&... args) {
+  static const Tape& tape = with_gradient(trace(name, both.formula), trace(format("{}_grad", name), both.gradient));
   return apply_builtin(tape, {Argument<Variable>(args)...});
 }
 
@@ -46,6 +63,12 @@ inline Expr softplus_excess(E x) { return log1p(exp(where(x > 0, -x, x))); }
 inline Expr binary_cross_entropy(E x, E p) {
   const Expr slope = where(x > 0, 1 - p, -p);
   return where((slope == 0) & (abs(x) == infinity), 0, slope * x) + softplus_excess(x);
+}
+
+/// Its derivative with respect to x, `sigmoid(x) - p`, which keeps its digits where the prediction is nearly right.
+inline Expr binary_cross_entropy_slope(E x, E p) {
+  const Expr small = sigmoid(where(x > 0, -x, x));
+  return where(x > 0, (1 - p) - small, small - p);
 }
 
 /// `sqrt` with slope 0 at 0, where a norm has no derivative.

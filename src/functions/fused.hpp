@@ -11,7 +11,8 @@
 //   Arrays backward(const BackwardContext& c) const
 //       Optional: the fast backward pass, which returns the gradients of the inputs in order.
 //   static constexpr Retain retain
-//       What the node keeps. That must include all inputs, from which backward may compute the composite again.
+//       What the node keeps. That must include all inputs, from which backward may compute the composite again, unless
+//       there is a `composite_backward`, which `fused_rule` describes.
 //
 // Either fast pass may decline, as a fast kernel does, by returning no defined array. The composite then does its work.
 #pragma once

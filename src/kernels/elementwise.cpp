@@ -13,7 +13,8 @@ namespace catena {
 namespace detail {
 namespace {
 
-// Allocates the result for inputs that broadcast. It takes the layout of the first dense input that has the full shape.
+// Allocates the result for inputs that broadcast. It takes the layout of the first dense input that has the full shape,
+// or else the order of the axes in the first that has it with gaps, such as some channels of channels-last images.
 Array allocate_broadcast(AnyFormula formula, Operands inputs, Dtype dtype, const Device& device) {
   Shape shape;
   for (const Operand& input : inputs) {
@@ -23,6 +24,9 @@ Array allocate_broadcast(AnyFormula formula, Operands inputs, Dtype dtype, const
     if (input.array != nullptr && body_of(*input.array).dense && input.array->shape() == shape) {
       return allocate_like(*input.array, dtype);
     }
+  }
+  for (const Operand& input : inputs) {
+    if (input.array != nullptr && input.array->shape() == shape) return allocate_like(*input.array, dtype);
   }
   return allocate(shape, dtype, device);
 }

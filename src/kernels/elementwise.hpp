@@ -22,7 +22,7 @@ struct ListOf : std::span<const T> {
 using Operands = ListOf<Operand>;
 
 /// Applies a formula to broadcast inputs. The result has the dtype of the first array unless one is given, and the
-/// memory layout of the first dense input that has the full shape.
+/// memory layout of the first input that has the full shape, with a dense one preferred.
 Array map(AnyFormula formula, Operands inputs, std::optional<Dtype> dtype = {});
 /// Writes the results to `outputs`, which may be among the inputs or overlap them.
 void map_into(AnyFormula formula, ListOf<const Array*> outputs, Operands inputs);

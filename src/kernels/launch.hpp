@@ -14,7 +14,9 @@
 namespace catena::detail {
 
 struct AttentionSettings;
+struct CopiedBorders;
 struct Resampling;
+struct StepLoop;
 
 /// Marks an argument of `launch` that the kernel writes. Any other array is only read, except for the outputs of `map`.
 struct Written {
@@ -31,7 +33,7 @@ struct KernelCall {
   using Setting = std::variant<const bool*, const int*, const std::int64_t*, const double*, const Scalar*, const Ints*,
                                const AnyFormula*, const Reduction*, const MatmulOptions*, const Lookup*, const Draw*,
                                const Window*, const Raise*, const std::string*, const Shape*, const Device*,
-                               const AttentionSettings*, const Resampling*>;
+                               const AttentionSettings*, const CopiedBorders*, const Resampling*, const StepLoop*>;
 
   /// Each of these files one argument in the lists below.
   void add(const Array& array) { reads.push_back(array); }
@@ -52,6 +54,7 @@ struct KernelCall {
     add(options.bias != nullptr ? *options.bias : Array());
     scalars.emplace_back(&options);
   }
+  void add(const StepLoop& loop);
   void add(const auto& setting) { scalars.emplace_back(&setting); }
 
   /// The name of the kernel in `Backend` or in its family, such as "matmul".

@@ -5,37 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/picks.hpp"
-#include "support/support.hpp"
+#include "backends/composites.hpp"
 
 namespace catena::tests {
 namespace {
-
-// The result and the gradients of all inputs.
-Values forward_and_backward(const std::function<Variable(const Variables&)>& function, const Arrays& inputs) {
-  Variables xs;
-  for (const Array& x : inputs) xs.push_back(leaf(x));
-  const Variable y = function(xs);
-  Generator generator(2);
-  Array seed = y.array() * 0;  // in the layout of y
-  seed += random::randint(-2, 3, y.shape(), {.generator = &generator}).astype(y.dtype()).to(y.device());
-  Values all = values(y);
-  for (const Variable& gradient : grad({y}, xs, {.grad_outputs = {seed}})) {
-    const Values more = values(gradient);
-    all.insert(all.end(), more.begin(), more.end());
-  }
-  return all;
-}
-
-void expect_fast_equals_composite(const std::function<Variable(const Variables&)>& function, const Arrays& inputs,
-                                  double tolerance = 0) {
-  Values wanted;
-  {
-    const FastKernels off(false);
-    wanted = forward_and_backward(function, inputs);
-  }
-  expect_on_each_target([&] { return forward_and_backward(function, inputs); }, wanted, tolerance);
-}
 
 RC_GTEST_PROP(Kernels, Convolution, ()) {
   const std::int64_t groups = one_of({1, 1, 1, 2, 3});
@@ -154,26 +127,47 @@ TEST(CpuKernels, A3x3ConvolutionRoundsNoWorseThanAPlainSum) {
   }
 }
 
-double tolerance_of(Dtype dtype) { return dtype == Dtype::float64 ? 1e-10 : 5e-4; }
+// No mask, or one of bools or of floats. It may hide the last keys from all queries alike, as padding does.
+Variable pick_attention_mask(std::int64_t queries, std::int64_t keys, Dtype dtype) {
+  if (pick(0, 1) == 0) return {};
+  const Variable terms = pick_array({one_of({1, queries}), keys}, dtype);
+  const Variable is_visible =
+      (terms != 0) & (Variable(arange(keys).to(terms.device())) < one_of({0, keys / 2, keys, keys}));
+  return pick(0, 1) == 0 ? is_visible : F::where(is_visible, terms, -INFINITY);
+}
 
 RC_GTEST_PROP(CpuKernels, Attention, ()) {
-  const std::int64_t queries = one_of({5, 16, 17, 50});
-  const std::int64_t keys = one_of({1, 7, 16, 50, 270});
+  const std::int64_t queries = one_of({1, 3, 5, 16, 17, 50});
+  const std::int64_t keys = one_of({1, 7, 16, 50, 270, 531});
   const std::int64_t size = one_of({1, 8, 20});
   const Shape heads = pick(0, 2) == 0 ? Shape{} : Shape{pick(1, 2), 2};
   const Dtype dtype = pick_real();
-  const auto matrices = [&](std::int64_t rows, std::int64_t columns) {
+  const auto matrices = [&](std::int64_t rows, std::int64_t columns, bool is_shared) {
     Shape shape = heads;
+    if (is_shared && !heads.empty()) shape[1] = 1;
     shape.push_back(rows);
     shape.push_back(columns);
     return pick_array(shape, dtype);
   };
-  F::AttentionOptions options{
-      .is_causal = pick(0, 2) > 0, .causal_offset = one_of({0, 0, -20, 3, keys - queries}), .scale = 0.125};
-  if (pick(0, 2) == 0) options.mask = pick_array({one_of({1, queries}), keys}, Dtype::int32).astype(Dtype::bool_);
+  const F::AttentionOptions options{pick_attention_mask(queries, keys, dtype), pick(0, 2) > 0,
+                                    one_of({0, 0, -20, 3, keys - queries}), 0.125, pick(0, 2) == 0 ? 0.25 : 0};
+  const bool shares_keys = pick(0, 3) == 0;
   expect_fast_equals_composite(
       [&](const Variables& x) { return F::scaled_dot_product_attention(x[0], x[1], x[2], options); },
-      {matrices(queries, size), matrices(keys, size), matrices(keys, one_of({1, 16, 35}))}, tolerance_of(dtype));
+      {matrices(queries, size, false), matrices(keys, size, shares_keys),
+       matrices(keys, one_of({1, 16, 35}), shares_keys)},
+      tolerance_of(dtype));
+}
+
+TEST(CpuKernels, SecondDerivativesOfAttentionKeepItsDropoutMask) {
+  const Arrays inputs{random::normal({2, 6, 3}, {.dtype = Dtype::float64}),
+                      random::normal({2, 5, 3}, {.dtype = Dtype::float64})};
+  const auto attend = [](const Variables& x) {
+    random::seed(3);
+    return F::scaled_dot_product_attention(x[0], x[1], x[1], {.dropout = 0.4});
+  };
+  EXPECT_NO_THROW(check_backward(attend, inputs));
+  EXPECT_NO_THROW(check_double_backward(attend, inputs));
 }
 
 RC_GTEST_PROP(CpuKernels, LayerNormalization, ()) {
@@ -190,24 +184,31 @@ RC_GTEST_PROP(CpuKernels, LayerNormalization, ()) {
       {pick_array(shape, dtype), pick_array({width}, dtype), pick_array({width}, dtype)}, tolerance_of(dtype));
 }
 
-RC_GTEST_PROP(CpuKernels, BidirectionalLstm, ()) {
+RC_GTEST_PROP(CpuKernels, BidirectionalRecurrence, ()) {
+  const std::int64_t gates = one_of({1, 3, 4});
+  const auto activation = pick(0, 1) == 0 ? F::RnnActivation::tanh : F::RnnActivation::relu;
   const std::int64_t size = one_of({3, 20, 64});
   const std::int64_t batch = pick(1, 9);
-  const std::int64_t steps = pick(1, 5);
+  const std::int64_t steps = pick(1, 7);
   Arrays inputs;
   const auto add = [&](const Shape& shape) { inputs.push_back(pick_array(shape, Dtype::float64) / 8); };
   for (int i = 0; i < 2; ++i) add({2, batch, size});
-  add({2, 8, size, size});
-  add({2, 8, size});
+  add({2, 2 * gates, size, size});
+  add({2, 2 * gates, size});
   for (std::int64_t step = 0, rows = batch; step < steps;
        ++step, rows = pick(std::max<std::int64_t>(rows - 2, 1), rows))
     add({rows, size});
   expect_fast_equals_composite(
-      [](const Variables& x) {
+      [&](const Variables& x) {
         const auto lists = [](const Variable& all) {
           return F::NStepWeights{F::separate(all[0]), F::separate(all[1])};
         };
-        auto [hy, cy, ys] = F::n_step_bilstm(1, 0, x[0], x[1], lists(x[2]), lists(x[3]), VariableSpan(x).subspan(4));
+        const VariableSpan xs = VariableSpan(x).subspan(4);
+        F::NStepLstmResult result{Variable(), x[1], std::vector<Variable>()};
+        auto& [hy, cy, ys] = result;
+        if (gates == 4) result = F::n_step_bilstm(1, 0, x[0], x[1], lists(x[2]), lists(x[3]), xs);
+        if (gates == 3) std::tie(hy, ys) = F::n_step_bigru(1, 0, x[0], lists(x[2]), lists(x[3]), xs);
+        if (gates == 1) std::tie(hy, ys) = F::n_step_birnn(1, 0, x[0], lists(x[2]), lists(x[3]), xs, activation);
         return F::concat({F::flatten(hy), F::flatten(cy), F::flatten(F::concat(ys, 0))}, 0);
       },
       inputs, 1e-10);

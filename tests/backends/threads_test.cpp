@@ -60,6 +60,41 @@ TEST(Threads, TheirNumberDoesNotChangeABitOfAnyFastKernel) {
   }
 }
 
+TEST(Threads, TheirNumberDoesNotChangeABitOfAnyFunction) {
+  const auto run = [] {
+    random::seed(1);
+    const Variable x = leaf(random::normal({3, 16, 50, 60}));
+    const Variable rows = F::reshape(x, {-1, 60});
+    const Variable volumes = F::reshape(x, {1, 6, 8, 50, 60});
+    L::NStepBiGRU gru(1, 60, 48);
+    const Variable ys[] = {F::resize_images(x, {70, 45}),
+                           F::average_pooling_2d(x, {.ksize = 3, .stride = 2}),
+                           F::max_pooling_3d(volumes, {.ksize = 3, .stride = 2}),
+                           F::group_normalization(x, 4, {}, {}),
+                           F::convolution_3d(volumes, random::normal({16, 6, 3, 3, 3})),
+                           F::softmax(x, 2),
+                           F::logsumexp(x, {.axis = 1}),
+                           F::cumsum(x, 2),
+                           F::sort(x),
+                           F::pad(x, {{1, 2}}, {.mode = F::PadMode::reflect}),
+                           F::take(rows, random::randint(0, 9, {4000})),
+                           F::scaled_dot_product_attention(x, x, x, {.dropout = 0.2}),
+                           gru(F::split_axis(rows, {100, 150, 700, 1000, 1700}, 0)).first};
+    Values all;
+    for (const Variable& y : ys) {
+      for (const Variable& result : {y, grad({y}, {x}, {.grad_outputs = {random::normal(y.shape())}})[0]})
+        std::ranges::copy(values(result), std::back_inserter(all));
+    }
+    return all;
+  };
+  const ThreadCount one(1);
+  const Values wanted = run();
+  for (const int count : {2, 5}) {
+    const ThreadCount several(count);
+    EXPECT_TRUE(run() == wanted) << count << " threads";
+  }
+}
+
 TEST(Threads, SeparateModelsTrainAtOnce) {
   const ThreadCount two(2);
   const Values wanted = train();

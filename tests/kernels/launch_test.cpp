@@ -109,6 +109,12 @@ TEST(Launch, SeesEveryKindOfKernelWithWhatItReadsAndWrites) {
   const Function ctc = [&](const Variable& rows) {
     return F::connectionist_temporal_classification({rows, rows}, ones({6, 1}, Dtype::int32), 0);
   };
+  const Function reflect = [](const Variable& rows) {
+    return F::pad(rows, {{1, 1}, {0, 0}}, {.mode = F::PadMode::reflect});
+  };
+  const Function recur = [&](const Variable& rows) {
+    return F::n_step_rnn(1, 0, {}, {{c, a}}, {{u, v}}, {rows, rows, rows, rows}).first;
+  };
   // For a kernel whose result the caller never gets.
   const auto unseen = [](const std::function<Array()>& run) { return [=] { return run(), Array(); }; };
 
@@ -118,6 +124,10 @@ TEST(Launch, SeesEveryKindOfKernelWithWhatItReadsAndWrites) {
       {"select_first", "a", "y", [&] { return F::top_k(a, 2).second.array(); }},
       {"dropout_mask", "", "?", unseen([&] { return F::dropout(a).array(); })},
       {"resample", "x", "y", [&] { return F::resize_images(x, 5).array(); }},
+      {"block_bits", "", "?", unseen([] { return random::permutation(5); })},
+      {"pad", "a", "y", value(reflect, a)},
+      {"pad_grad", "g", "y", gradient(reflect, a.slice(0, {0, 4}), g)},
+      {"run_steps", "???\?-??", "????", unseen([&] { return recur(leaf(b)).array(); })},
       {"sum_alignments", "???", "?", unseen(value(ctc, a))},
       {"sum_alignments_grad", "????", "?", unseen(gradient(ctc, a, n))},
       {"copy", "a", "y", [&] { return a.copy(); }},

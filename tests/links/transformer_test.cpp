@@ -50,6 +50,37 @@ TEST(OnDeviceTransformer, LearnsWithTiedEmbeddingsAndGeneratesFromItsCache) {
   EXPECT_TRUE(sums_are_close(values(F::concat(logits)), values(model(text)), Dtype::float32));
 }
 
+TEST(Transformer, ACacheAppendsInPlaceAndItsCopiesStayApart) {
+  L::MultiHeadAttention attention(4, 2, {.is_causal = true});
+  const Variable first = random::normal({2, 40, 4});
+  const Variable second = F::concat({first[{Slice{}, Slice{0, 3}}], random::normal({2, 37, 4})});
+  const auto step = [&](const Variable& x, std::int64_t start, std::int64_t stop, L::KeyValueCache& cache) {
+    const Values wanted = values(attention(x)[{Slice{}, Slice{start, stop}}]);
+    EXPECT_TRUE(
+        sums_are_close(values(attention(x[{Slice{}, Slice{start, stop}}], {.cache = &cache})), wanted, Dtype::float32))
+        << start;
+  };
+  const NoBackprop no_graph;
+  L::KeyValueCache cache;
+  cache.reserve(30);
+  step(first, 0, 3, cache);
+  const Array room = cache.keys.array();
+  L::KeyValueCache branch = cache;
+  for (std::int64_t position = 3; position < 40; ++position) {
+    step(first, position, position + 1, cache);
+    step(second, position, position + 1, branch);
+    EXPECT_EQ(cache.keys.array().shares_storage_with(room), position < 30) << position;
+  }
+  // Going back must not overwrite what an earlier copy still holds.
+  const L::KeyValueCache whole = cache;
+  const Values keys = values(whole.keys);
+  cache.keys = cache.keys[{Slice{}, Slice{}, Slice{0, 3}}];
+  cache.values = cache.values[{Slice{}, Slice{}, Slice{0, 3}}];
+  step(second, 3, 5, cache);
+  EXPECT_EQ(values(whole.keys), keys);
+  EXPECT_ERROR(ValueError, cache.reserve(-1), "KeyValueCache::reserve", "-1");
+}
+
 TEST(Transformer, CachesTakeSeveralPositionsAndAMemory) {
   L::TransformerBlock block(4, 2, {.is_causal = true, .cross_attention = true});
   const Variable x = random::normal({2, 5, 4});

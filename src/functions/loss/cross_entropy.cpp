@@ -145,8 +145,9 @@ Variable sigmoid_cross_entropy(const Variable& x, const Variable& t, const Sigmo
   check_binary_labels(name, x, t);
   const Variable scores = widened(x);
   const Variable targets = as_dtype(t, scores.dtype());
-  const Variable losses =
-      elementwise(name, [](E v, E p) { return where(p == -1, 0, binary_cross_entropy(v, p)); }, scores, targets);
+  const WithGradient formula{[](E v, E p) { return where(p == -1, 0, binary_cross_entropy(v, p)); },
+                             [](E v, E p, E gy) { return where(p == -1, 0, binary_cross_entropy_slope(v, p)) * gy; }};
+  const Variable losses = elementwise(name, formula, scores, targets);
   if (options.reduce != Reduce::mean || !options.normalize) {
     return reduced(losses, options.reduce, std::max<std::int64_t>(x.ndim() > 0 ? x.shape()[0] : 1, 1), x.dtype());
   }

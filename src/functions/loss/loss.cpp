@@ -104,8 +104,10 @@ Variable triplet(const Variable& anchor, const Variable& positive, const Variabl
 Variable bernoulli_nll(const Variable& x, const Variable& y, Reduce reduce) {
   constexpr const char* name = "bernoulli_nll";
   check_floats(name, {{"x", x}, {"y", y}});
-  const auto formula = [](E p, E logit) { return binary_cross_entropy(logit, p); };
-  return reduced_over_all(elementwise(name, formula, widened(x), widened(y)), reduce, x.dtype());
+  common_shape(name, x.shape(), y.shape());
+  const WithGradient formula{[](E logit, E p) { return binary_cross_entropy(logit, p); },
+                             [](E logit, E p, E gy) { return binary_cross_entropy_slope(logit, p) * gy; }};
+  return reduced_over_all(elementwise(name, formula, widened(y), widened(x)), reduce, x.dtype());
 }
 
 Variable gaussian_nll(const Variable& x, const Variable& mean, const Variable& ln_var, Reduce reduce) {

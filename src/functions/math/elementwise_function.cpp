@@ -61,6 +61,11 @@ Variable functions::apply_builtin(const Tape& tape, std::initializer_list<Argume
   return apply_formula(tape, arguments);
 }
 
+const Tape& functions::with_gradient(const Tape& tape, const Tape& gradient) {
+  tape.gradients[0] = &gradient;
+  return tape;
+}
+
 Variable functions::elementwise(Formula formula, const Variable& x, Formula gradient) {
   const Tape& tape = AnyFormula(formula).tape();
   return Operation(tape.name.c_str(), {&x})

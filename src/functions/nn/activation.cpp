@@ -118,7 +118,9 @@ Variable hard_sigmoid(const Variable& x) {
 
 Variable softplus(const Variable& x, double beta) {
   check_positive("softplus", "beta", beta);
-  return elementwise("softplus", [](E v, E b) { return where(v > 0, v, 0) + softplus_excess(b * v) / b; }, x, beta);
+  const WithGradient formula{[](E v, E b) { return where(v > 0, v, 0) + softplus_excess(b * v) / b; },
+                             [](E v, E b, E gy) { return gy * sigmoid(b * v); }};
+  return elementwise("softplus", formula, x, beta);
 }
 
 Variable swish(const Variable& x, const Variable& beta) {

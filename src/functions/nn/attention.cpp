@@ -7,7 +7,7 @@
 
 #include "functions/elementwise.hpp"
 #include "functions/fused.hpp"
-#include "kernels/layers/dropout.hpp"
+#include "kernels/layers/noise.hpp"
 #include "kernels/reduction.hpp"
 
 namespace catena::functions {

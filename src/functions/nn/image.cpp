@@ -15,6 +15,17 @@ void check_blocks(std::string_view operation, const Variable& x, std::int64_t r)
   per_axis(operation, "r", r, 1, 1);
 }
 
+// Splits the axes of x into `blocks`, permutes those by `order`, and merges them again into `shape`. Channels-last
+// images stay so: for them the same is done with the channels moved to the end. `channel_axes` is how many of the
+// permuted axes after the first make up the result's channels.
+Variable rearranged(const Variable& x, const Shape& blocks, Ints order, int channel_axes, const Shape& shape) {
+  if (x.array().is_contiguous() || x.array().strides()[1] != 1 || !may_fuse_layers())
+    return reshape(transpose(reshape(x, blocks), order), shape);
+  std::rotate(order.begin() + 1, order.begin() + 1 + channel_axes, order.end());
+  return transpose(reshape(transpose(reshape(x, blocks), order), sizes_at(shape, channels_last_order(4))),
+                   {0, 3, 1, 2});
+}
+
 // Where the centre of an output pixel lies in the input.
 double source_position(std::int64_t pixel, std::int64_t from, std::int64_t to, const ResizeOptions& options) {
   const auto quotient = [](std::int64_t a, std::int64_t b) { return static_cast<double>(a) / static_cast<double>(b); };
@@ -64,8 +75,8 @@ Variable depth2space(const Variable& x, std::int64_t r) {
   if (size[1] % (r * r) != 0)
     fail<ShapeError>("depth2space: x has shape {}; its channels must be a multiple of {}", size, r * r);
   const std::int64_t channels = size[1] / (r * r);
-  return reshape(transpose(reshape(x, {size[0], r, r, channels, size[2], size[3]}), {0, 3, 4, 1, 5, 2}),
-                 {size[0], channels, size[2] * r, size[3] * r});
+  return rearranged(x, {size[0], r, r, channels, size[2], size[3]}, {0, 3, 4, 1, 5, 2}, 1,
+                    {size[0], channels, size[2] * r, size[3] * r});
 }
 
 Variable space2depth(const Variable& x, std::int64_t r) {
@@ -74,8 +85,8 @@ Variable space2depth(const Variable& x, std::int64_t r) {
   if (size[2] % r != 0 || size[3] % r != 0) {
     fail<ShapeError>("space2depth: x has shape {}; its height and width must be multiples of {}", size, r);
   }
-  return reshape(transpose(reshape(x, {size[0], size[1], size[2] / r, r, size[3] / r, r}), {0, 3, 5, 1, 2, 4}),
-                 {size[0], size[1] * r * r, size[2] / r, size[3] / r});
+  return rearranged(x, {size[0], size[1], size[2] / r, r, size[3] / r, r}, {0, 3, 5, 1, 2, 4}, 3,
+                    {size[0], size[1] * r * r, size[2] / r, size[3] / r});
 }
 
 Variable im2col(const Variable& x, const Im2colOptions& options) {

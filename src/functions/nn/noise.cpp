@@ -1,10 +1,11 @@
+#include "kernels/layers/noise.hpp"
+
 #include <catena/core/random.hpp>
 #include <catena/functions/activation.hpp>
 #include <catena/functions/comparison.hpp>
 #include <catena/functions/noise.hpp>
 
 #include "functions/elementwise.hpp"
-#include "kernels/layers/dropout.hpp"
 
 namespace catena::functions {
 

@@ -34,7 +34,10 @@ struct LstmStep {
       const Variable& gy = context.grad_output(output);
       return gy.defined() ? Operand(gy.array()) : Operand(0.0);
     };
-    lstm_grad_into(gradients[1], gradients[0], c_prev, gates, given(0), given(1), layout);
+    const auto [a, i, f, o] = gate_slices(layout, c_prev.shape()[1]);
+    const Array targets[] = {a.pick(gradients[1]), i.pick(gradients[1]), f.pick(gradients[1]), o.pick(gradients[1])};
+    map_into(Formula::lstm_grad, {&targets[0], &targets[1], &targets[2], &targets[3], gradients.data()},
+             {a.pick(gates), i.pick(gates), f.pick(gates), o.pick(gates), c_prev, given(0), given(1)});
     return gradients;
   }
 
@@ -56,19 +59,6 @@ void check_gates(std::string_view operation, const Variable& c, const Variable& 
 
 }  // namespace
 
-void lstm_into(const Array& c, const Array& h, const Array& c_prev, const Array& gates, GateLayout layout) {
-  const auto [a, i, f, o] = gate_slices(layout, c_prev.shape()[1]);
-  map_into(Formula::lstm, {&c, &h}, {a.pick(gates), i.pick(gates), f.pick(gates), o.pick(gates), c_prev});
-}
-
-void lstm_grad_into(const Array& ggates, const Array& gc_prev, const Array& c_prev, const Array& gates, Operand gc,
-                    Operand gh, GateLayout layout) {
-  const auto [a, i, f, o] = gate_slices(layout, c_prev.shape()[1]);
-  const Array targets[] = {a.pick(ggates), i.pick(ggates), f.pick(ggates), o.pick(ggates)};
-  map_into(Formula::lstm_grad, {&targets[0], &targets[1], &targets[2], &targets[3], &gc_prev},
-           {a.pick(gates), i.pick(gates), f.pick(gates), o.pick(gates), c_prev, gc, gh});
-}
-
 std::pair<Variable, Variable> lstm_cell(const Variable& c_prev, const Variable& gates, GateLayout layout) {
   Operation operation("lstm", {&c_prev, &gates});
   if (operation.is_observed()) {
@@ -78,7 +68,9 @@ std::pair<Variable, Variable> lstm_cell(const Variable& c_prev, const Variable& 
   }
   const Array c = empty_like(c_prev.array());
   const Array h = empty_like(c);
-  lstm_into(c, h, c_prev.array(), gates.array(), layout);
+  const auto [a, i, f, o] = gate_slices(layout, c_prev.shape()[1]);
+  const Array& all = gates.array();
+  map_into(Formula::lstm, {&c, &h}, {a.pick(all), i.pick(all), f.pick(all), o.pick(all), c_prev.array()});
   const Variables ys = operation.record_all({c, h}, retain_inputs, fused_rule(LstmStep{layout}));
   return {ys[0], ys[1]};
 }

@@ -2,8 +2,6 @@
 
 #include <catena/functions/recurrent.hpp>
 
-#include "formula/formula.hpp"
-
 // What the recurrent functions and links share.
 namespace catena::functions {
 
@@ -12,11 +10,6 @@ enum class GateLayout : std::uint8_t { interleaved, blocks };
 
 /// One LSTM step, which returns the new c and h. The caller has checked the arguments.
 std::pair<Variable, Variable> lstm_cell(const Variable& c_prev, const Variable& gates, GateLayout layout);
-
-/// The forward and backward passes of that step, into given arrays. `gc_prev` may be the same array as `gc`.
-void lstm_into(const Array& c, const Array& h, const Array& c_prev, const Array& gates, GateLayout layout);
-void lstm_grad_into(const Array& ggates, const Array& gc_prev, const Array& c_prev, const Array& gates,
-                    detail::Operand gc, detail::Operand gh, GateLayout layout);
 
 using Cell = detail::RecurrentCell;
 

@@ -1,10 +1,12 @@
+#include "kernels/layers/padding.hpp"
+
 #include <catena/functions/indexing.hpp>
 #include <catena/functions/padding.hpp>
 #include <numeric>
 
 #include "functions/fused.hpp"
-#include "functions/shape/parts.hpp"
-#include "kernels/reduction.hpp"
+#include "functions/shape/lookup.hpp"
+#include "kernels/indexing.hpp"
 #include "platform/free_memory.hpp"
 
 namespace catena::functions {
@@ -26,82 +28,67 @@ std::int64_t source_of(PadMode mode, std::int64_t position, std::int64_t size) {
   return phase < size ? phase : period - phase - 1 + skipped;
 }
 
-// Pads by copying the border from the interior, as a Part in the sense of parts.hpp. The axes take turns, so a corner
-// is copied from the border of an earlier axis.
-struct CopiedBorder {
-  // Whether each side is one run of the interior's elements, in their order or the reverse, or one element repeated.
-  bool has_simple_sides() const {
-    for (int axis = 0; mode != PadMode::edge && axis < shape.ndim(); ++axis) {
-      const auto [first, last] = bounds(axis);
-      if (std::max(first, shape[axis] - last) > last - first - (mode == PadMode::reflect ? 1 : 0)) return false;
+// Pads with copies. The composite has one gather for each axis.
+struct PadWithCopies {
+  static constexpr Retain retain = retain_nothing;
+
+  Variables composite(VariableSpan x) const {
+    Variable y = x[0];
+    for (int axis = 0; axis < y.ndim(); ++axis) {
+      if (const Array indices = sources_along(axis, y.device()); indices.defined()) y = take(y, indices, axis);
     }
-    return true;
+    return {y};
   }
 
-  static bool is_view() { return false; }
-
-  Array pick(const Array& x) const {
-    Array y = allocate_in_order(shape, memory_order(x), x.dtype(), x.device());
-    y.view(interior).copy_from(x);
-    for (int axis = 0; axis < shape.ndim(); ++axis) {
-      // The two views lie between each other, but share no element.
-      for_each_side(y, axis, [](const Array& side, const Array& source) {
-        launch<&Backend::copy>("copy", side.device(), source, Written{side});
-      });
+  // The input's own shape and values are not needed, as padding is linear.
+  void composite_backward(BackwardContext& c) const {
+    Variable gx = c.grad_output();
+    for (int axis = gx.ndim() - 1; axis >= 0; --axis) {
+      const Array indices = sources_along(axis, gx.device());
+      Shape shape = gx.shape();
+      shape[axis] = c.input_shape(0)[axis];
+      if (indices.defined()) gx = scattered(slice_lookup("pad", shape, axis, indices), gx, indices, shape);
     }
-    return y;
+    c.set_grad(0, gx);
   }
 
-  void add_to(const Array& x, const Array& values) const {
-    const Array sums = copy_like(values, accumulator_dtype(values.dtype()));
-    for (int axis = shape.ndim() - 1; axis >= 0; --axis) {
-      for_each_side(sums, axis, [axis](const Array& side, const Array& source) {
-        const Array terms = side.shape() == source.shape() ? side : reduce(Reduction::sum, side, axis, true);
-        map_unchecked(Formula::add, {&source}, {source, terms});
-      });
-    }
-    add_into(x, sums.view(interior));
+  static bool supports(VariableSpan x) { return has_kernels<PaddingKernels>(x[0]) && x[0].ndim() > 0; }
+  Arrays forward(VariableSpan x) const {
+    return {launch<&PaddingKernels::pad>("pad", x[0].device(), borders, x[0].array())};
+  }
+  Arrays backward(const BackwardContext& c) const {
+    return {launch<&PaddingKernels::pad_grad>("pad_grad", c.grad_output().device(), borders, c.grad_output().array())};
   }
 
-  std::pair<std::int64_t, std::int64_t> bounds(int axis) const {
-    const Slice& range = interior[static_cast<std::size_t>(axis)].slice();
-    return {*range.start, *range.stop};
+  // Returns an undefined array for an axis without a border.
+  Array sources_along(int axis, const Device& device) const {
+    const CopiedBorders::Axis& along = borders.axes[static_cast<std::size_t>(axis)];
+    if (along.padded_size() == along.size) return {};
+    std::vector<std::int64_t> sources;
+    for (std::int64_t i = 0; i < along.padded_size(); ++i) sources.push_back(along.source(i));
+    return indices_on(device, sources);
   }
 
-  // Calls `body(side, source)` for the border before and after the interior along one axis.
-  template <class Body>
-  void for_each_side(const Array& y, int axis, const Body& body) const {
-    const auto [first, last] = bounds(axis);
-    if (last - first == shape[axis]) return;
-    std::vector<Index> ranges = interior;
-    std::fill_n(ranges.begin(), axis + 1, Slice{});
-    const Array filled = y.view(ranges);
-    for (const auto& [start, stop] : {std::pair<std::int64_t, std::int64_t>(0, first), {last, shape[axis]}}) {
-      if (start == stop) continue;
-      const std::int64_t from = first + source_of(mode, start - first, last - first);
-      const std::int64_t to = first + source_of(mode, stop - 1 - first, last - first);
-      const Array source = filled.slice(axis, {std::min(from, to), std::max(from, to) + 1});
-      body(filled.slice(axis, {start, stop}), from > to ? source.slice(axis, {.step = -1}) : source);
-    }
-  }
-
-  PadMode mode;
-  Shape shape;
-  std::vector<Index> interior;
+  CopiedBorders borders;
 };
 
-// The same by one gather for each axis. It suits any widths, and the ONNX exporter knows it.
-Variable pad_by_gathering(const CopiedBorder& border, Variable x) {
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    const auto [first, last] = border.bounds(axis);
-    if (last - first == border.shape[axis]) continue;
-    check_room("pad", border.shape[axis], index_list_bytes);
-    std::vector<std::int64_t> sources;
-    for (std::int64_t i = 0; i < border.shape[axis]; ++i)
-      sources.push_back(source_of(border.mode, i - first, last - first));
-    x = take(x, indices_on(x.device(), sources), axis);
+Variable pad_with_copies(PadMode mode, const Variable& x, const Shape& shape, const std::vector<Index>& interior) {
+  constexpr std::int64_t widest = 1 << 29;  // a list of sources must have room to double
+  PadWithCopies fused;
+  fused.borders.axes.reserve(interior.size());
+  for (int axis = 0; const Index& range : interior) {
+    CopiedBorders::Axis& along = fused.borders.axes.emplace_back(CopiedBorders::Axis{x.shape()[axis]});
+    const std::int64_t before = *range.slice().start;
+    const std::int64_t after = shape[axis] - *range.slice().stop;
+    if (before + after > 0 && along.size == 0)
+      fail<ShapeError>("pad: axis {} of shape {} has no element to copy", axis, x.shape());
+    check_room("pad", shape[axis++], index_list_bytes);
+    if (std::max(before, after) > widest)
+      fail<ValueError>("pad: a copied border may have {} elements, not {}", widest, std::max(before, after));
+    for (std::int64_t i = -before; i < 0; ++i) along.before.push_back(source_of(mode, i, along.size));
+    for (std::int64_t i = 0; i < after; ++i) along.after.push_back(source_of(mode, along.size + i, along.size));
   }
-  return x;
+  return apply_fused("pad", std::move(fused), {x})[0];
 }
 
 // Pads with a constant. `interior` has the slices of the result that x fills.
@@ -119,7 +106,7 @@ Variable pad_with(Scalar value, const Variable& x, const Shape& shape, const std
   }
   Array y = allocate_in_order(shape, memory_order(x.array()), x.dtype(), x.device());
   // Filling the sides one by one saves a pass over a large array, but takes more calls.
-  constexpr std::int64_t large_size = 1 << 16;
+  constexpr std::int64_t large_size = 1 << 20;
   if (y.size() < large_size) y.fill(value);
   for (int axis = 0; y.size() >= large_size && axis < y.ndim(); ++axis) {
     const Slice& range = interior[static_cast<std::size_t>(axis)].slice();
@@ -148,13 +135,9 @@ Variable pad(const Variable& x, const std::vector<std::pair<std::int64_t, std::i
     check_count("pad", "pad_width", after);
     const std::int64_t size = std::exchange(shape[axis], shape[axis] + before + after);
     interior.emplace_back(Slice{before, before + size});
-    if (options.mode != PadMode::constant && before + after > 0 && size == 0)
-      fail<ShapeError>("pad: axis {} of shape {} has no element to copy", axis, x.shape());
   }
-  if (options.mode == PadMode::constant) return pad_with(options.constant_values, x, shape, interior);
-  const CopiedBorder border{options.mode, shape, interior};
-  const bool copies = may_fuse_layers() && x.size() > 0 && shape != x.shape() && border.has_simple_sides();
-  return copies ? picked("pad", x, border) : pad_by_gathering(border, x);
+  return options.mode == PadMode::constant ? pad_with(options.constant_values, x, shape, interior)
+                                           : pad_with_copies(options.mode, x, shape, interior);
 }
 
 Variable tile(const Variable& x, const Ints& reps) {

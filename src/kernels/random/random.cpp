@@ -12,7 +12,7 @@
 #include "base/thread_context.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/launch.hpp"
-#include "kernels/layers/dropout.hpp"
+#include "kernels/layers/noise.hpp"
 #include "kernels/random/journal.hpp"
 #include "kernels/random/noise_stream.hpp"
 #include "kernels/random/philox.hpp"
@@ -73,20 +73,18 @@ Array draw(Draw::Kind kind, Scalar first, Scalar second, const Shape& shape, con
   return drawn_into(std::move(out), numbers);
 }
 
-// The Fisher-Yates shuffle, with one Philox block for each swap. It draws a batch of places before it swaps, so that
-// the blocks are computed side by side and the cache misses overlap.
+// The Fisher-Yates shuffle, with one Philox block for each swap.
 void shuffle(std::span<std::int64_t> values, Generator& generator) {
-  constexpr std::size_t batch = 64;
-  std::uint64_t places[batch];
+  constexpr std::size_t batch = 1 << 15;
   for (std::size_t left = values.size(); left > 1;) {
     const std::size_t count = std::min(batch, left - 1);
-    for (std::size_t i = 0; i < count; ++i) {
-      const PhiloxBlock block = philox(generator.seed(), generator.position() + i);
-      places[i] = join_words(block[0], block[1]);
-    }
-    generator.skip(count);
-    for (std::size_t i = 0; i < count; ++i) places[i] = below(left - i, places[i]);
-    for (std::size_t i = 0; i < count; ++i) std::swap(values[--left], values[places[i]]);
+    const Draw blocks{.first = 0, .second = 0, .seed = generator.seed(), .position = generator.position()};
+    const Array bits =
+        launch<&NoiseKernels::block_bits>("block_bits", Device(), blocks, static_cast<std::int64_t>(count));
+    const std::uint64_t* const drawn = bits.defined() ? host_pointer<std::uint64_t>(bits) : nullptr;
+    for (std::size_t i = 0; i < count; ++i, --left)
+      std::swap(values[left - 1], values[below(left, drawn != nullptr ? drawn[i] : next_bits(generator))]);
+    if (drawn != nullptr) generator.skip(count);
   }
 }
 
@@ -105,7 +103,7 @@ void check_holds(std::string_view operation, Dtype dtype, std::int64_t lowest, s
 Draw detail::reserve_dropout(std::int64_t count) { return reserve_draw(Draw::Kind::uniform, 0.0, 1.0, count, nullptr); }
 
 Array detail::dropout_mask(const Draw& draw, double ratio, const Shape& shape, const Device& device) {
-  Array fast = launch<&DropoutKernels::dropout_mask>("dropout_mask", device, draw, ratio, shape, device);
+  Array fast = launch<&NoiseKernels::dropout_mask>("dropout_mask", device, draw, ratio, shape, device);
   if (fast.defined()) return fast;
   return map(Formula::less_equal, {ratio, drawn_into(allocate(shape, Dtype::float32, device), draw)}, Dtype::bool_);
 }

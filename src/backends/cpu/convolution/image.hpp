@@ -76,8 +76,8 @@ struct Images {
   void copy_pixels(const T* source, std::int64_t pixels, std::int64_t count, std::int64_t pitch, T* target) const {
     if (channel_step == 1 && column_step == count && pitch == count) {
       std::copy_n(source, pixels * count, target);
-    } else if (channel_step == 1 && count >= 8) {
-      for (std::int64_t x = 0; x < pixels; ++x) std::copy_n(source + x * column_step, count, target + x * pitch);
+    } else if (channel_step == 1 && count >= 4) {
+      gemm_kernels<T>().copy_rows(source, column_step, pixels, count, target, pitch);
     } else if (column_step == 1) {
       gemm_kernels<T>().transpose(source, channel_step, target, pitch, count, pixels);
     } else {

@@ -316,6 +316,14 @@ bool can_compute_in(std::span<const Array* const> outputs, std::span<const Opera
 
 }  // namespace
 
+template <class T>
+void run_formula(Formula formula, const MapOperands<T>& operands, std::size_t outputs, std::size_t slots,
+                 std::int64_t count) {
+  run_kernel(map_kernel<T>(formula), operands, outputs, slots, count);
+}
+template void run_formula(Formula, const MapOperands<float>&, std::size_t, std::size_t, std::int64_t);
+template void run_formula(Formula, const MapOperands<double>&, std::size_t, std::size_t, std::int64_t);
+
 void CpuBackend::map(AnyFormula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) {
   const bool is_plain = outputs.size() == 1 && formula.is_builtin() && formula.domain() != Domain::decaying;
   if (!is_plain || !try_small_contiguous(formula.builtin(), *outputs[0], inputs)) map_general(formula, outputs, inputs);

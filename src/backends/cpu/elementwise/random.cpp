@@ -6,7 +6,7 @@
 #include "array/storage.hpp"
 #include "backends/cpu/elementwise/convert.hpp"
 #include "backends/cpu/simd/elementwise/random_kernels.hpp"
-#include "kernels/layers/dropout.hpp"
+#include "kernels/layers/noise.hpp"
 #include "kernels/random/philox.hpp"
 
 namespace catena::cpu {
@@ -99,6 +99,16 @@ Array draw_dropout_mask(const Draw& draw, double ratio, const Shape& shape, cons
   return mask;
 }
 
+Array draw_block_bits(const Draw& draw, std::int64_t count) {
+  Array bits = allocate({count}, Dtype::int64, Device());
+  for_each_chunk(4 * count, 4, [&](std::int64_t first, std::int64_t size) {
+    const Words words(draw, 0, first, size);
+    std::uint64_t* const joined = host_pointer<std::uint64_t>(bits) + first / 4;
+    for (std::int64_t i = 0; i < size / 4; ++i) joined[i] = join_words(words.at[4 * i], words.at[4 * i + 1]);
+  });
+  return bits;
+}
+
 }  // namespace
 
 std::uint32_t dropout_threshold(double ratio) {
@@ -119,7 +129,7 @@ void CpuBackend::random(const Draw& draw, const Array& out) {
 
 }  // namespace catena::cpu
 
-const catena::detail::DropoutKernels* catena::detail::DropoutKernels::of(const Device& device) {
-  static constexpr DropoutKernels kernels{cpu::draw_dropout_mask};
+const catena::detail::NoiseKernels* catena::detail::NoiseKernels::of(const Device& device) {
+  static constexpr NoiseKernels kernels{cpu::draw_dropout_mask, cpu::draw_block_bits};
   return device.is_host() ? &kernels : nullptr;
 }

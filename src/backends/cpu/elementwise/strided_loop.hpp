@@ -28,6 +28,10 @@ class StridedLoop {
       origins_[i] = host_bytes(*arrays[i]);
       itemsizes_[i] = itemsize(arrays[i]->dtype());
     }
+    // Tiny rectangles would cost more to visit than to work on, so a longer axis then gives the rows.
+    for (std::size_t axis = 2; axis < axes_.ndim && rows() * columns() < 64; ++axis) {
+      if (axes_.sizes[axis] > rows()) take_as_rows(axis);
+    }
   }
 
   std::int64_t columns() const noexcept { return axes_.sizes[0]; }
@@ -37,11 +41,10 @@ class StridedLoop {
   /// Prepares a transposing copy. If the array with this index is strided along the columns but contiguous along
   /// another axis, the loop takes that axis as its rows and this returns true.
   bool try_transposed_tiles(std::size_t array) {
-    if (axes_.steps[0][array] == 0 || axes_.steps[0][array] == 1) return false;
+    if (std::abs(axes_.steps[0][array]) <= 2) return false;
     for (std::size_t axis = 1; axis < axes_.ndim; ++axis) {
       if (axes_.steps[axis][array] != 1) continue;
-      std::swap(axes_.sizes[1], axes_.sizes[axis]);
-      std::swap_ranges(axes_.steps[1].begin(), axes_.steps[1].begin() + count_, axes_.steps[axis].begin());
+      take_as_rows(axis);
       return true;
     }
     return false;
@@ -89,6 +92,11 @@ class StridedLoop {
  private:
   using Position = std::array<std::int64_t, max_ndim>;
   using Steps = std::array<std::int64_t, max_operands>;
+
+  void take_as_rows(std::size_t axis) {
+    std::swap(axes_.sizes[1], axes_.sizes[axis]);
+    for (std::size_t i = 0; i < count_; ++i) std::swap(axes_.steps[1][i], axes_.steps[axis][i]);
+  }
 
   std::size_t count_;
   MergedAxes axes_;

@@ -142,19 +142,18 @@ struct Gemm {
     const bool packs_b = plan.strategy == GemmStrategy::packed && cached_b == nullptr;
     Scratch<T> packed_b(packs_b ? round_up(block.columns, width) * plan.kc : 0);
     const bool packs_a = plan.packs_a && block.columns > width;
-    const std::int64_t a_row_step = packs_a ? padded_step(plan.kc) : a.row_step;
-    Scratch<T> packed_a(packs_a ? rows_per_call * a_row_step : 0);
+    Scratch<T> packed_a(packs_a ? rows_per_call * plan.kc : 0);
     std::int64_t a_rows[rows_per_call];
     std::int64_t c_rows[rows_per_call];
     for (std::int64_t i = 0; i < std::min(rows_per_call, block.rows); ++i) {
-      a_rows[i] = i * a_row_step;
+      a_rows[i] = i * a.row_step;
       c_rows[i] = i * c_step;
     }
 
     for (std::int64_t k = 0; k < plan.k; k += plan.kc) {
       PanelProduct<T> panel{.a = packed_a.data(),
                             .a_rows = a_rows,
-                            .a_step = packs_a ? 1 : a.column_step,
+                            .a_step = packs_a ? rows_per_call : a.column_step,
                             .depth = std::min(plan.kc, plan.k - k),
                             .b = packed_b.data(),
                             .b_step = width,
@@ -179,7 +178,8 @@ struct Gemm {
     }
   }
 
-  // The loop over M, for one panel of B. Unless `packed_a` is null, the rows of A are first packed into it.
+  // The loop over M, for one panel of B. Unless `packed_a` is null, A is transposed, and the part of each
+  // column that a call needs is first copied there, so that the columns lie close together.
   void loop_over_rows(PanelProduct<T>& panel, const GemmBlock& block, std::int64_t k, T* packed_a,
                       Prefetcher* next_b) const {
     for (std::int64_t row = block.row, end = row + block.rows; row < end; row += rows_per_call) {
@@ -188,7 +188,7 @@ struct Gemm {
       panel.prefetcher = next_b;
       std::optional<Prefetcher> next_a;
       if (packed_a != nullptr) {
-        kernels.transpose(a.at(row, k), a.column_step, packed_a, padded_step(plan.kc), panel.depth, panel.rows);
+        kernels.copy_rows(a.at(row, k), a.column_step, panel.depth, panel.rows, packed_a, rows_per_call);
         // A call has one prefetcher. It fetches the next rows of A, except in the last calls, which fetch B.
         if (end - row > (next_b != nullptr ? 2 : 1) * rows_per_call) {
           panel.prefetcher = &next_a.emplace(a.at(row + rows_per_call, k), panel.depth, rows_per_call, a.column_step,

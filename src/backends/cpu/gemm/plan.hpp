@@ -47,7 +47,7 @@ struct GemmPlan {
   std::int64_t k = 0;
   /// KC, the terms that one call of the micro-kernel adds up.
   std::int64_t kc = 0;
-  /// Whether A is transposed into a buffer, for blocks of C that are at least two strips wide.
+  /// Whether the columns of a transposed A are copied to a buffer, for blocks of C that are at least two strips wide.
   bool packs_a = false;
   /// Whether all of B may be packed once and kept for later calls, as PackedCopy does for unchanged weights.
   bool caches_b = false;
@@ -133,11 +133,13 @@ class GemmGrid {
       : m_(plan.m), n_(plan.n), nr_(cpu.nr) {
     constexpr std::int64_t max_mc = 512;     // each panel of B is packed again for this many rows of C
     constexpr std::int64_t ample_side = 96;  // a block that keeps a side this long is still worth cutting for balance
-    // NC is the most whole strips that keep a panel within `max_panel_bytes`.
+    // NC is the most whole strips that keep a panel within `max_panel_bytes`. Each block copies a transposed A again,
+    // so it then gets twice as many.
+    const std::int64_t panel_bytes = (plan.packs_a ? 2 : 1) * max_panel_bytes;
     const std::int64_t depth = plan.strategy == GemmStrategy::dot ? even_block(plan.k, max_kc) : plan.kc;
     const std::int64_t strips = detail::divide_up(n_, nr_);
     down_ = detail::divide_up(m_, max_mc);
-    across_ = detail::divide_up(strips, std::max<std::int64_t>(max_panel_bytes / cpu.element_bytes / depth / nr_, 1));
+    across_ = detail::divide_up(strips, std::max<std::int64_t>(panel_bytes / cpu.element_bytes / depth / nr_, 1));
 
     // Each further cut packs an operand once more, but with several blocks each, a fast thread can help a slow one.
     threads = std::min(threads, plan.cost / parallel_grain);

@@ -7,7 +7,7 @@
 #include <catena/core/threads.hpp>
 #include <limits>
 
-#include "backends/cpu/gemm/loops.hpp"
+#include "backends/cpu/gemm/packed_matrix.hpp"
 #include "backends/cpu/runtime/float_mode.hpp"
 #include "backends/cpu/simd/elementwise/random_kernels.hpp"
 #include "backends/cpu/simd/layers/softmax_kernels.hpp"
@@ -24,41 +24,6 @@ struct Attention : AttentionSettings {
   Array query, key, value, mask;
   std::uint32_t dropout_threshold;
 };
-
-// A matrix packed into strips, to be the B of several products.
-template <class T>
-struct PackedMatrix {
-  PackedMatrix(std::int64_t rows, std::int64_t columns)
-      : shape{rows, columns, 0, 0},
-        width(gemm_kernels<T>().cpu.strip_width(columns)),
-        memory(rows * round_up(columns, width)) {}
-  explicit PackedMatrix(const Matrix<T>& matrix) : PackedMatrix(matrix.rows, matrix.columns) { pack(matrix); }
-
-  // `x` may have fewer rows than there is room for.
-  void pack(const Matrix<T>& x) { x.pack(0, x.rows, 0, x.columns, memory.data(), width, shape.rows * width); }
-
-  MatrixShape shape;
-  std::int64_t width;
-  Scratch<T> memory;
-};
-
-// The C of a product: contiguous rows, `step` apart.
-template <class T>
-struct OutputRows {
-  T* data;
-  std::int64_t step;
-};
-
-// Computes c = a b, or c += a b, on the calling thread. It uses the first `columns` columns of b and as many rows as a
-// has columns.
-template <class T>
-void multiply_packed(const Matrix<T>& a, PackedMatrix<T>& b, std::int64_t columns, const OutputRows<T>& c,
-                     bool accumulate = false) {
-  const GemmPlan plan{.strategy = GemmStrategy::packed, .m = a.rows, .n = columns, .k = a.columns, .kc = max_kc};
-  Gemm<T> gemm{gemm_kernels<T>(), plan, a, {b.shape, nullptr}, c.data, c.step, nullptr, accumulate};
-  gemm.cached_b = b.memory.data();
-  gemm.run({0, plan.m, 0, plan.n});
-}
 
 // One head of one example: a matrix each of queries, keys and values, all with contiguous rows.
 template <class T>

@@ -29,6 +29,7 @@ class LookupWalk {
         signs |= static_cast<std::uint64_t>(index) | (highest - static_cast<std::uint64_t>(index));
       if (signs >> 63U != 0) is_inside = false;
     });
+    may_skip_ = !is_inside || (lookup.ignored && *lookup.ignored >= 0 && *lookup.ignored < lookup.size);
     for (std::int64_t i = 0; !is_inside && i < held_.size(); ++i) {
       if (indices_[i] != lookup.ignored && (indices_[i] < 0 || indices_[i] >= lookup.size))
         throw IndexError(lookup.describe_bad_index(i, indices_[i]));
@@ -96,7 +97,15 @@ class LookupWalk {
     const std::int64_t entries = outer * lookup_.count * inner;
     const std::int64_t* const indices = indices_ + (lookup_.per_element ? entries : 0);
     constexpr std::integral_constant<std::int64_t, 1> one;
-    if (inner == 1) {
+    if (inner == 1 && !may_skip_) {
+      const Move local = move;  // its members stay in registers, as no store can reach them
+#pragma GCC unroll 4
+      for (std::int64_t i = first; i < last; ++i) {
+        const std::int64_t at = table + indices[i];
+        if (at < 0) __builtin_unreachable();
+        local(at, entries + i, one);
+      }
+    } else if (inner == 1) {
       for (std::int64_t i = first; i < last; ++i)
         move(indices[i] == ignored ? skipped : table + indices[i], entries + i, one);
     } else if (!lookup_.per_element) {
@@ -105,11 +114,12 @@ class LookupWalk {
     } else {
       const std::int64_t end = std::min(inner, column + width);
       for (std::int64_t row = first * inner; row < last * inner; row += inner) {
+        const Move local = move;
         if (row + 4 * inner < last * inner) {
           for (std::int64_t j = column; j < end; j += 8) __builtin_prefetch(indices + row + 4 * inner + j);
         }
         for (std::int64_t j = column; j < end; ++j)
-          move(indices[row + j] == ignored ? skipped : table + indices[row + j] * inner + j, entries + row + j, one);
+          local(indices[row + j] == ignored ? skipped : table + indices[row + j] * inner + j, entries + row + j, one);
       }
     }
   }
@@ -117,6 +127,7 @@ class LookupWalk {
   const Lookup& lookup_;
   Array held_;
   const std::int64_t* indices_;
+  bool may_skip_;
 };
 
 // Calls `body` with the size of an element as a constant, so that copying a single one is a plain load and store.

@@ -1,6 +1,6 @@
-// Max pooling and its gradient, in any number of dimensions. With enough channels, the images are channels-last and the
-// channels fill the lanes. Otherwise each channel counts as an image of its own.
-#include <vector>
+// Max pooling and its gradient, in any number of dimensions. Usually the images are channels-last, and the channels
+// fill the lanes. If there are too few, or if contiguous images have long rows, each channel counts as an image of its
+// own.
 
 #include "array/layout.hpp"
 #include "array/storage.hpp"
@@ -18,8 +18,7 @@ class WindowRuns {
  public:
   WindowRuns(const Window& window, const Array& data)
       : window_(window),
-        has_channels_last_(data.shape()[1] >= 4 ||
-                           (data.shape()[1] > 1 && is_laid_out_in(data, channels_last_order(data.ndim())))),
+        has_channels_last_(wants_channels_last(window, data)),
         channels_(has_channels_last_ ? data.shape()[1] : 1),
         images_(data.shape()[0] * data.shape()[1] / channels_) {
     while (axis_ + 1 < window.ndim() && window.input[axis_] * window.output[axis_] * window.size[axis_] == 1) ++axis_;
@@ -29,7 +28,7 @@ class WindowRuns {
   Ints order() const { return has_channels_last_ ? channels_last_order(window_.ndim() + 2) : iota(window_.ndim() + 2); }
   std::int64_t images() const { return images_; }
   std::int64_t slices() const { return window_.output[axis_]; }
-  std::int64_t slice_cost() const { return output_step(axis_) * product(window_.size) * (channels_ == 1 ? 8 : 1); }
+  std::int64_t slice_cost() const { return output_step(axis_) * product(window_.size) * (channels_ == 1 ? 2 : 1); }
   bool slices_overlap() const { return window_.size[axis_] > window_.stride[axis_]; }
 
   /// The offset in the input at which the windows of a slice begin. Each image's first slice also has whatever comes
@@ -44,8 +43,9 @@ class WindowRuns {
   template <class Prepare, class Body>
   void for_each(std::int64_t first, std::int64_t last, const Prepare& prepare, const Body& body) const {
     // The taps that are inside the image so far, for each axis in turn.
-    std::vector<Taps> taps(static_cast<std::size_t>(window_.ndim() + 1));
-    Taps* const start = &taps[static_cast<std::size_t>(axis_)];
+    SmallVector<Taps, 4> taps;
+    taps.resize(window_.ndim() + 1);
+    Taps* const start = &taps[axis_];
     start->numbers = {0};
     for (std::int64_t image = first / slices(); image * slices() < last; ++image) {
       const std::int64_t begin = std::max<std::int64_t>(first - image * slices(), 0);
@@ -57,6 +57,11 @@ class WindowRuns {
   }
 
  private:
+  static bool wants_channels_last(const Window& window, const Array& data) {
+    if (data.is_contiguous()) return data.shape()[1] >= 4 && (window.stride[-1] > 2 || window.output[-1] < 32);
+    return data.shape()[1] >= 4 || is_laid_out_in(data, channels_last_order(data.ndim()));
+  }
+
   struct Taps {
     SmallVector<std::int64_t, 32> offsets;
     SmallVector<std::int32_t, 32> numbers;

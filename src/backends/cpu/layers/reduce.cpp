@@ -6,6 +6,7 @@
 
 #include "array/storage.hpp"
 #include "backends/cpu/cpu_backend.hpp"
+#include "backends/cpu/elementwise/convert.hpp"
 #include "backends/cpu/layers/axis_runs.hpp"
 #include "backends/cpu/runtime/scratch.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
@@ -49,16 +50,38 @@ void reduce_block(Fold fold, bool per_column, const T* x, const Rows& block, T* 
   }
 }
 
+// The elements to reduce. If they have a narrower dtype than T, each block is converted on its way to the kernel.
+template <class T>
+struct Terms {
+  Terms(const T* values) : data(reinterpret_cast<std::byte*>(const_cast<T*>(values))) {}
+  explicit Terms(const Array& x) : data(host_bytes(x)), dtype(x.dtype()) {}
+
+  void reduce(Fold fold, bool per_column, std::int64_t offset, const Rows& block, T* out) const {
+    if (dtype == dtype_of<T>) {
+      reduce_block(fold, per_column, reinterpret_cast<const T*>(data) + offset, block, out);
+      return;
+    }
+    Scratch<T> wide(block.rows * block.width);
+    converter(dtype, dtype_of<T>)({data + offset * itemsize(dtype), block.step, 1},
+                                  {reinterpret_cast<std::byte*>(wide.data()), block.width, 1}, block.rows, block.width);
+    reduce_block(fold, per_column, wide.data(), {block.rows, block.width, block.width}, out);
+  }
+
+  std::byte* data;
+  Dtype dtype = dtype_of<T>;
+};
+
 // Reduces (outer, size, inner) to (outer, inner). A long axis is cut into parts, whose results are reduced again.
 template <class T>
-void reduce_middle(Fold fold, const T* x, std::int64_t outer, std::int64_t size, std::int64_t inner, T* out) {
+void reduce_middle(Fold fold, const Terms<T>& x, std::int64_t outer, std::int64_t size, std::int64_t inner, T* out) {
   if (inner == 1 && size <= max_summed_width) {
     parallel_for(outer, size + 16, [&](std::int64_t first, std::int64_t last) {
-      reduce_block(fold, false, x + first * size, {last - first, size, size}, out + first);
+      x.reduce(fold, false, first * size, {last - first, size, size}, out + first);
     });
     return;
   }
-  const std::int64_t span = even_block(size, inner == 1 ? max_summed_width : max_summed_rows, inner == 1 ? 64 : 1);
+  const std::int64_t span = even_block(
+      size, inner == 1 ? max_summed_width : max_summed_rows / (x.dtype == dtype_of<T> ? 1 : 8), inner == 1 ? 64 : 1);
   const std::int64_t parts = divide_up(size, span);
   const std::int64_t width = even_block(inner, max_task_columns, 64);
   const std::int64_t strips = divide_up(inner, width);
@@ -70,17 +93,16 @@ void reduce_middle(Fold fold, const T* x, std::int64_t outer, std::int64_t size,
     const std::int64_t start = part % parts * span;
     const std::int64_t count = std::min(span, size - start);
     const Rows block = inner == 1 ? Rows{1, count, 0} : Rows{count, std::min(width, inner - column), inner};
-    reduce_block(fold, inner > 1, x + (part / parts * size + start) * inner + column, block,
-                 target + part * inner + column);
+    x.reduce(fold, inner > 1, (part / parts * size + start) * inner + column, block, target + part * inner + column);
   });
-  if (parts > 1) reduce_middle(fold, target, outer, parts, inner, out);
+  if (parts > 1) reduce_middle<T>(fold, target, outer, parts, inner, out);
 }
 
 // Reduces one run of axes at a time, starting with the innermost. `sizes` is as in AxisRuns.
 template <class T>
-void reduce_runs(Fold fold, const T* x, Ints sizes, T* out) {
+void reduce_runs(Fold fold, const Terms<T>& x, Ints sizes, T* out) {
   if (sizes.size() == 1) {
-    std::copy_n(x, sizes[0], out);
+    converter(x.dtype, dtype_of<T>)({x.data, 0, 1}, {reinterpret_cast<std::byte*>(out), 0, 1}, 1, sizes[0]);
     return;
   }
   const std::int64_t outer = product(sizes, 0, sizes.size() - 2);
@@ -92,20 +114,20 @@ void reduce_runs(Fold fold, const T* x, Ints sizes, T* out) {
   reduce_middle(fold, x, outer, sizes[-2], sizes[-1], rest.data());
   sizes[-3] *= sizes[-1];
   sizes.resize(sizes.size() - 2);
-  reduce_runs(fold, rest.data(), sizes, out);
+  reduce_runs<T>(fold, rest.data(), sizes, out);
 }
 
 template <class T>
 void reduce_as(Fold fold, const Array& x, const Ints& axes, const Array& out) {
-  const Array source = x.dtype() == dtype_of<T> && body_of(x).dense ? x : copy_like(x, dtype_of<T>);
+  const Array source = body_of(x).dense ? x : copy_like(x);
   const AxisRuns runs(source, axes);
   if (runs.kept_in_order && out.dtype() == dtype_of<T>) {
-    reduce_runs(fold, host_pointer<const T>(source), runs.sizes, host_pointer<T>(out));
+    reduce_runs(fold, Terms<T>(source), runs.sizes, host_pointer<T>(out));
     return;
   }
   const Shape shape = reduced_shape(x.shape(), axes, true);
   const Array results = allocate_in_order(shape, memory_order(source), dtype_of<T>, x.device());
-  reduce_runs(fold, host_pointer<const T>(source), runs.sizes, host_pointer<T>(results));
+  reduce_runs(fold, Terms<T>(source), runs.sizes, host_pointer<T>(results));
   out.reshape(shape).copy_from(results);
 }
 
@@ -137,12 +159,12 @@ void fold_axes(Fold fold, const Array& x, const Ints& axes, const Array& out) {
 }
 
 void CpuBackend::reduce(Reduction reduction, const Array& x, const Ints& axes, const Array& out) {
-  // The kernels read a narrow dtype from a copy in its accumulator's dtype. Halving a large array until it has this
-  // many elements keeps that copy small.
-  constexpr std::int64_t max_widened = 1 << 18;
+  // The kernels read an array with gaps or repetitions from a dense copy. Halving a large one until it has this many
+  // elements keeps that copy small, and in the cache.
+  constexpr std::int64_t max_copied = 1 << 18;
   if (reduction == Reduction::argmax) {
     find_maxima(x, axes, out);
-  } else if (x.size() > max_widened && x.dtype() != accumulator_dtype(x.dtype())) {
+  } else if (x.size() > max_copied && !body_of(x).dense) {
     reduce_halves(reduction, x, axes, out.reshape(reduced_shape(x.shape(), axes, true)));
   } else if (reduction == Reduction::sum) {
     fold_axes(Fold::sum, x, axes, out);

@@ -22,10 +22,12 @@ bool scan_products(const ScanLines& lines, const T* x, const Use& use) {
   std::uint64_t exponents = 0;
   lines.run([](std::int64_t /*line*/) { return Number(1); },
             [&](Number& product, std::int64_t at) {
-              const Number before = std::exchange(product, product * Number(static_cast<double>(x[at])));
-              use(at, before, product);
+              const Number before = product;
+              const Number after = before * Number(static_cast<double>(x[at]));
+              product = after;
+              use(at, before, after);
               if constexpr (std::is_same_v<Number, double>)
-                exponents |= std::bit_cast<std::uint64_t>(product) - std::bit_cast<std::uint64_t>(0x1p-256);
+                exponents |= std::bit_cast<std::uint64_t>(after) - std::bit_cast<std::uint64_t>(0x1p-256);
             });
   return (exponents >> 61U & 3U) == 0;
 }

@@ -39,7 +39,7 @@ struct ScanLines {
   /// Calls `advance(state, offset)` for each element, in order along its line. Each line has a state, which starts as
   /// `initial(line)`.
   template <class Initial, class Advance>
-  void run(const Initial& initial, const Advance& advance) const {
+  [[gnu::always_inline]] void run(const Initial& initial, const Advance& advance) const {
     using State = decltype(initial(0));
     if (line_step == 1) {
       State states[max_columns];

@@ -265,18 +265,38 @@ HWY_INLINE Lanes<T> fmod(Lanes<T> x, Lanes<T> divisor) {
   return guarded<T>(is_exact, copysign(where(rest < Lanes<T>(0), rest + unit, rest), x), std::fmod, x, divisor);
 }
 
+// Returns (2^whole * (1 + fraction))^exponent to about 30 bits, from the series of atanh and of exp.
+HWY_INLINE Lanes<double> power_of_parts(Lanes<double> whole, Lanes<double> fraction, Lanes<double> exponent) {
+  using L = Lanes<double>;
+  const L s = fraction / (L(2) + fraction);
+  constexpr double k = 2 * std::numbers::log2e;
+  const L logarithm = fma(s, polynomial(s * s, k / 13, k / 11, k / 9, k / 7, k / 5, k / 3, k), whole);
+  const L power = clamp(exponent * logarithm, -200, 200);
+  const L shifter(0x1.8p52);  // as in Exponential
+  const L shifted = power + shifter;
+  const L rest = (power - (shifted - shifter)) * L(std::numbers::ln2);
+  const L value = polynomial(rest, 1.0 / 40320, 1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5, 1, 1);
+  const Tag<std::uint64_t> words;
+  return hn::BitCast(Tag<double>(),
+                     hn::Add(hn::BitCast(words, value.raw), hn::ShiftLeft<52>(hn::BitCast(words, shifted.raw))));
+}
+
 // Computes in float64, so that a power which float32 can hold comes out exactly. There is no such wider type for
 // float64, whose pow stays with the standard library.
 HWY_INLINE Lanes<float> pow(Lanes<float> base, Lanes<float> exponent) {
   using L = Lanes<float>;
   const hn::Half<Tag<float>> half;
-  const auto power_of = [&](auto x, auto y) HWY_ATTR {
-    const Lanes<double> logarithm = log(Lanes<double>(hn::PromoteTo(Tag<double>(), x)));
-    return hn::DemoteTo(half, exp(Lanes<double>(hn::PromoteTo(Tag<double>(), y)) * logarithm).raw);
-  };
   const L size = abs(base);
-  const L power = hn::Combine(Tag<float>(), power_of(hn::UpperHalf(half, size.raw), hn::UpperHalf(half, exponent.raw)),
-                              power_of(hn::LowerHalf(half, size.raw), hn::LowerHalf(half, exponent.raw)));
+  const Logarithm<float> parts(size);
+  const auto power_of = [&](const auto& widen) HWY_ATTR {
+    return hn::DemoteTo(half, power_of_parts(widen(parts.exponent), widen(parts.fraction), widen(exponent)).raw);
+  };
+  const L of_positive = hn::Combine(
+      Tag<float>(),
+      power_of([&](L x) HWY_ATTR -> Lanes<double> { return hn::PromoteTo(Tag<double>(), hn::UpperHalf(half, x.raw)); }),
+      power_of([&](L x)
+                   HWY_ATTR -> Lanes<double> { return hn::PromoteTo(Tag<double>(), hn::LowerHalf(half, x.raw)); }));
+  const L power = where(size == L(0), where(exponent < L(0), L(HUGE_VAL), L(0)), of_positive);
   const auto is_whole = floor(exponent) == exponent;
   const auto is_odd = is_whole & !(floor(exponent * L(0.5)) == exponent * L(0.5));
   const L negative = where(is_whole | (size == L(0)), where(is_odd, -power, power), L(NAN));

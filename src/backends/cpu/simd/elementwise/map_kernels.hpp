@@ -33,6 +33,12 @@ MapKernel<T> map_kernel(Formula formula) {
   return map_kernels<T>()[static_cast<std::size_t>(formula)];
 }
 
+/// Runs a formula's kernel on any number of elements, on the calling thread. T is float or double. `slots` counts the
+/// operands, of which the first `outputs` are written.
+template <class T>
+void run_formula(Formula formula, const MapOperands<T>& operands, std::size_t outputs, std::size_t slots,
+                 std::int64_t count);
+
 /// The number of parameters of a function type.
 template <class Function>
 inline constexpr std::size_t arity = 0;

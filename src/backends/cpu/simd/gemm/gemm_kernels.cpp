@@ -245,6 +245,7 @@ constexpr GemmKernels<T> gemm_kernels_table{.cpu = {lanes<T>, nr_vectors* lanes<
                                             .gemv_dot = gemv_dot<T>,
                                             .gemv_axpy = gemv_axpy<T>,
                                             .pack_strips = pack_strips<T>,
+                                            .copy_rows = copy_rows<T>,
                                             .transpose = transpose<T>};
 CATENA_TARGET_TABLES(gemm_kernels)
 

@@ -145,6 +145,9 @@ struct GemmKernels {
   /// last strip is padded with zeros. `width` must be a multiple of the lanes and at most NR.
   void (*pack_strips)(const T* source, std::int64_t source_step, std::int64_t rows, std::int64_t columns, T* target,
                       std::int64_t width, std::int64_t strip_step);
+  /// Copies a matrix with short contiguous rows.
+  void (*copy_rows)(const T* source, std::int64_t source_step, std::int64_t rows, std::int64_t columns, T* target,
+                    std::int64_t target_step);
   /// Sets target[j][i] = source[i][j] for a source of `rows` by `columns`. The two must not overlap.
   void (*transpose)(const T* source, std::int64_t source_step, T* target, std::int64_t target_step, std::int64_t rows,
                     std::int64_t columns);

@@ -44,6 +44,15 @@ void pack_strips(const T* source, std::int64_t source_step, std::int64_t rows, s
   }
 }
 
+template <class T>
+void copy_rows(const T* source, std::int64_t source_step, std::int64_t rows, std::int64_t columns, T* target,
+               std::int64_t target_step) {
+  for (std::int64_t row = 0; row < rows; ++row, source += source_step, target += target_step) {
+    for_each_vector<T>(columns, [&](std::int64_t i, std::int64_t count)
+                                    HWY_ATTR { store(load(source + i, count), target + i, count); });
+  }
+}
+
 #if HWY_TARGET != HWY_SCALAR
 // Loads four floats from each of the rows 0, 4, 8, ... into the 128-bit blocks of one vector.
 template <class D>

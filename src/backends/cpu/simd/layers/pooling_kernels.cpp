@@ -13,7 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace catena::cpu::HWY_NAMESPACE {
 namespace {
 
-// Pooling in float64, or of a single channel, takes one element at a time.
+// Pooling in float64, or of a single channel with a long stride, takes one element at a time.
 template <class T>
 void pool_elements(const WindowRun& run, const T* x, T* y, std::int32_t* taps) {
   for (std::int64_t pixel = 0; pixel < run.pixels; ++pixel, x += run.window_step) {
@@ -43,26 +43,61 @@ void unpool_elements(const WindowRun& run, const T* gy, const std::int32_t* taps
   }
 }
 
-template <class T>
-void pool(const WindowRun& given, const T* x, T* y, std::int32_t* taps) {
+// Pools `count` windows at once. `read(offset)` returns their values at one tap.
+template <class Read>
+HWY_INLINE void pool_vector(const WindowRun& run, const Read& read, std::int64_t count, float* y, std::int32_t* taps) {
+  Lanes<float> best = read(run.offsets[0]);
+  Vector<std::int32_t> chosen = splat(run.numbers[0]);
+  for (std::int64_t tap = 1; tap < run.taps; ++tap) {
+    const Lanes<float> value = read(run.offsets[tap]);
+    const auto stays = (value <= best) | isnan(best);
+    best = where(stays, best, value);
+    chosen = hn::IfThenElse(hn::RebindMask(Tag<std::int32_t>(), stays.raw), chosen, splat(run.numbers[tap]));
+  }
+  store(best.raw, y, count);
+  store(chosen, taps, count);
+}
+
+// Reads `count` elements that lie two apart.
+HWY_INLINE Vector<float> load_alternate(const float* x, std::int64_t count) {
+#if HWY_TARGET == HWY_SCALAR
+  return load(x, count);
+#else
+  const std::int64_t span = 2 * count - 1;
+  const Vector<float> upper = span > lanes<float> ? load(x + lanes<float>, span - lanes<float>) : splat(0.0F);
+  return hn::ConcatEven(Tag<float>(), upper, load(x, span));
+#endif
+}
+
+void pool_floats(const WindowRun& given, const float* x, float* y, std::int32_t* taps) {
   const WindowRun run = given;
-  if constexpr (sizeof(T) == 4) {
-    for (std::int64_t pixel = 0; run.channels > 1 && pixel < run.pixels; ++pixel, x += run.window_step) {
-      for_each_vector<T>(run.channels, [&](std::int64_t c, std::int64_t count) HWY_ATTR {
-        Lanes<T> best = load(x + run.offsets[0] + c, count);
-        Vector<std::int32_t> chosen = splat(run.numbers[0]);
-        for (std::int64_t tap = 1; tap < run.taps; ++tap) {
-          const Lanes<T> value = load(x + run.offsets[tap] + c, count);
-          const auto stays = (value <= best) | isnan(best);
-          best = where(stays, best, value);
-          chosen = hn::IfThenElse(hn::RebindMask(Tag<std::int32_t>(), stays.raw), chosen, splat(run.numbers[tap]));
-        }
-        store(best.raw, y + pixel * run.channels + c, count);
-        store(chosen, taps + pixel * run.channels + c, count);
+  if (run.channels > 1) {
+    for (std::int64_t pixel = 0; pixel < run.pixels;
+         ++pixel, x += run.window_step, y += run.channels, taps += run.channels) {
+      for_each_vector<float>(run.channels, [&](std::int64_t c, std::int64_t count) HWY_ATTR {
+        pool_vector(run, [&](std::int64_t at) HWY_ATTR { return load(x + at + c, count); }, count, y + c, taps + c);
       });
     }
+  } else if (run.window_step <= 2) {  // the lanes hold neighbouring windows
+    for_each_vector<float>(run.pixels, [&](std::int64_t i, std::int64_t count) HWY_ATTR {
+      const float* const first = x + i * run.window_step;
+      const auto read = [&](std::int64_t at) HWY_ATTR {
+        return run.window_step == 1 ? load(first + at, count) : load_alternate(first + at, count);
+      };
+      pool_vector(run, read, count, y + i, taps + i);
+    });
+  } else {
+    pool_elements(run, x, y, taps);
   }
-  if (sizeof(T) == 8 || run.channels == 1) pool_elements(run, x, y, taps);
+}
+
+template <class T>
+void pool(const WindowRun& run, const T* x, T* y, std::int32_t* taps) {
+  if constexpr (sizeof(T) == 4) {
+    pool_floats(run, x, y, taps);
+  } else {
+    pool_elements(run, x, y, taps);
+  }
 }
 
 template <class T>
