@@ -20,6 +20,11 @@ target_compile_options(catena-bench-calls PRIVATE -O1)
 target_link_libraries(catena-bench-calls PRIVATE catena::catena)
 catena_enable_warnings(catena-bench-calls)
 
+add_executable(catena-bench-feeding EXCLUDE_FROM_ALL feeding/main.cpp)
+target_include_directories(catena-bench-feeding PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(catena-bench-feeding PRIVATE catena::catena)
+catena_enable_warnings(catena-bench-feeding)
+
 if(TARGET catena::distributed)
   add_executable(catena-bench-ranks EXCLUDE_FROM_ALL ranks/main.cpp)
   target_include_directories(catena-bench-ranks PRIVATE ${PROJECT_SOURCE_DIR}/examples)

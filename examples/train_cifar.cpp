@@ -2,6 +2,7 @@
 #include <catena/catena.hpp>
 
 #include "models/resnet.hpp"
+#include "support/cifar_images.hpp"
 #include "support/program.hpp"
 
 using namespace catena;
@@ -16,12 +17,6 @@ struct Settings {
   double rate = 0.1;
 };
 
-Array standardized(const Array& image) { return transforms::normalize(image, {0.49, 0.48, 0.45}, {0.25, 0.24, 0.26}); }
-
-Array augmented(const Array& image) {
-  return standardized(transforms::random_flip(transforms::random_crop(image, 32, {.pad = 4})));
-}
-
 void run(const examples::Program& program, const Settings& settings) {
   const auto [train_set, test_set] =
       settings.classes == "10" ? datasets::load_cifar10(settings.data) : datasets::load_cifar100(settings.data);
@@ -31,10 +26,12 @@ void run(const examples::Program& program, const Settings& settings) {
   optimizer.add_hook(optimizers::WeightDecay(5e-4));
 
   const std::int64_t steps = settings.epochs * train_set.size() / settings.batch_size + 1;
-  const MultithreadIterator batches(TransformDataset(train_set, augmented), settings.batch_size, {.n_threads = 1});
+  const MultithreadIterator batches(TransformDataset(train_set, examples::augmented), settings.batch_size,
+                                    {.n_threads = 1});
   Trainer trainer(StandardUpdater(batches, optimizer, model), {.stop = epochs(settings.epochs), .out = program.out()});
   trainer.extend(extensions::Evaluator(
-      SerialIterator(TransformDataset(test_set, standardized), settings.batch_size, {.repeat = false}), model));
+      SerialIterator(TransformDataset(test_set, examples::standardized), settings.batch_size, {.repeat = false}),
+      model));
   trainer.extend(extensions::CosineShift("lr", steps));
   trainer.extend(extensions::WarmupShift("lr", settings.rate / 100, steps / 20 + 1));
   trainer.extend(extensions::observe_lr());

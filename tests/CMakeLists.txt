@@ -78,7 +78,7 @@ function(catena_test_script name script)
 endfunction()
 
 if(CATENA_BUILD_PROGRAMS)
-  foreach(program train_mnist resume examples catena bench package headers docs devices opencl gpu_check)
+  foreach(program train_mnist resume examples catena bench operations package headers docs devices opencl gpu_check)
     catena_test_script(Programs.${program} ${program})
   endforeach()
   set_property(TEST Programs.opencl APPEND PROPERTY LABELS devices)
