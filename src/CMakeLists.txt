@@ -28,7 +28,7 @@ catena_set_library_properties(catena)
 # off, so that a static link can leave it out. Highway includes a SIMD file once for each target, and NCCL's header
 # brings the CUDA runtime's.
 catena_compile_by_folder(catena
-  JOIN "base|platform|array|interfaces|formula|kernels"
+  JOIN "base|platform|array|interfaces|formula|kernels|autograd"
   SPLIT "backends/[^/]+|data/[^/]+|serializers/formats/hdf5"
   APART "simd/|nccl")
 # The SIMD kernels are too slow to test without optimization.

@@ -77,7 +77,9 @@ const Shape& BackwardContext::input_shape(int index) const {
 }
 
 Dtype BackwardContext::input_dtype(int index) const {
-  return VariableNode(function_.inputs_[checked_input(index)].node).dtype();
+  const Ref<NodeBody>& node = function_.inputs_[checked_input(index)].node;
+  if (!node) fail<ValueError>("{}: input {} is absent", function_.label(), index);
+  return node->dtype;
 }
 
 bool BackwardContext::needs_grad(int index) const { return results_[checked_input(index)].needed; }

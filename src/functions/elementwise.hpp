@@ -18,8 +18,8 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 /// or numbers. All variables are retained for the backward pass.
 Variable apply_builtin(const Tape& tape, std::initializer_list<Argument<Variable>> arguments);
 
-/// Makes `gradient` the gradient of the first input of `tape`, and returns that.
-const Tape& with_gradient(const Tape& tape, const Tape& gradient);
+/// Sets the gradients of the first inputs of `tape`, and returns it.
+const Tape& with_gradients(const Tape& tape, std::initializer_list<const Tape*> gradients);
 
 /// Applies a lambda to arguments like those of `apply_builtin`. Derivatives of every order are derived from the lambda.
 /// It is traced only once, so it must capture nothing.
@@ -30,17 +30,16 @@ Variable elementwise(const char* name, Lambda formula, const Args&... args) {
   return apply_builtin(tape, {Argument<Variable>(args)...});
 }
 
-/// A formula, with a shorter form of the gradient of its first argument than the one that would be derived. `gradient`
+/// A formula, with shorter forms of the gradients of its first arguments than those that would be derived. A gradient
 /// takes the formula's arguments and then gy. Higher derivatives are derived from it.
-template <class Lambda, class Gradient>
+template <class Lambda, class... Gradients>
 struct WithGradient {
-  Lambda formula;
-  Gradient gradient;
+  WithGradient(Lambda /*formula*/, Gradients... /*gradients*/) {}
 };
 
-template <class Lambda, class Gradient, class... Args>
-Variable elementwise(const char* name, WithGradient<Lambda, Gradient> both, const Args&... args) {
-  static const Tape& tape = with_gradient(trace(name, both.formula), trace(format("{}_grad", name), both.gradient));
+template <class Lambda, class... Gradients, class... Args>
+Variable elementwise(const char* name, WithGradient<Lambda, Gradients...> /*formula*/, const Args&... args) {
+  static const Tape& tape = with_gradients(trace(name, Lambda()), {&trace(format("{}_grad", name), Gradients())...});
   return apply_builtin(tape, {Argument<Variable>(args)...});
 }
 
@@ -52,8 +51,10 @@ Variable elementwise(Formula formula, const Variable& x, Formula gradient);
 using GradientFunction = Variable (*)(const Variable& retained, const Variable& gy);
 
 /// Applies a formula of formulas.inc whose gradient is a differentiable function of its own. `retain` is
-/// `retain_output` or `retain_inputs`. The ONNX exporter looks the operation up by the formula's name.
-Variable elementwise(Formula formula, const Variable& x, Retain retain, GradientFunction gradient);
+/// `retain_output` or `retain_inputs`. The ONNX exporter looks the operation up by the formula's name. If `gradient` is
+/// a single formula, naming it as `in_place` lets backward write over gy.
+Variable elementwise(Formula formula, const Variable& x, Retain retain, GradientFunction gradient,
+                     std::optional<Formula> in_place = {});
 
 /// `softplus(x) - max(x, 0)`. It uses `where` and not `abs`, whose slope of 0 at x = 0 would make the gradient wrong.
 inline Expr softplus_excess(E x) { return log1p(exp(where(x > 0, -x, x))); }

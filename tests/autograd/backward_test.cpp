@@ -196,6 +196,27 @@ TEST(Grad, TakesIntermediatesAndStoresNothing) {
   EXPECT_ERROR(ShapeError, grad({h}, {x}, {.grad_outputs = {floats({1})}}), "(1,)", "(2,)");
 }
 
+TEST(Backward, AnActivationWritesOverNoGradientThatOthersSee) {
+  const Variable x = leaf(floats({-1, 2}));
+  const Variable other = leaf(floats({0, 0}));
+  const Variable h = F::relu(x);
+  // The sum hands one array to both of its inputs.
+  F::sum((h + F::identity(other)) * floats({3, 5})).backward({.retain_grad = true});
+  EXPECT_EQ(values(x.grad()), (Values{0, 5}));
+  EXPECT_EQ(values(h.grad()), (Values{3, 5}));
+  EXPECT_EQ(values(other.grad()), (Values{3, 5}));
+  const Array seed = floats({7, 11});
+  EXPECT_EQ(values(grad({F::relu(x)}, {x}, {.grad_outputs = {seed}})[0]), (Values{0, 11}));
+  EXPECT_EQ(values(seed), (Values{7, 11}));
+}
+
+TEST(Backward, UnusedPartsOfASplitGetZeros) {
+  const Variable x = leaf(zeros({2, 6}));
+  const std::vector<Variable> parts = F::split_axis(x, {1, 2, 2, 3, 4}, 1);
+  F::sum(parts[3] * 2).backward();
+  EXPECT_EQ(values(x.grad()), (Values{0, 0, 2, 0, 0, 0, 0, 0, 2, 0, 0, 0}));
+}
+
 TEST(Grad, GoesToAnyOrder) {
   const Variable x = leaf(floats({2}));
   Variable y = F::pow(x, 4);

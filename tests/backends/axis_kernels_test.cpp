@@ -36,6 +36,14 @@ std::vector<Values> lines_of(const Variable& x, std::int64_t axis) {
   return lines;
 }
 
+RC_GTEST_PROP(CpuKernels, CountingTheTrueElements, ()) {
+  const Variable mask = Variable(pick_array(pick_shape(), Dtype::int32)) > pick(-9, 1);
+  const std::int64_t axis = pick(0, mask.ndim() - 1);
+  Values counts;
+  for (const Values& line : lines_of(mask, axis)) counts.push_back(std::reduce(line.begin(), line.end()));
+  RC_ASSERT(values(F::sum(mask, {.axis = axis})) == counts);
+}
+
 RC_GTEST_PROP(CpuKernels, SelectionAgreesWithAStableSort, ()) {
   const Array x = pick_array(pick_shape(), *rc::gen::element(Dtype::float32, Dtype::float64, Dtype::int32));
   if (is_floating(x.dtype()) && pick(0, 2) == 0) x.slice(0, {.step = 3}).slice(-1, {.start = 1, .step = 50}).fill(NAN);

@@ -207,6 +207,13 @@ RC_GTEST_PROP(CpuMath, TheInterpreterComputesAnyFormulaInPlace, ()) {
     RC_ASSERT(static_cast<bool>(is_close(values(all[i++]), expected, {0, 0})));
 }
 
+TEST(CpuMath, ASingleInstructionGetsItsArgumentsInItsOwnOrder) {
+  const ElementwiseKernel kernel(
+      "choice", [](const Expr& a, const Expr& /*unused*/, const Expr& b) { return where(b < 2, 7, a); });
+  EXPECT_EQ(values(kernel(floats({10, 20, 30}), floats({0, 0}, {2, 1}), floats({1, 2, 3}))),
+            (Values{7, 20, 30, 7, 20, 30}));
+}
+
 TEST(CpuMath, AScheduleMergesStepsAndReusesSlots) {
   const auto relu6 = [](const Expr& x) { return where(x <= 0, 0, where(x >= 6, 6, x)); };
   EXPECT_EQ(detail::trace("relu6", relu6).schedule().instructions.size(), 1U);

@@ -7,6 +7,7 @@
 #include "functions/common.hpp"
 #include "functions/elementwise.hpp"
 #include "functions/fused.hpp"
+#include "kernels/layers/products.hpp"
 
 namespace catena::functions {
 Variable products_by_parts(const Variable& x, bool only_last);

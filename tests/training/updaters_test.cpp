@@ -5,11 +5,13 @@
 namespace catena::tests {
 namespace {
 
+// The two sum in different orders, so float64 keeps their rounding far below any real difference.
 TEST(Accumulation, EqualsOneLargeBatchAlsoWithAShortLastOne) {
-  const TupleDataset data(features(10), classes(10));
+  const TupleDataset data(features(10).astype(Dtype::float64), classes(10));
   const auto train = [&](int batch_size, int accumulate) {
     random::seed(1);
     L::Classifier model(L::Linear(3));
+    model.to(Dtype::float64);
     optimizers::MomentumSGD optimizer(model, {.lr = 0.5});
     optimizer.loss_scaling({.scale = 64});
     Trainer trainer(StandardUpdater(SerialIterator(data, batch_size, {.repeat = false}), optimizer, model,
@@ -22,7 +24,7 @@ TEST(Accumulation, EqualsOneLargeBatchAlsoWithAShortLastOne) {
     result.push_back(static_cast<double>(optimizer.epoch()));
     return result;
   };
-  EXPECT_TRUE(is_close(train(3, 2), train(6, 1)));
+  EXPECT_TRUE(is_close(train(3, 2), train(6, 1), 1e-12));
   EXPECT_FALSE(is_close(train(3, 1), train(6, 1)));
   EXPECT_ERROR(ValueError, train(3, 0), "accumulate is 0");
 }

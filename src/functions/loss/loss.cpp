@@ -18,6 +18,8 @@ Variable pairwise(const char* name, Lambda formula, const Variable& a, const Var
   return elementwise(name, formula, widened(a), widened(b), numbers...);
 }
 
+Expr huber_slope(E error, E delta) { return where(error < -delta, -delta, where(delta < error, delta, error)); }
+
 Variable squared(const Variable& x) { return x * x; }
 
 Variable squared_distances(const Variable& a, const Variable& b) {
@@ -57,7 +59,9 @@ Variable huber_loss(const Variable& x, const Variable& t, double delta, std::opt
     const Expr error = u - v;
     return where(abs(error) <= d, 0.5 * error * error, d * (abs(error) - 0.5 * d));
   };
-  const Variable losses = pairwise(name, formula, x, t, delta);
+  const WithGradient both{formula, [](E u, E v, E d, E gy) { return huber_slope(u - v, d) * gy; },
+                          [](E u, E v, E d, E gy) { return huber_slope(v - u, d) * gy; }};
+  const Variable losses = pairwise(name, both, x, t, delta);
   return reduce ? reduced_over_all(losses, *reduce, x.dtype()) : as_dtype(sum(losses, {.axis = 1}), x.dtype());
 }
 

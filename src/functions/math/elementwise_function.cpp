@@ -1,6 +1,7 @@
 // Applies formulas to variables and records them in the graph, for `elementwise` and for a user's ElementwiseFunction.
 #include <catena/functions/elementwise_function.hpp>
 
+#include "autograd/gradient_sum.hpp"
 #include "formula/tape.hpp"
 #include "functions/elementwise.hpp"
 
@@ -50,6 +51,13 @@ Array map_floating(Formula formula, const Variable& x) {
   return map(formula, {x.array()});
 }
 
+// Replaces gy by `gradient(retained, gy)` if nothing else can see it, which saves an array and its memory traffic.
+bool try_in_place(Formula gradient, const Array& retained, const Variable& gy) {
+  if (!is_writable(gy) || gy.array().strides() != retained.strides()) return false;
+  map_unchecked(gradient, {&gy.array()}, {retained, gy.array()});
+  return true;
+}
+
 }  // namespace
 
 Variable functions::apply_builtin(const Tape& tape, std::initializer_list<Argument<Variable>> arguments) {
@@ -61,8 +69,8 @@ Variable functions::apply_builtin(const Tape& tape, std::initializer_list<Argume
   return apply_formula(tape, arguments);
 }
 
-const Tape& functions::with_gradient(const Tape& tape, const Tape& gradient) {
-  tape.gradients[0] = &gradient;
+const Tape& functions::with_gradients(const Tape& tape, std::initializer_list<const Tape*> gradients) {
+  for (std::size_t input = 0; const Tape* gradient : gradients) tape.gradients[input++] = gradient;
   return tape;
 }
 
@@ -72,17 +80,23 @@ Variable functions::elementwise(Formula formula, const Variable& x, Formula grad
       .as("formula", &tape)
       .record(map_floating(formula, x), retain_inputs, [&tape, gradient](BackwardContext& c) -> Variable {
         if (is_backprop_enabled()) return apply_builtin(tape.gradient(0), {c.input(0), c.grad_output()});
-        return map(gradient, {c.input(0).array(), c.grad_output().array()});
+        const Variable input = c.input(0);
+        if (try_in_place(gradient, input.array(), c.grad_output())) return c.grad_output();
+        return map(gradient, {input.array(), c.grad_output().array()});
       });
 }
 
-Variable functions::elementwise(Formula formula, const Variable& x, Retain retain, GradientFunction gradient) {
+Variable functions::elementwise(Formula formula, const Variable& x, Retain retain, GradientFunction gradient,
+                                std::optional<Formula> in_place) {
   const char* label =
       AnyFormula(formula).name().data();  // NOLINT(bugprone-suspicious-stringview-data-usage): a literal
   return Operation(label, {&x})
-      .record(map_floating(formula, x), retain, [gradient, from_output = retain.outputs != 0](BackwardContext& c) {
-        return gradient(from_output ? c.output() : c.input(0), c.grad_output());
-      });
+      .record(map_floating(formula, x), retain,
+              [gradient, in_place, from_output = retain.outputs != 0](BackwardContext& c) {
+                const Variable retained = from_output ? c.output() : c.input(0);
+                if (in_place && try_in_place(*in_place, retained.array(), c.grad_output())) return c.grad_output();
+                return gradient(retained, c.grad_output());
+              });
 }
 
 Variable ElementwiseFunction::run(std::initializer_list<Argument> arguments) const {

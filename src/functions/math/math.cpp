@@ -113,7 +113,11 @@ Variable square(const Variable& x) {
 }
 
 Variable rsqrt(const Variable& x) {
-  return elementwise("rsqrt", [](E v) { return 1 / sqrt(v); }, x);
+  const auto gradient = [](E v, E gy) {
+    const Expr y = 1 / sqrt(v);
+    return where(y == 0, 0, gy * -0.5 * y * y * y);
+  };
+  return elementwise("rsqrt", WithGradient{[](E v) { return 1 / sqrt(v); }, gradient}, x);
 }
 
 Variable ceil(const Variable& x) {

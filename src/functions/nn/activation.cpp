@@ -42,7 +42,7 @@ Variable masked(const Variable& mask, const Variable& x) {
               [](BackwardContext& c) { return masked(c.input(1), c.grad_output()); });
 }
 
-Variable relu(const Variable& x) { return elementwise(Formula::relu, x, retain_output, masked); }
+Variable relu(const Variable& x) { return elementwise(Formula::relu, x, retain_output, masked, Formula::relu_grad); }
 
 Variable leaky_relu(const Variable& x, double slope) {
   check_floating("leaky_relu", "x", x.array());
@@ -52,9 +52,11 @@ Variable leaky_relu(const Variable& x, double slope) {
               [slope](BackwardContext& c) { return leaky_relu_grad(c.input(0).detach(), c.grad_output(), slope); });
 }
 
-Variable sigmoid(const Variable& x) { return elementwise(Formula::sigmoid, x, retain_output, sigmoid_grad); }
+Variable sigmoid(const Variable& x) {
+  return elementwise(Formula::sigmoid, x, retain_output, sigmoid_grad, Formula::sigmoid_grad);
+}
 
-Variable tanh(const Variable& x) { return elementwise(Formula::tanh, x, retain_output, tanh_grad); }
+Variable tanh(const Variable& x) { return elementwise(Formula::tanh, x, retain_output, tanh_grad, Formula::tanh_grad); }
 
 Variable softmax_grad(const Variable& y, const Variable& gy, int axis, bool logarithm) {
   if (!records_graph()) {

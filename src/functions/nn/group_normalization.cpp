@@ -24,13 +24,19 @@ struct GroupLayer {
   bool supports(VariableSpan inputs) {
     const Array& x = inputs[0].array();
     if (!x.device().is_host() || x.size() == 0 || product(x.shape(), 2, x.ndim()) < 4) return false;
+    const auto [center, variance] = x.is_contiguous() ? moments(by_group(x), 2) : moments_by_channel(x);
+    if (!has_finite_sum(variance)) return false;
+    const Shape per_channel = reduced_shape(x.shape(), pixel_axes(x), true);
+    mean = for_each_channel(center, per_channel);
+    inverse = for_each_channel(map(Formula::inverse_stddev, {variance, eps}), per_channel);
+    return true;
+  }
+
+  // The mean and the variance of each group, from those of its channels, which suits any layout.
+  ChannelSums moments_by_channel(const Array& x) const {
     const auto [means, variances] = moments(x, pixel_axes(x));
     const auto [center, spread] = moments(by_group(means), 2);
-    const Array variance = map(Formula::multiply_add, {group_sums(variances), 1 / group_size(x), spread});
-    if (!has_finite_sum(variance)) return false;
-    mean = for_each_channel(center, means);
-    inverse = for_each_channel(map(Formula::inverse_stddev, {variance, eps}), means);
-    return true;
+    return {center, map(Formula::multiply_add, {group_sums(variances), 1 / group_size(x), spread})};
   }
 
   Arrays forward(VariableSpan x) const {
@@ -52,7 +58,7 @@ struct GroupLayer {
     const Operand factor = gamma.defined() ? Operand(gamma) : Operand(1.0);
     const double share = static_cast<double>(groups) / static_cast<double>(product(x.shape(), 1, x.ndim()));
     const auto group_mean = [&](const Array& sums, const Operand& weight) {
-      return for_each_channel(group_sums(map(Formula::product_times, {sums, factor, weight})), mean);
+      return for_each_channel(group_sums(map(Formula::product_times, {sums, factor, weight})), mean.shape());
     };
     const Array slope = group_mean(standard, inverse * share);
     return {map(Formula::group_normalization_grad, {x, gy, factor, mean, slope, group_mean(plain, share), inverse}),
@@ -65,8 +71,8 @@ struct GroupLayer {
   // These go between arrays (batch, channels, 1...) and (batch, groups, 1).
   Array by_group(const Array& values) const { return values.reshape({values.shape()[0], groups, -1}); }
   Array group_sums(const Array& values) const { return reduce(Reduction::sum, by_group(values), 2, true); }
-  Array for_each_channel(const Array& values, const Array& like) const {
-    Array result = empty_like(like);
+  Array for_each_channel(const Array& values, const Shape& shape) const {
+    Array result = allocate(shape, values.dtype(), values.device());
     by_group(result).copy_from(values);
     return result;
   }

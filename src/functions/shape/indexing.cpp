@@ -38,6 +38,17 @@ std::int64_t within(std::int64_t offset, std::int64_t rows, std::int64_t columns
   return std::clamp(offset, -rows - 1, columns + 1);
 }
 
+// Whether indices on the host name each position once. One loop is far quicker than the kernels that a device needs.
+bool is_permutation(const Array& indices) {
+  const Array positions = indices.astype(Dtype::int64).contiguous();
+  std::vector<bool> seen(static_cast<std::size_t>(indices.size()));
+  for (const std::int64_t position : positions.span<std::int64_t>()) {
+    if (position < 0 || position >= indices.size() || seen[static_cast<std::size_t>(position)]) return false;
+    seen[static_cast<std::size_t>(position)] = true;
+  }
+  return true;
+}
+
 Array below_diagonal(std::string_view operation, const Variable& x, std::int64_t k, bool strictly) {
   check_min_ndim(operation, "x", x.array(), 2);
   const std::int64_t rows = x.shape()[-2];
@@ -116,6 +127,8 @@ Variable permutate(const Variable& x, const Variable& indices, const PermutateOp
   const std::int64_t size = x.shape()[along];
   check_shape(name, "indices", indices.array(), {size});
   check_same_device(name, "x", x.array(), "indices", indices.array());
+  check_integer(name, "indices", indices.array());
+  if (!options.inv && x.device().is_host() && is_permutation(indices.array())) return take(x, indices, along);
   const Array inverse = full({size}, -1, Dtype::int64, x.device());
   scatter(slice_lookup(name, {size}, 0, indices.array()), inverse, indices.array(), arange(size, {}, x.device()),
           false);

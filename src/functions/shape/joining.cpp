@@ -35,8 +35,11 @@ Variable joined(const char* label, VariableSpan xs, std::int64_t axis) {
   const auto inputs = addresses_of(xs);
   Operation operation(label, inputs);
   operation.as("concat").with<attr::Axis>(along);
-  Array y = first.is_contiguous() ? allocate(shape, first.dtype(), first.device())
-                                  : allocate_in_order(shape, memory_order(first), first.dtype(), first.device());
+  // The result gets the layout of the first input that has one, which a broadcast input has not.
+  const auto found = std::ranges::find_if(xs, [](const Variable& x) { return !x.array().strides().contains(0); });
+  const Array& model = found != xs.end() ? found->array() : first;
+  Array y = model.is_contiguous() ? allocate(shape, first.dtype(), first.device())
+                                  : allocate_in_order(shape, memory_order(model), first.dtype(), first.device());
   for (std::int64_t start = 0; const Variable& x : xs) {
     y.slice(along, {start, start + x.shape()[along]}).copy_from(x.array());
     start += x.shape()[along];
@@ -65,10 +68,12 @@ std::vector<Variable> split(const char* label, const Variable& x, const Ints& si
   const Variables ys =
       operation.record_all(views, retain_nothing, [sizes, axis, device = x.device()](BackwardContext& c) {
         Variables gradients;
-        for (Shape shape = c.input_shape(0); const std::int64_t size : sizes) {
-          shape[axis] = size;
-          const Variable& gy = c.grad_output(gradients.size());
-          gradients.push_back(gy.defined() ? gy : zeros(shape, c.input_dtype(0), device));
+        Shape shape = c.input_shape(0);
+        for (int i = 0; i < sizes.size();) {
+          // Neighbouring parts that have no gradient share one broadcast zero.
+          for (shape[axis] = 0; i < sizes.size() && !c.grad_output(i).defined(); ++i) shape[axis] += sizes[i];
+          if (shape[axis] > 0) gradients.push_back(zeros({}, c.input_dtype(0), device).broadcast_to(shape));
+          if (i < sizes.size()) gradients.push_back(c.grad_output(i++));
         }
         return concat(gradients, axis);
       });

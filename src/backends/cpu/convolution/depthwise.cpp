@@ -65,6 +65,13 @@ void convolve_depthwise_as(const Images<T>& source, const Array& weights, const 
     const std::int64_t image = task / target.height;
     const std::int64_t y = task % target.height;
     const TapRange down(rows, y, source.height);
+    // The tiles read several rows in turns, which the hardware prefetcher follows badly. So they request the rows that
+    // the next task adds.
+    const std::int64_t next =
+        std::max<std::int64_t>(y * rows.stride + (rows.offsets.empty() ? 0 : rows.offsets[-1]) + 1, 0);
+    const std::int64_t coming = std::clamp<std::int64_t>(source.height - next, 0, rows.stride);
+    Prefetcher prefetcher(source.at(image, 0, coming > 0 ? next : 0, 0), coming, source.width * source.column_step,
+                          source.row_step, divide_up(target.width, mr) * filters.strips);
     for (const auto& [x, count, across] : runs) {
       // A pixel whose taps all fall on padding has no segments, and gets only the bias.
       const bool has_taps = down.count > 0 && across.count > 0;
@@ -85,7 +92,8 @@ void convolve_depthwise_as(const Images<T>& source, const Array& weights, const 
            .c_rows = target_pixels.data(),
            .rows = count,
            .columns = target.channels,
-           .bias = bias});
+           .bias = bias,
+           .prefetcher = &prefetcher});
     }
   });
 }

@@ -37,7 +37,13 @@ class Interpreter {
     for (std::int64_t start = 0; start < count_; start += block_) {
       const std::int64_t size = std::min(block_, count_ - start);
       if (schedule_.outputs > 1) set_inputs_aside(start, size);
-      for (const Schedule::Instruction& instruction : schedule_.instructions) {
+      // Only the first and last instructions touch main memory, which would lie idle during the others. So each one
+      // requests a share of the next block.
+      const std::int64_t end = std::min(count_, start + 2 * block_);
+      const std::int64_t share = round_up(divide_up(block_, std::ssize(schedule_.instructions)), width);
+      for (std::int64_t next = start + block_; const Schedule::Instruction& instruction : schedule_.instructions) {
+        prefetch(next, std::min(next + share, end));
+        next += share;
         if (value(instruction.operands[0]).mask != 0) execute(instruction, start, size);
       }
     }
@@ -86,6 +92,13 @@ class Interpreter {
       if (std::ranges::find(outputs, given) == outputs.end()) continue;
       value(outputs.size() + input) = {slot(schedule_.slots + input), -1, 0};
       std::copy_n(given + start, size, slot(schedule_.slots + input));
+    }
+  }
+
+  void prefetch(std::int64_t first, std::int64_t last) const {
+    for (std::size_t i = 0; i < schedule_.outputs + schedule_.inputs; ++i) {
+      for (std::int64_t at = first; operands_.masks[i] != 0 && at < last; at += width)
+        __builtin_prefetch(operands_.data[i] + at, 0, 2);
     }
   }
 

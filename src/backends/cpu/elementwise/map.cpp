@@ -185,25 +185,37 @@ class Map {
       has_gaps = has_gaps || (loop.row_step(i) != loop.columns() && loop.row_step(i) != 0);
     }
     const std::int64_t fewest_vectors = has_gaps ? 4 : 16;
-    const bool is_one_kernel = formula_.is_builtin() || formula_.tape().schedule().instructions.size() == 1;
-    return loop.columns() >= fewest_vectors * width * (is_one_kernel ? 1 : 4);
+    return loop.columns() >= fewest_vectors * width * (formula_.is_builtin() ? 1 : 4);
   }
 
   void run_row_by_row(const Patch* patches, std::int64_t rows, std::int64_t columns) const {
-    alignas(widest_vector) T repeated[max_operands][width];
+    alignas(widest_vector) T repeated[max_operands][2][width];
     MapOperands<T> operands;
-    for (std::int64_t row = 0; row < rows; ++row) {
-      const Patch* patch = patches;
-      for (std::size_t slot = 0; slot < operands_; ++slot) {
-        operands.masks[slot] = masks_[slot] & -patch->column_step;
-        operands.data[slot] = constants_[slot];
-        if (masks_[slot] == 0) continue;
-        operands.data[slot] = reinterpret_cast<T*>(patch->data) + row * patch->row_step;
-        if (patch->column_step == 0)
-          std::fill_n(repeated[slot], width, *std::exchange(operands.data[slot], repeated[slot]));
-        if (patch + 1 < patches + array_count_) ++patch;
+    std::int64_t row_steps[max_operands] = {};
+    SmallVector<std::pair<std::size_t, const Patch*>, max_operands> per_row;  // the operands with a value for each row
+    for (std::size_t slot = 0; slot < operands_; ++slot) {
+      operands.masks[slot] = 0;
+      operands.data[slot] = constants_[slot];
+      if (masks_[slot] == 0) continue;
+      const Patch& patch = *patches++;
+      if (patch.column_step == 0) {
+        per_row.push_back({slot, &patch});
+      } else {
+        operands.masks[slot] = -1;
+        operands.data[slot] = reinterpret_cast<T*>(patch.data);
+        row_steps[slot] = patch.row_step;
       }
+    }
+    // Their vectors are filled a row ahead. A load right behind the narrower stores would wait for all earlier stores.
+    for (std::int64_t row = -1; row < rows; ++row) {
+      for (const auto& [slot, patch] : per_row) {
+        const T next = reinterpret_cast<const T*>(patch->data)[std::min(row + 1, rows - 1) * patch->row_step];
+        std::fill_n(repeated[slot][(row + 1) % 2], width, next);
+        operands.data[slot] = repeated[slot][row & 1];
+      }
+      if (row < 0) continue;
       run_operands(operands, columns);
+      for (std::size_t slot = 0; slot < operands_; ++slot) operands.data[slot] += row_steps[slot];
     }
   }
 
@@ -264,8 +276,8 @@ class Map {
   }
 
   void run_operands(const MapOperands<T>& operands, std::int64_t count) const {
-    if (formula_.is_builtin()) {
-      run_kernel(map_kernel<T>(formula_.builtin()), operands, outputs_, operands_, count);
+    if (kernel_ != nullptr) {
+      run_kernel(kernel_, operands, outputs_, operands_, count);
     } else if constexpr (std::is_floating_point_v<T>) {
       const auto kernel = [this](const MapOperands<T>& all, std::int64_t size) {
         interpret(formula_.tape().schedule(), all, size);
@@ -278,6 +290,7 @@ class Map {
   std::array<std::int64_t, max_operands> masks_;
   std::array<const Array*, max_operands> arrays_;  // the operands that are not constant, outputs first
   AnyFormula formula_;
+  MapKernel<T> kernel_ = formula_.is_builtin() ? map_kernel<T>(formula_.builtin()) : nullptr;
   std::size_t outputs_;
   std::size_t operands_;
   std::size_t array_count_ = 0;
@@ -295,9 +308,29 @@ bool can_compute_in(std::span<const Array* const> outputs, std::span<const Opera
   return std::ranges::all_of(inputs, holds) && std::ranges::all_of(outputs, [&](const Array* y) { return holds(*y); });
 }
 
+// A traced formula that is a single instruction needs no interpreter. This returns the arguments of that instruction,
+// or none for any other formula. An array that occurs twice rules it out too, as it might be converted twice.
+SmallVector<Operand, max_operands> sole_arguments(const Schedule& schedule, std::span<const Operand> inputs) {
+  SmallVector<Operand, max_operands> arguments;
+  if (schedule.instructions.size() != 1) return arguments;
+  const std::span values = std::span(schedule.instructions[0].operands).subspan(1);
+  for (const std::size_t value : values) {
+    const std::size_t input = value - schedule.outputs;
+    arguments.push_back(input < schedule.inputs ? inputs[input] : Operand(schedule.constants[input - schedule.inputs]));
+    if (arguments.back().array != nullptr && std::ranges::count(values, value) > 1) return {};
+  }
+  return arguments;
+}
+
 [[gnu::noinline]] void map_general(AnyFormula formula, std::span<const Array* const> outputs,
                                    std::span<const Operand> inputs) {
   const Dtype dtype = compute_dtype(formula, outputs, inputs);
+  const auto arguments =
+      formula.is_builtin() ? SmallVector<Operand, max_operands>() : sole_arguments(formula.tape().schedule(), inputs);
+  if (!arguments.empty()) {
+    formula = formula.tape().schedule().instructions[0].formula;
+    inputs = {arguments.begin(), arguments.end()};
+  }
   std::optional<FloatMode> mode;
   if (formula.domain() == Domain::decaying) mode.emplace(FloatMode::flushing_denormals());
 

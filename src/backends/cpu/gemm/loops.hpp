@@ -83,6 +83,9 @@ struct Gemm {
   // The rows of A in one call of the micro-kernel: eight tiles. They size the offset tables and the buffer for A.
   static constexpr std::int64_t rows_per_call = 8 * mr;
 
+  // From one tile of the packed A to the next.
+  std::int64_t tile_step() const { return padded_step(mr * plan.kc); }
+
   void add_bias(const GemmBlock& block) const {
     for (std::int64_t row = block.row; bias != nullptr && row < block.row + block.rows; ++row) {
       T* const sums = c + row * c_step + block.column;
@@ -142,18 +145,18 @@ struct Gemm {
     const bool packs_b = plan.strategy == GemmStrategy::packed && cached_b == nullptr;
     Scratch<T> packed_b(packs_b ? round_up(block.columns, width) * plan.kc : 0);
     const bool packs_a = plan.packs_a && block.columns > width;
-    Scratch<T> packed_a(packs_a ? rows_per_call * plan.kc : 0);
+    Scratch<T> packed_a(packs_a ? rows_per_call / mr * tile_step() : 0);
     std::int64_t a_rows[rows_per_call];
     std::int64_t c_rows[rows_per_call];
     for (std::int64_t i = 0; i < std::min(rows_per_call, block.rows); ++i) {
-      a_rows[i] = i * a.row_step;
+      a_rows[i] = packs_a ? i / mr * tile_step() + i % mr : i * a.row_step;
       c_rows[i] = i * c_step;
     }
 
     for (std::int64_t k = 0; k < plan.k; k += plan.kc) {
       PanelProduct<T> panel{.a = packed_a.data(),
                             .a_rows = a_rows,
-                            .a_step = packs_a ? rows_per_call : a.column_step,
+                            .a_step = packs_a ? mr : a.column_step,
                             .depth = std::min(plan.kc, plan.k - k),
                             .b = packed_b.data(),
                             .b_step = width,
@@ -178,8 +181,8 @@ struct Gemm {
     }
   }
 
-  // The loop over M, for one panel of B. Unless `packed_a` is null, A is transposed, and the part of each
-  // column that a call needs is first copied there, so that the columns lie close together.
+  // The loop over M, for one panel of B. Unless `packed_a` is null, A is transposed, and the rows of each
+  // call are first packed there, so that a tile's part of them fits in the L1 cache.
   void loop_over_rows(PanelProduct<T>& panel, const GemmBlock& block, std::int64_t k, T* packed_a,
                       Prefetcher* next_b) const {
     for (std::int64_t row = block.row, end = row + block.rows; row < end; row += rows_per_call) {
@@ -188,7 +191,7 @@ struct Gemm {
       panel.prefetcher = next_b;
       std::optional<Prefetcher> next_a;
       if (packed_a != nullptr) {
-        kernels.copy_rows(a.at(row, k), a.column_step, panel.depth, panel.rows, packed_a, rows_per_call);
+        kernels.pack_tiles(a.at(row, k), a.column_step, panel.depth, panel.rows, packed_a, tile_step());
         // A call has one prefetcher. It fetches the next rows of A, except in the last calls, which fetch B.
         if (end - row > (next_b != nullptr ? 2 : 1) * rows_per_call) {
           panel.prefetcher = &next_a.emplace(a.at(row + rows_per_call, k), panel.depth, rows_per_call, a.column_step,

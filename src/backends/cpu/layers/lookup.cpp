@@ -42,7 +42,9 @@ class LookupWalk {
     const std::int64_t width = strip_width();
     const std::int64_t count = lookup_.count;
     const std::int64_t strips = divide_up(lookup_.inner, width);
-    parallel_for(lookup_.outer * strips * count, row_cost(width), [&](std::int64_t first, std::int64_t last) {
+    constexpr std::int64_t walk_cost = 64;  // for each call of `walk`, which starts with a cache miss
+    const std::int64_t cost = row_cost(width) + walk_cost / std::max<std::int64_t>(count, 1);
+    parallel_for(lookup_.outer * strips * count, cost, [&](std::int64_t first, std::int64_t last) {
       std::int64_t block = first / count;
       for (std::int64_t row = first - block * count; first < last; ++block, row = 0) {
         const std::int64_t rows = std::min(count - row, last - first);

@@ -31,29 +31,29 @@ class PaddedRows {
 
   // Calls `move(padded offset, input offset, length)` for the interior and for each border pixel of some rows.
   template <class Move>
-  void for_each(std::int64_t first, std::int64_t last, const Move& move) const {
+  void for_each(std::int64_t first, std::int64_t last, const Move move) const {
     const std::int64_t pixel = pixel_;
     const std::int64_t interior = across_->size * pixel;
-    SmallVector<std::int64_t, 8> position;
-    position.resize(axes_.size());
-    for (std::int64_t axis = axes_.size() - 1, rest = first; rest > 0; rest /= axes_[axis--]->padded_size())
-      position[axis] = rest % axes_[axis]->padded_size();
-    for (std::int64_t row = first, at = first * row_size(); row < last; ++row) {
-      std::int64_t source = 0;
-      for (int axis = 0; axis < axes_.size(); ++axis)
-        source = source * axes_[axis]->size + axes_[axis]->source(position[axis]);
-      const auto move_border = [&](const Ints& sources) {
-        for (const std::int64_t column : sources) {
-          pixel == 1 ? move(at, source * interior + column, std::integral_constant<std::int64_t, 1>())
-                     : move(at, source * interior + column * pixel, pixel);
-          at += pixel;
-        }
-      };
-      move_border(across_->before);
-      move(std::exchange(at, at + interior), source * interior, interior);
-      move_border(across_->after);
-      for (int axis = axes_.size() - 1; axis >= 0 && ++position[axis] == axes_[axis]->padded_size(); --axis)
-        position[axis] = 0;
+    const std::span<const std::int64_t> before(across_->before.begin(), across_->before.end());
+    const std::span<const std::int64_t> after(across_->after.begin(), across_->after.end());
+    const CopiedBorders::Axis single{.size = 1};
+    const CopiedBorders::Axis& down = axes_.empty() ? single : *axes_.back();
+    const std::int64_t height = down.padded_size();
+    for (std::int64_t row = first, at = first * row_size(); row < last;) {
+      const std::int64_t top = source_image(row / height) * down.size;
+      for (std::int64_t line = row % height; line < height && row < last; ++line, ++row) {
+        const std::int64_t source = (top + down.source(line)) * interior;
+        const auto move_border = [&](std::span<const std::int64_t> columns) {
+          for (const std::int64_t column : columns) {
+            pixel == 1 ? move(at, source + column, std::integral_constant<std::int64_t, 1>())
+                       : move(at, source + column * pixel, pixel);
+            at += pixel;
+          }
+        };
+        move_border(before);
+        move(std::exchange(at, at + interior), source, interior);
+        move_border(after);
+      }
     }
   }
 
@@ -62,6 +62,16 @@ class PaddedRows {
   std::int64_t plane_rows = 1;
 
  private:
+  // An image is the rows along the last of `axes_`. Returns the number of the input's image that this one copies.
+  std::int64_t source_image(std::int64_t image) const {
+    std::int64_t source = 0;
+    for (std::int64_t axis = axes_.size() - 2, step = 1; axis >= 0; step *= axes_[axis--]->size) {
+      source += axes_[axis]->source(image % axes_[axis]->padded_size()) * step;
+      image /= axes_[axis]->padded_size();
+    }
+    return source;
+  }
+
   SmallVector<const CopiedBorders::Axis*, 8> axes_;  // those outside a row
   const CopiedBorders::Axis* across_;
   std::int64_t pixel_ = 1;

@@ -50,6 +50,20 @@ void reduce_block(Fold fold, bool per_column, const T* x, const Rows& block, T* 
   }
 }
 
+// Sums a block of bools in narrow counters, of which a vector holds many.
+void count_true(bool per_column, const std::uint8_t* x, const Rows block, std::int64_t* out) {
+  static_assert(max_summed_width < 1 << 16 && max_summed_rows < 1 << 16);
+  if (!per_column) {
+    for (std::int64_t row = 0; row < block.rows; ++row, x += block.step)
+      out[row] = std::accumulate(x, x + block.width, std::uint16_t{0}, std::plus<std::uint16_t>());
+    return;
+  }
+  std::uint16_t counts[max_task_columns] = {};
+  for (std::int64_t row = 0; row < block.rows; ++row, x += block.step)
+    std::transform(x, x + block.width, counts, counts, std::plus<std::uint16_t>());
+  std::copy_n(counts, block.width, out);
+}
+
 // The elements to reduce. If they have a narrower dtype than T, each block is converted on its way to the kernel.
 template <class T>
 struct Terms {
@@ -60,6 +74,12 @@ struct Terms {
     if (dtype == dtype_of<T>) {
       reduce_block(fold, per_column, reinterpret_cast<const T*>(data) + offset, block, out);
       return;
+    }
+    if constexpr (std::is_integral_v<T>) {
+      if (dtype == Dtype::bool_ && fold == Fold::sum) {
+        count_true(per_column, reinterpret_cast<const std::uint8_t*>(data) + offset, block, out);
+        return;
+      }
     }
     Scratch<T> wide(block.rows * block.width);
     converter(dtype, dtype_of<T>)({data + offset * itemsize(dtype), block.step, 1},

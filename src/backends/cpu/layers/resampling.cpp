@@ -28,19 +28,27 @@ AxisWeights combined_weights(const AxisWeights& outer, const AxisWeights& inner)
   return both;
 }
 
+bool is_identity(const AxisWeights& axis) {
+  for (std::int64_t i = 0; i < axis.outputs(); ++i) {
+    if (axis.starts[i + 1] != i + 1 || axis.sources[i] != i || axis.weights[i] != 1) return false;
+  }
+  return axis.outputs() == axis.inputs;
+}
+
 template <class T>
 class Resampler {
  public:
-  Resampler(const Resampling& resampling, const Array& x, std::int64_t channels, const Array& y)
-      : across_(resampling.axes.back()),
-        divisor_(static_cast<T>(resampling.divisor)),
+  Resampler(std::span<const AxisWeights> axes, double divisor, const Array& x, std::int64_t channels, const Array& y)
+      : across_(axes.back()),
+        divisor_(static_cast<T>(divisor)),
         x_(host_pointer<const T>(x)),
         y_(host_pointer<T>(y)),
         channels_(channels),
         rows_(y.size() / (across_.outputs() * channels)),
-        group_(channels >= 8 ? 1 : std::min<std::int64_t>(rows_, channels == 1 ? 32 : 16)) {
-    for (const AxisWeights& axis : std::span(resampling.axes).first(resampling.axes.size() - 1))
-      down_ = &axis == resampling.axes.data() ? axis : combined_weights(down_, axis);
+        group_(channels >= 8 ? 1 : std::min<std::int64_t>(rows_, channels == 1 ? 32 : 16)),
+        has_first_pass_(axes.size() > 1) {
+    for (const AxisWeights& axis : axes.first(axes.size() - 1))
+      down_ = &axis == axes.data() ? axis : combined_weights(down_, axis);
     // A block of columns keeps the buffers in the cache.
     const std::int64_t shrinking = divide_up(across_.inputs, across_.outputs());
     width_ = even_block(across_.outputs(), std::max<std::int64_t>(4096 / (group_ * channels * shrinking), 4));
@@ -93,7 +101,8 @@ class Resampler {
     WeightedSums<T> sums{outputs,          starts,           sources, across_.weights.begin(), nullptr, origin,
                          rows * channels_, rows * channels_, divisor_};
     std::int64_t image = row / down_.outputs();
-    for (std::int64_t i = 0, within = row - image * down_.outputs(); i < rows; ++i) {
+    const bool reads_in_place = !has_first_pass_ && rows > 1;
+    for (std::int64_t i = 0, within = row - image * down_.outputs(); !reads_in_place && i < rows; ++i) {
       sums.x = sum_rows(image, within, origin, pixels, rows == 1, memory.data() + i * length);
       if (++within == down_.outputs()) std::tie(image, within) = std::pair(image + 1, 0);
     }
@@ -103,7 +112,9 @@ class Resampler {
     }
     T* const in_lanes = memory.data() + rows * length;
     T* const results = in_lanes + rows * length;
-    gemm_kernels<T>().transpose(memory.data(), length, in_lanes, rows, rows, length);
+    const T* const source = reads_in_place ? x_ + (row * across_.inputs + origin) * channels_ : memory.data();
+    gemm_kernels<T>().transpose(source, reads_in_place ? across_.inputs * channels_ : length, in_lanes, rows, rows,
+                                length);
     sums.x = in_lanes;
     kernels_.sum_pixels(sums, results);
     gemm_kernels<T>().transpose(results, rows, target, target_step, outputs * channels_, rows);
@@ -118,6 +129,7 @@ class Resampler {
   std::int64_t channels_;  // the contiguous elements of a pixel; planes count as images of one channel
   std::int64_t rows_;      // in all output images together
   std::int64_t group_;     // the rows in a block
+  bool has_first_pass_;    // otherwise each output row draws on the input row of its own number
   std::int64_t width_;     // the output pixels in a row of a block
   // For each block of columns: the first input pixel that it reads, and how many.
   SmallVector<std::pair<std::int64_t, std::int64_t>, 4> spans_;
@@ -130,8 +142,13 @@ Array resample_images(const Resampling& resampling, const Array& given) {
   Shape shape = part(x.shape(), 0, 2);
   for (const AxisWeights& axis : resampling.axes) shape.push_back(axis.outputs());
   Array y = allocate_in_order(shape, order, x.dtype(), x.device());
-  with_real_type(x.dtype(),
-                 [&]<class T>(T /*type*/) { Resampler<T>(resampling, x, has_channels_last ? shape[1] : 1, y).run(); });
+  // Axes that stay as they are count as further images at the front, and as further channels at the back.
+  std::span<const AxisWeights> axes = resampling.axes;
+  std::int64_t channels = has_channels_last ? shape[1] : 1;
+  while (axes.size() > 1 && is_identity(axes.front())) axes = axes.subspan(1);
+  for (; axes.size() > 1 && is_identity(axes.back()); axes = axes.first(axes.size() - 1))
+    channels *= axes.back().inputs;
+  with_real_type(x.dtype(), [&]<class T>(T /*type*/) { Resampler<T>(axes, resampling.divisor, x, channels, y).run(); });
   return y;
 }
 

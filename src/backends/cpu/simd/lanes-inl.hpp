@@ -59,14 +59,19 @@ HWY_INLINE typename Lanes<T>::Mask isnan(Lanes<T> x) {
   return {hn::IsNaN(x.raw)};
 }
 
+/// Whether `hn::Max` and `hn::Min` return their second argument if the two are equal or either is NaN, as x86 does.
+inline constexpr bool extremes_prefer_second = HWY_TARGET <= HWY_SSE4;
+
 /// `maximum` and `minimum` return NaN if either argument is NaN.
 template <class T>
 HWY_INLINE Lanes<T> maximum(Lanes<T> a, Lanes<T> b) {
+  if constexpr (extremes_prefer_second) return where<T>(isnan(b), b, hn::Max(b.raw, a.raw));
   return where((a < b) | isnan(b), b, a);
 }
 
 template <class T>
 HWY_INLINE Lanes<T> minimum(Lanes<T> a, Lanes<T> b) {
+  if constexpr (extremes_prefer_second) return where<T>(isnan(b), b, hn::Min(b.raw, a.raw));
   return where((b < a) | isnan(b), b, a);
 }
 
@@ -148,7 +153,8 @@ struct Exponential {
     return Vector<float>{_mm512_scalef_ps((one + excess).raw.raw, whole.raw.raw)};
 #else
     const Bits half = hn::ShiftLeft<fraction_bits>(hn::ShiftRight<1>(power));
-    return scaled(one + excess, half) * scaled(one, hn::Sub(hn::ShiftLeft<fraction_bits>(power), half));
+    const Lanes<float> factor = scaled(one, half);
+    return fma(factor, excess, factor) * scaled(one, hn::Sub(hn::ShiftLeft<fraction_bits>(power), half));
 #endif
   }
 
@@ -167,13 +173,11 @@ struct Exponential {
 template <class T>
 HWY_INLINE Lanes<T> exp(Lanes<T> x) {
   // The bounds lie just beyond where the result underflows to zero and overflows to infinity.
-  if constexpr (sizeof(T) == 4) {
-#if HWY_TARGET <= HWY_AVX3
-    // x86 returns the second argument of a minimum or maximum if either is NaN, and every later step passes NaN on.
+  if constexpr (sizeof(T) == 4 && extremes_prefer_second) {
+    // NaN passes the bounds and every later step.
     return Exponential(hn::Min(splat(89.0F), hn::Max(splat(-105.0F), x.raw))).value();
-#else
+  } else if constexpr (sizeof(T) == 4) {
     return where(isnan(x), x, Exponential(clamp(x, -105, 89)).value());
-#endif
   } else {
     return where(isnan(x), x, Lanes<T>(hn::Exp(Tag<T>(), clamp(x, -746, 710).raw)));
   }
@@ -220,7 +224,13 @@ struct Logarithm {
     Lanes<T> sum = rest;
     if (log_of_e != 1) sum = fma(fraction, trailing(log_of_e), sum * Lanes<T>(static_cast<double>(log_of_e)));
     if (log_of_2 != 1) sum = fma(exponent, trailing(log_of_2), sum);
-    sum = fma(exponent, Lanes<T>(leading(log_of_2)), fma(fraction, Lanes<T>(leading(log_of_e)), sum));
+    Lanes<T> high = fraction;
+    if (!HWY_NATIVE_FMA && log_of_e != 1) {
+      // Without a fused multiply-add, only the product of a shortened fraction is exact.
+      high = hn::And(fraction.raw, hn::BitCast(Tag<T>(), splat<Word>(~Word{0} << 13U)));
+      sum = fma(fraction - high, Lanes<T>(leading(log_of_e)), sum);
+    }
+    sum = fma(exponent, Lanes<T>(leading(log_of_2)), fma(high, Lanes<T>(leading(log_of_e)), sum));
 
     const Lanes<T> zero(0);
     const Lanes<T> infinity(HUGE_VAL);

@@ -1,6 +1,5 @@
 // The map kernels for integers and bools: the formulas whose domain is `numbers`, computed on integers that wrap
 // around. They are plain loops, which the compiler vectorizes for each instruction set.
-#include <cstring>
 #include <utility>
 
 #include "backends/cpu/simd/elementwise/map_kernels.hpp"
@@ -13,11 +12,13 @@ HWY_BEFORE_NAMESPACE();
 namespace catena::cpu::HWY_NAMESPACE {
 namespace {
 
-template <class Signed>
-struct Integer {
-  using Bits = std::make_unsigned_t<Signed>;
+namespace hn = hwy::HWY_NAMESPACE;
 
-  HWY_INLINE explicit Integer(std::integral auto number) : value(static_cast<Signed>(number)) {}
+template <class Value>
+struct Integer {
+  using Bits = std::make_unsigned_t<Value>;
+
+  HWY_INLINE explicit Integer(std::integral auto number) : value(static_cast<Value>(number)) {}
   HWY_INLINE Bits bits() const { return static_cast<Bits>(value); }
 
   HWY_INLINE Integer operator-() const { return Integer(0 - bits()); }
@@ -27,12 +28,12 @@ struct Integer {
   HWY_INLINE bool operator==(Integer other) const { return value == other.value; }
   HWY_INLINE bool operator<(Integer other) const { return value < other.value; }
 
-  Signed value;
+  Value value;
 };
 
-template <class Signed>
-HWY_INLINE Integer<Signed> where(bool condition, Integer<Signed> yes, Integer<Signed> no) {
-  return Integer<Signed>(condition ? yes.value : no.value);
+template <class Value>
+HWY_INLINE Integer<Value> where(bool condition, Integer<Value> yes, Integer<Value> no) {
+  return Integer<Value>(condition ? yes.value : no.value);
 }
 
 #define CATENA_DEFINE_floats(...)
@@ -46,26 +47,25 @@ HWY_INLINE Integer<Signed> where(bool condition, Integer<Signed> yes, Integer<Si
 
 // A bool is computed as a byte, and any result but 0 is stored as 1.
 template <class T>
-using Signed = std::conditional_t<std::is_same_v<T, bool>, std::int8_t, T>;
+using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 
 template <class T, auto Apply, std::size_t... Input>
 HWY_INLINE void loop(const MapOperands<T>& operands, std::int64_t count, std::index_sequence<Input...> /*inputs*/) {
-  using S = Signed<T>;
-  constexpr std::int64_t width = widest_vector / std::int64_t{sizeof(T)};
-  T* const output = operands.data[0];
-  const T* const inputs[] = {operands.data[1 + Input]...};
+  using S = Stored<T>;
+  const hn::ScalableTag<S> d;
+  constexpr std::int64_t width = hn::MaxLanes(d);
+  S* const output = reinterpret_cast<S*>(operands.data[0]);
+  const S* const inputs[] = {reinterpret_cast<const S*>(operands.data[1 + Input])...};
   const std::int64_t masks[] = {operands.masks[1 + Input]...};
   for (std::int64_t i = 0; i < count; i += width) {
-    // Local copies show the compiler that the operands do not overlap.
-    S arguments[sizeof...(Input)][width];
+    // A local vector shows the compiler that no store changes an input.
     S values[width];
-    (std::memcpy(arguments[Input], inputs[Input] + (i & masks[Input]), widest_vector), ...);
 #pragma GCC unroll 1
     for (std::int64_t j = 0; j < width; ++j) {
-      const S value = Apply(Integer<S>(arguments[Input][j])...).value;
+      const S value = Apply(Integer<S>(inputs[Input][(i & masks[Input]) + j])...).value;
       values[j] = std::is_same_v<T, bool> ? static_cast<S>(value != 0) : value;
     }
-    std::memcpy(output + i, values, widest_vector);
+    hn::StoreU(hn::LoadU(d, values), d, output + i);
   }
 }
 
@@ -78,7 +78,7 @@ template <class T>
 constexpr MapKernel<T> kernels[] = {
 #define CATENA_LIST_floats(name) nullptr,
 #define CATENA_LIST_decaying(name) nullptr,
-#define CATENA_LIST_numbers(name) kernel<T, name##_formula<Integer<Signed<T>>>>,
+#define CATENA_LIST_numbers(name) kernel<T, name##_formula<Integer<Stored<T>>>>,
 #define CATENA_FORMULA(name, domain, ...) CATENA_LIST_##domain(name)
 #include "formula/formulas.inc"
 #undef CATENA_FORMULA

@@ -138,9 +138,11 @@ class RowsOfA {
       for (std::int64_t k = 0; k < left; ++k, b += width)
         tile.rank1_update(b, [&](int r, int /*v*/) HWY_ATTR { return splat(a_[r][k]); });
     } else if constexpr (Mode == Addressing::adjacent_rows) {
-#pragma GCC unroll 2
-      for (const T* a = a_[0] + at; left > 0; --left, a = opaque(a + a_step), b = opaque(b + b_step))
+#pragma GCC unroll 4
+      for (const T* a = a_[0] + at; left > 0; --left, a = opaque(a + a_step), b = opaque(b + b_step)) {
+        __builtin_prefetch(b + 8 * Vectors * lanes<T>);
         tile.rank1_update(b, [&](int r, int /*v*/) HWY_ATTR { return splat(a[r]); });
+      }
     } else {
       for (const T* const end = b + left * b_step; b != end; at += a_step, b += b_step) {
         tile.rank1_update(b, [&](int r, int v) HWY_ATTR {
@@ -245,6 +247,7 @@ constexpr GemmKernels<T> gemm_kernels_table{.cpu = {lanes<T>, nr_vectors* lanes<
                                             .gemv_dot = gemv_dot<T>,
                                             .gemv_axpy = gemv_axpy<T>,
                                             .pack_strips = pack_strips<T>,
+                                            .pack_tiles = pack_tiles<T>,
                                             .copy_rows = copy_rows<T>,
                                             .transpose = transpose<T>};
 CATENA_TARGET_TABLES(gemm_kernels)

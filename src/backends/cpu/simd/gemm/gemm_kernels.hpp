@@ -145,6 +145,10 @@ struct GemmKernels {
   /// last strip is padded with zeros. `width` must be a multiple of the lanes and at most NR.
   void (*pack_strips)(const T* source, std::int64_t source_step, std::int64_t rows, std::int64_t columns, T* target,
                       std::int64_t width, std::int64_t strip_step);
+  /// Packs a transposed A, so that each tile reads contiguous memory: target[j / MR * tile_step + i * MR + j % MR] =
+  /// source[i][j].
+  void (*pack_tiles)(const T* source, std::int64_t source_step, std::int64_t rows, std::int64_t columns, T* target,
+                     std::int64_t tile_step);
   /// Copies a matrix with short contiguous rows.
   void (*copy_rows)(const T* source, std::int64_t source_step, std::int64_t rows, std::int64_t columns, T* target,
                     std::int64_t target_step);

@@ -1,6 +1,7 @@
 // Packing: copying a matrix into the order in which the micro-kernel reads it. gemm_kernels.hpp has the contracts. Only
 // gemm_kernels.cpp includes this file, once for each instruction set, so it has no include guard.
 #include <algorithm>
+#include <cstring>
 
 #include "backends/cpu/simd/gemm/gemm_kernels.hpp"
 #include "backends/cpu/simd/vector-inl.hpp"
@@ -41,6 +42,17 @@ void pack_strips(const T* source, std::int64_t source_step, std::int64_t rows, s
           store(i < left ? load(from + i, left - i) : splat(T{0}), strip + r * width + i);
       }
     }
+  }
+}
+
+template <class T>
+void pack_tiles(const T* source, std::int64_t source_step, std::int64_t rows, std::int64_t columns, T* target,
+                std::int64_t tile_step) {
+  const std::int64_t whole = columns / mr;
+  for (std::int64_t row = 0; row < rows; ++row, source += source_step, target += mr) {
+    for (std::int64_t tile = 0; tile < whole; ++tile)
+      std::memcpy(target + tile * tile_step, source + tile * mr, mr * sizeof(T));
+    for (std::int64_t i = whole * mr; i < columns; ++i) target[whole * (tile_step - mr) + i] = source[i];
   }
 }
 

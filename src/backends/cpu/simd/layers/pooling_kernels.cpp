@@ -146,6 +146,13 @@ void sum_pixels(const WeightedSums<T>& given, T* y) {
       std::fill_n(y, sums.channels, T{0});
       continue;
     }
+    if (const std::int64_t term = sums.starts[output];
+        sums.starts[output + 1] == term + 1 && sums.weights[term] == 1 && sums.divisor == 1) {
+      const T* const pixel = sums.x + (sums.sources[term] - sums.origin) * sums.step;
+      for_each_vector<T>(sums.channels, [&](std::int64_t c, std::int64_t count)
+                                            HWY_ATTR { store(load(pixel + c, count), y + c, count); });
+      continue;
+    }
     std::int64_t c = 0;
     for (; c + 4 * lanes<T> <= sums.channels; c += 4 * lanes<T>) sum_vectors<4>(sums, output, c, lanes<T>, y);
     for (; c + 2 * lanes<T> <= sums.channels; c += 2 * lanes<T>) sum_vectors<2>(sums, output, c, lanes<T>, y);
