@@ -2,10 +2,10 @@
 # Sourced by the other scripts: Debian's packages that they need, and the function that installs them.
 
 build_packages=(g++ cmake ninja-build ccache libhwy-dev libfmt-dev zlib1g-dev libzip-dev nlohmann-json3-dev libcli11-dev
-  libprotozero-dev libdlpack-dev libjpeg-dev libpng-dev libutf8proc-dev libpcre2-dev)
-# The headers and libraries of the optional back ends and of HDF5, and an OpenCL driver that every machine can run.
-device_packages=(opencl-c-headers libclblast-dev libdnnl-dev pocl-opencl-icd libhdf5-dev)
-mpi_packages=(libopenmpi-dev openmpi-bin)
+  libprotozero-dev libdlpack-dev libjpeg-dev libpng-dev libutf8proc-dev libpcre2-dev libboost-dev)
+# The headers and libraries of the optional back ends, HDF5 and LAPACK, and an OpenCL driver that every machine can run.
+device_packages=(opencl-c-headers libclblast-dev libdnnl-dev pocl-opencl-icd libhdf5-dev libopenblas0)
+mpi_packages=(libopenmpi-dev openmpi-bin iproute2)
 benchmark_packages=(libopenblas-dev)
 data_packages=(dataset-fashion-mnist)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev pkgconf python3)

@@ -8,6 +8,7 @@ find_package(PNG 1.6.31 REQUIRED)
 # Only src/data/csv calls utf8proc, so that a program which reads no CSV file does not link it.
 find_package(Utf8proc REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
+find_path(CATENA_BOOST_DIR boost/math/special_functions/polygamma.hpp REQUIRED)
 find_path(CATENA_PROTOZERO_DIR protozero/pbf_writer.hpp REQUIRED)
 find_path(CATENA_DLPACK_DIR dlpack/dlpack.h REQUIRED)
 
@@ -29,7 +30,7 @@ catena_set_library_properties(catena)
 # brings the CUDA runtime's.
 catena_compile_by_folder(catena
   JOIN "base|platform|array|interfaces|formula|kernels|autograd"
-  SPLIT "backends/[^/]+|data/[^/]+|serializers/formats/hdf5"
+  SPLIT "backends/[^/]+|data/[^/]+|functions/(numeric|variants|vision)|links/variants|serializers/formats/hdf5"
   APART "simd/|nccl")
 # The SIMD kernels are too slow to test without optimization.
 set(simd_sources ${sources})
@@ -44,7 +45,8 @@ target_include_directories(catena
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(catena PRIVATE Threads::Threads hwy::hwy fmt::fmt ZLIB::ZLIB LibZip::LibZip JPEG::JPEG PNG::PNG
                                      Utf8proc::Utf8proc ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-target_include_directories(catena SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES} ${CATENA_PROTOZERO_DIR} ${CATENA_DLPACK_DIR})
+target_include_directories(catena SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES} ${CATENA_BOOST_DIR} ${CATENA_PROTOZERO_DIR}
+                                                 ${CATENA_DLPACK_DIR})
 target_compile_definitions(catena PRIVATE ${CATENA_DEVICE_DEFINITIONS} CATENA_VERSION="${PROJECT_VERSION}")
 
 # Kernels say where they fuse a multiply and an add, so that every compiler gives the same bits.

@@ -81,6 +81,10 @@ struct Input {
       const double drawn = low + (high - low) * 0x1p-32 * static_cast<double>(static_cast<std::uint32_t>(state >> 32U));
       value = static_cast<float>(kind == Kind::real ? drawn : static_cast<double>(static_cast<std::int32_t>(drawn)));
     }
+    for (std::int64_t i = 0; diagonal != 0 && i < size; ++i) {
+      const std::int64_t columns = shape.back();
+      if (i / columns % shape[shape.size() - 2] == i % columns) all[static_cast<std::size_t>(i)] += diagonal;
+    }
     return all;
   }
 
@@ -89,6 +93,7 @@ struct Input {
   double high = 2;
   Kind kind = Kind::real;
   bool follows_layout = true;
+  float diagonal = 0;  // is added to the diagonal of each matrix
 };
 
 using Inputs = std::vector<Input>;
@@ -103,6 +108,11 @@ inline Input weights(const Dims& shape, double low = -0.1, double high = 0.1) {
 }
 inline Input integers(const Dims& shape, std::int64_t end, std::int64_t first = 0) {
   return {shape, static_cast<double>(first), static_cast<double>(end), Kind::integer};
+}
+/// Matrices near the identity, which are far from singular, and positive definite if one triangle is mirrored.
+inline Input regular(const Dims& shape) {
+  const double reach = 0.5 / std::sqrt(static_cast<double>(shape.back()));
+  return {shape, -reach, reach, Kind::real, true, 1};
 }
 inline Input mask(const Dims& shape) { return {shape, 0, 2, Kind::mask}; }
 

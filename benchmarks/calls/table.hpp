@@ -50,6 +50,8 @@ class Table {
     add_axes();
     add_layers();
     add_losses();
+    add_numeric();
+    add_variants();
   }
 
   std::vector<Row> rows;
@@ -63,6 +65,8 @@ class Table {
   void add_axes();
   void add_layers();
   void add_losses();
+  void add_numeric();
+  void add_variants();
 };
 
 inline constexpr auto one_matrix = INPUTS(matrix(s));
@@ -73,5 +77,7 @@ inline constexpr auto three_matrices = INPUTS(matrix(s), matrix(s), matrix(s));
 #include "rows/elementwise.inc"
 #include "rows/layers.inc"
 #include "rows/losses.inc"
+#include "rows/numeric.inc"
+#include "rows/variants.inc"
 
 }  // namespace calls

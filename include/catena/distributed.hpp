@@ -5,3 +5,4 @@
 #include <catena/catena.hpp>
 #include <catena/distributed/communicator.hpp>
 #include <catena/distributed/data_parallel.hpp>
+#include <catena/distributed/model_parallel.hpp>

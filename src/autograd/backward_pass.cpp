@@ -272,6 +272,15 @@ Array BackwardPass::accumulator(const BackwardContext& context, int input) {
   return sum->array();
 }
 
+bool BackwardPass::add_to_rows(const BackwardContext& context, int input, const Lookup& lookup, const Array& ids,
+                               const Array& entries) {
+  NodeBody& node = *context.function_.inputs_[input].node;
+  if (context.pass_.selection_ || node.creator || node.variable == nullptr || records_graph()) return false;
+  check_gradient(node, node.variable->data, &context.function_);
+  if (!node.rows) node.rows = std::make_unique<RowGradient>();
+  return node.rows->add(*node.variable, context.pass_.options_.loss_scale, lookup, ids, entries);
+}
+
 BackwardPass::Pending* BackwardPass::find_pending(const FunctionNode& function) {
   const std::int32_t slot = function.slot_;
   return slot >= 0 && slot < pending_.size() && pending_[slot].function.get() == &function ? &pending_[slot] : nullptr;

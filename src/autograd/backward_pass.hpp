@@ -12,6 +12,8 @@
 
 namespace catena::detail {
 
+struct Lookup;
+
 /// One run of backpropagation. A function's rank is its depth in the graph. Rules run from the highest rank down, so
 /// all gradients of a function's outputs are complete when its turn comes. Equal ranks run in the order of their
 /// discovery.
@@ -37,6 +39,12 @@ class BackwardPass : Immovable {
   /// Returns the gradient that a rule's input has accumulated so far, if the rule may add to it in place, or else an
   /// undefined array. Unlike `BackwardContext::accumulator`, it also serves a 16-bit input, whose sum is float32.
   static Array accumulator(const BackwardContext& context, int input);
+  /// The factor that all gradients of a rule's pass carry.
+  static double loss_scale(const BackwardContext& context) noexcept { return context.pass_.options_.loss_scale; }
+  /// Adds the gradient of a lookup to a leaf's own, and notes its rows, as row_gradient.hpp describes. Returns false,
+  /// with nothing done, if the input is no leaf or its gradient cannot be written in place.
+  static bool add_to_rows(const BackwardContext& context, int input, const Lookup& lookup, const Array& ids,
+                          const Array& entries);
 
  private:
   /// A queued function, with the gradients that its outputs have received so far.

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "autograd/sparse/row_gradient.hpp"
 #include "base/immovable.hpp"
 #include "base/thread_context.hpp"
 #include "platform/class_name.hpp"
@@ -39,6 +40,7 @@ struct NodeBody final : Counted, Immovable {
   Device device;
   Shape shape;
   std::string name;
+  std::unique_ptr<RowGradient> rows;  // only for a table that `sparse_embed_id` has looked up
 };
 
 inline NodeBody* existing_node(const VariableBody& body) noexcept { return body.node.load(std::memory_order_acquire); }

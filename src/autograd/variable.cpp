@@ -93,7 +93,8 @@ void Variable::set_grad(const Variable& gradient) const {
 }
 
 void Variable::cleargrad() const {
-  body().grad = Array();
+  if (const NodeBody* node = existing_node(body()); node != nullptr && node->rows) node->rows->recycle(*body_);
+  body_->grad = Array();
   body_->wide_grad = Array();
   body_->grad_node = nullptr;
 }

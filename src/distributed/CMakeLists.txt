@@ -1,7 +1,7 @@
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(catena-distributed ${sources})
 add_library(catena::distributed ALIAS catena-distributed)
 catena_set_library_properties(catena-distributed)

@@ -61,8 +61,12 @@ void or_break_wire(const Action& action) {
 
 }  // namespace
 
-Averaging::Averaging(Job& job, Link& model, std::int64_t bucket_bytes)
-    : job_(job), bucket_bytes_(bucket_bytes), ordinal_(++job.optimizer_count), noise_(job.rank()) {
+Averaging::Averaging(Job& job, Link& model, const MultiNodeOptimizerOptions& options)
+    : job_(job),
+      bucket_bytes_(options.bucket_bytes),
+      ordinal_(++job.optimizer_count),
+      noise_(Job::world().rank()),
+      owners_(options.shard_state ? std::make_unique<Owners>(job) : nullptr) {
   equalize_models(job, model);
   copy_state(job, [](Serializer& serializer) { random::default_generator().serialize(serializer); }, 0);
 }
@@ -116,6 +120,7 @@ void Averaging::start_afresh(Link& model) {
   equalize_models(job_, model);
   std::vector<Parameter> params = model.params();
   std::erase_if(params, std::not_fn(is_trainable));
+  if (owners_) owners_->assign(params);
   buckets_ = std::make_unique<GradientBuckets>(job_, std::move(params), bucket_bytes_);
   structure_ = structure_of(model);
   persistents_.clear();

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <catena/distributed/data_parallel.hpp>
+
 #include "distributed/gradient_buckets.hpp"
+#include "distributed/owners.hpp"
 #include "kernels/random/noise_stream.hpp"
 #include "optimizers/gradient_exchange.hpp"
 
@@ -15,11 +18,16 @@ namespace catena::distributed {
 ///    and rank 0's default generator.
 class Averaging final : public detail::GradientExchange {
  public:
-  Averaging(Job& job, Link& model, std::int64_t bucket_bytes);
+  Averaging(Job& job, Link& model, const MultiNodeOptimizerOptions& options);
 
-  detail::Team& team() const noexcept override { return job_team(); }
+  detail::Team& team() const noexcept override { return job_.team(); }
   void backward(Link& model, const Variable& loss, const BackwardOptions& options) override;
   void finish(Link& model) override;
+
+  bool shards_state() const noexcept override { return owners_ != nullptr; }
+  bool owns(const Parameter& param) const override { return !owners_ || owners_->of(param) == job_.rank(); }
+  void share_values(const std::vector<Parameter>& params) override { owners_->share_values(params); }
+  void gather_rules(Optimizer& optimizer) override { owners_->gather_rules(optimizer); }
 
  private:
   struct Agreement {
@@ -37,6 +45,7 @@ class Averaging final : public detail::GradientExchange {
   std::int64_t bucket_bytes_;
   int ordinal_;
   detail::NoiseStream noise_;
+  std::unique_ptr<Owners> owners_;  // null unless the state is sharded
   std::vector<std::int64_t> structure_;
   std::unique_ptr<GradientBuckets> buckets_;
   std::vector<Stamp> persistents_;

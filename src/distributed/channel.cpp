@@ -98,11 +98,15 @@ Channel::Channel() {
   check_mpi(MPI_Comm_set_errhandler(handle_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
 }
 
+Channel::Channel(const Channel& whole, int color, int key) {
+  check_mpi(MPI_Comm_split(whole.handle_, color, key, &handle_), "MPI_Comm_split");
+}
+
 Request Channel::begin(const Array& own, const Array& result) const {
   if (is_inherited()) fail<CommunicationError>("the child of a fork is no rank, and cannot use MPI");
   if (wire().is_broken) fail<CommunicationError>("an earlier error has left the ranks out of step; end the program");
-  wire().count(own);
-  storage_of(result).raise_version();
+  if (own.defined()) wire().count(own);
+  if (result.defined()) storage_of(result).raise_version();
   Request request;
   request.buffers_ = {own, result};
   return request;
@@ -125,6 +129,24 @@ Request Channel::broadcast(const Array& x, int root) const {
   in_parts(x.nbytes(), [&](std::int64_t first, int count) {
     check_mpi(MPI_Ibcast(host_bytes(x) + first, count, MPI_BYTE, root, handle_, &request.parts_.emplace_back()),
               "MPI_Ibcast");
+  });
+  return request;
+}
+
+Request Channel::send(const Array& x, int peer) const {
+  Request request = begin(x, {});
+  in_parts(x.nbytes(), [&](std::int64_t first, int count) {
+    check_mpi(MPI_Isend(host_bytes(x) + first, count, MPI_BYTE, peer, 0, handle_, &request.parts_.emplace_back()),
+              "MPI_Isend");
+  });
+  return request;
+}
+
+Request Channel::receive(const Array& x, int peer) const {
+  Request request = begin({}, x);
+  in_parts(x.nbytes(), [&](std::int64_t first, int count) {
+    check_mpi(MPI_Irecv(host_bytes(x) + first, count, MPI_BYTE, peer, 0, handle_, &request.parts_.emplace_back()),
+              "MPI_Irecv");
   });
   return request;
 }

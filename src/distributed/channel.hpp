@@ -10,7 +10,7 @@
 #include "kernels/collectives.hpp"
 #include "platform/process.hpp"
 
-// MPI's collective operations on contiguous arrays in host memory. All are non-blocking, so that backward can go on
+// MPI's operations on contiguous arrays in host memory. All are non-blocking, so that backward can go on
 // meanwhile and a wait can time out.
 namespace catena::distributed {
 
@@ -61,6 +61,9 @@ class Channel {
  public:
   /// Duplicates MPI_COMM_WORLD, so that Catena's messages cannot mix with the program's own.
   Channel();
+  /// A collective call that makes the channel of those ranks of `whole` that pass the same color, which is not
+  /// negative.
+  Channel(const Channel& whole, int color, int key);
 
   MPI_Comm handle() const noexcept { return handle_; }
   /// The child of a fork shares its parent's connections, and must not use them.
@@ -69,8 +72,14 @@ class Channel {
   Request allreduce(const Array& own, const Array& result, detail::Combine how) const;
   Request broadcast(const Array& x, int root) const;
   Request allgather(const Array& own, const Array& all) const;
+  ///@{
+  /// A transfer between two ranks, whose arrays must have the same number of bytes.
+  Request send(const Array& x, int peer) const;
+  Request receive(const Array& x, int peer) const;
+  ///@}
 
  private:
+  /// `own` is what this rank sends and `result` what it receives. Either may be undefined.
   Request begin(const Array& own, const Array& result) const;
 
   detail::ProcessMark origin_;

@@ -5,27 +5,18 @@
 #include "base/fail.hpp"
 #include "distributed/state.hpp"
 
-// A Communicator has no state of its own: it forwards to the one Job, which outlives it.
-// NOLINTBEGIN(readability-convert-member-functions-to-static)
 namespace catena::distributed {
 
 using namespace detail;
 
-namespace {
+Communicator::Communicator() : job_(&Job::world()) {}
 
-void check_root(int root) {
-  if (root < 0 || root >= Job::instance().size())
-    fail<IndexError>("broadcast: the root is {} but there are {} ranks", root, Job::instance().size());
-}
+Communicator Communicator::split(int color, int key) const { return Communicator(job_->split(color, key)); }
 
-}  // namespace
-
-Communicator::Communicator() { Job::instance(); }
-
-int Communicator::rank() const noexcept { return Job::instance().rank(); }
-int Communicator::size() const noexcept { return Job::instance().size(); }
-int Communicator::local_rank() const noexcept { return Job::instance().seat().local_rank; }
-int Communicator::local_size() const noexcept { return Job::instance().seat().local_size; }
+int Communicator::rank() const noexcept { return job_->rank(); }
+int Communicator::size() const noexcept { return job_->size(); }
+int Communicator::local_rank() const noexcept { return job_->seat().local_rank; }
+int Communicator::local_size() const noexcept { return job_->seat().local_size; }
 
 Device Communicator::local_device() const {
   std::vector<DeviceInfo> gpus = available_devices();
@@ -37,11 +28,11 @@ Device Communicator::local_device() const {
   return get_device(static_cast<int>(local_rank() % count));
 }
 
-void Communicator::barrier() const { Job::instance().meet("a barrier").cards(); }
+void Communicator::barrier() const { job_->meet("a barrier").cards(); }
 
 Array Communicator::broadcast(const Array& x, int root) const {
-  check_root(root);
-  Job& job = Job::instance();
+  job_->check_rank("broadcast: the root", root);
+  Job& job = *job_;
   const std::optional<Parcel> sent =
       gather_parcels(job, format("broadcast from rank {}", root), x)[static_cast<std::size_t>(root)];
   if (!sent) fail<ValueError>("broadcast: the array is undefined on rank {}, which sends it", root);
@@ -51,39 +42,30 @@ Array Communicator::broadcast(const Array& x, int root) const {
 }
 
 void Communicator::share(const std::function<void(Serializer&)>& serialize, int root) const {
-  check_root(root);
-  copy_state(Job::instance(), serialize, root);
+  job_->check_rank("broadcast: the root", root);
+  copy_state(*job_, serialize, root);
 }
 
 Array Communicator::allreduce(const Array& x, ReduceOp op) const {
   if (op == ReduceOp::sum && x.dtype() == Dtype::bool_)
     fail<DtypeError>("allreduce: bools have no sum; cast them first");
-  if (op == ReduceOp::sum) return Job::instance().allreduce(x, Combine::sum);
-  return Job::instance().allreduce(x, op == ReduceOp::maximum ? Combine::max : Combine::min);
+  if (op == ReduceOp::sum) return job_->allreduce(x, Combine::sum);
+  return job_->allreduce(x, op == ReduceOp::maximum ? Combine::max : Combine::min);
 }
 
 std::vector<Array> Communicator::allgather(const Array& x) const {
-  Job& job = Job::instance();
-  std::vector<Shape> shapes;
-  std::int64_t largest = 0;
-  for (const std::optional<Parcel>& parcel : gather_parcels(job, "allgather", x)) {
-    if (!parcel) fail<ValueError>("allgather: the array is undefined on rank {}", shapes.size());
-    largest = std::max(largest, shapes.emplace_back(parcel->shape).total_size());
-  }
-  const Array padded = zeros({largest}, x.dtype(), x.device());
-  Bucket::Slot{0, 0, x.shape()}.in(padded).copy_from(x);
-  const Array all = job.stack(padded);
-  std::vector<Array> arrays;
-  arrays.reserve(shapes.size());
-  for (const Shape& shape : shapes) arrays.push_back(Bucket::Slot{0, 0, shape}.in(all[arrays.size()]));
+  std::vector<Array> arrays = gather_arrays(*job_, "allgather", x);
+  if (const auto lacking = std::ranges::find_if_not(arrays, &Array::defined); lacking != arrays.end())
+    fail<ValueError>("allgather: the array is undefined on rank {}", lacking - arrays.begin());
   return arrays;
 }
 
 void Communicator::set_example_count(std::int64_t count) const {
   if (count < 0) fail<ValueError>("set_example_count: the count is {} but must not be negative", count);
-  Job::instance().example_count = static_cast<double>(count);
+  job_->example_count = static_cast<double>(count);
 }
 
+// NOLINTBEGIN(readability-convert-member-functions-to-static): all groups share the wire
 void Communicator::set_timeout(double seconds) const {
   if (!(seconds > 0)) fail<ValueError>("set_timeout: the time is {} but must be positive", seconds);
   wire().timeout_seconds = seconds;
@@ -91,5 +73,6 @@ void Communicator::set_timeout(double seconds) const {
 
 Traffic Communicator::traffic() const noexcept { return wire().traffic; }
 
-}  // namespace catena::distributed
 // NOLINTEND(readability-convert-member-functions-to-static)
+
+}  // namespace catena::distributed

@@ -24,12 +24,12 @@ struct detail::Sharding {
       fail<ValueError>("shard: a batch of {} cannot be divided among {} ranks", iterator.batch_size_, job.size());
     distributed::copy_state(job, [&](Serializer& serializer) { iterator.serialize(serializer); }, 0);
     iterator.on_jump();
-    iterator.team_ = &distributed::job_team();
+    iterator.team_ = &job.team();
   }
 };
 
-void detail::start_sharding(DatasetIterator& iterator) {
-  distributed::Job& job = distributed::Job::instance();
+void detail::start_sharding(DatasetIterator& iterator, const distributed::Communicator& communicator) {
+  distributed::Job& job = Communicators::job(communicator);
   if (job.size() > 1) Sharding::start(iterator, job);
 }
 
@@ -45,14 +45,17 @@ MultiNodeOptimizer::MultiNodeOptimizer(const Optimizer& optimizer, const Communi
   if (options.bucket_bytes < 1)
     detail::fail<ValueError>("MultiNodeOptimizer: bucket_bytes is {} but must be positive", options.bucket_bytes);
   if (communicator.size() > 1)
-    detail::Optimizers::exchange(*this) = std::make_unique<Averaging>(Job::instance(), target(), options.bucket_bytes);
+    detail::Optimizers::exchange(*this) =
+        std::make_unique<Averaging>(detail::Communicators::job(communicator), target(), options);
 }
+
+void MultiNodeOptimizer::gather_state() { detail::Optimizers::gather_state(*this); }
 
 void synchronize_batch_normalization(Link& model, const Communicator& communicator) {
   if (communicator.size() == 1) return;
   for (Link* link : model.links()) {
     if (auto* normalization = dynamic_cast<links::BatchNormalization*>(link))
-      detail::SharedStatistics::start(*normalization, job_team());
+      detail::SharedStatistics::start(*normalization, detail::Communicators::job(communicator).team());
   }
 }
 

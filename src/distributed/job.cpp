@@ -62,13 +62,31 @@ Array Transfer::finish(std::string_view what) {
   return result_.to(device_);
 }
 
-Job& Job::instance() {
+Job& Job::world() {
   static auto* const job = new Job;  // never destroyed: the exit handler and static models use it
   return *job;
 }
 
 Job::Job() : seat_(take_seat(calls_)) {
   if (owns_mpi_) finalize_at_exit(calls_, seat_);
+}
+
+// A process has one NCCL communicator, which is the whole job's. So a group's arrays travel through the host.
+Job::Job(const Job& whole, int color, int key)
+    : calls_(whole.calls_, color, key),
+      gradients_(calls_, 0, 0),
+      pairs_(calls_, 0, 0),
+      seat_(whole.seat_),
+      direct_(nullptr) {
+  MPI_Comm_rank(calls_.handle(), &seat_.rank);
+  MPI_Comm_size(calls_.handle(), &seat_.size);
+}
+
+Job& Job::split(int color, int key) {
+  // MPI takes no negative color, so each color is replaced by the first rank that has it.
+  const std::vector<int> colors = gather_values("split", color);
+  const auto first = static_cast<int>(std::ranges::find(colors, color) - colors.begin());
+  return *groups_.emplace_back(new Job(*this, first, key));
 }
 
 Collectives* Job::meet_on(const Device& device, std::string purpose) {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "base/fail.hpp"
 #include "distributed/meeting.hpp"
 #include "distributed/process.hpp"
 #include "interfaces/team.hpp"
@@ -26,15 +27,27 @@ class Transfer {
   Request request_;
 };
 
-/// This process's part in the MPI job. It offers collective calls on arrays of any device, and starts each with a
-/// Meeting, which checks that all ranks make the same call.
+/// This process's part in the MPI job, or in a group of its ranks. It offers collective calls on arrays of any device,
+/// and starts each with a Meeting, which checks that all ranks make the same call.
 class Job {
  public:
-  static Job& instance();
+  /// The job of all ranks.
+  static Job& world();
+  /// A collective call that returns the group of the ranks with this `color`. No Job is ever destroyed.
+  Job& split(int color, int key);
+
+  /// The job as the rest of the library sees it.
+  detail::Team& team() const noexcept { return *team_; }
 
   const Seat& seat() const noexcept { return seat_; }
   int rank() const noexcept { return seat_.rank; }
   int size() const noexcept { return seat_.size; }
+
+  /// Throws an IndexError unless `number` is a rank. `role` names it in the message, as in "broadcast: the root".
+  void check_rank(std::string_view role, int number) const {
+    if (number < 0 || number >= size())
+      detail::fail<IndexError>("{} is {} but there are {} ranks", role, number, size());
+  }
 
   Meeting meet(std::string purpose, double number = 0, bool flag = false) const {
     return {calls_, size(), std::move(purpose), number, flag};
@@ -64,6 +77,8 @@ class Job {
   /// Gradients have their own channel: they are sent whenever they are ready, so their order among the other calls
   /// differs between ranks.
   const Channel& gradient_channel() const noexcept { return gradients_; }
+  /// The channel of transfers between two ranks.
+  const Channel& pair_channel() const noexcept { return pairs_; }
   /// True while gradients may be travelling directly between GPUs. Other calls then go through the host.
   bool is_direct_way_taken = false;
   /// The number of examples that this rank's present loss is the mean of.
@@ -73,16 +88,23 @@ class Job {
 
  private:
   Job();
+  Job(const Job& whole, int color, int key);
   void connect(detail::Collectives& collectives);
+  std::unique_ptr<detail::Team> make_team();
 
   bool owns_mpi_ = start_mpi();
   Channel calls_;
   Channel gradients_;
+  Channel pairs_;
   Seat seat_;
+  std::unique_ptr<detail::Team> team_ = make_team();
+  std::vector<std::unique_ptr<Job>> groups_;
   std::optional<detail::Collectives*> direct_;  // once it was tried; null if that failed
 };
 
-/// Returns the job as the rest of the library sees it.
-detail::Team& job_team();
-
 }  // namespace catena::distributed
+
+/// Gives the rest of the library access to the private parts of a Communicator.
+struct catena::detail::Communicators {
+  static distributed::Job& job(const distributed::Communicator& communicator) noexcept { return *communicator.job_; }
+};

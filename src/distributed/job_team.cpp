@@ -3,8 +3,10 @@
 #include <catena/core/arithmetic.hpp>
 #include <catena/core/creation.hpp>
 #include <catena/core/random.hpp>
+#include <catena/core/warning.hpp>
 #include <catena/training/summary.hpp>
 #include <cmath>
+#include <set>
 #include <tuple>
 
 #include "array/layout.hpp"
@@ -48,6 +50,10 @@ Array stacked(std::initializer_list<Array> rows) {
 }
 
 class JobTeam final : public Team {
+ public:
+  explicit JobTeam(Job& job) : job_(job) {}
+
+ private:
   int rank() const noexcept override { return job_.rank(); }
   std::pair<std::int64_t, std::int64_t> own_part(std::int64_t size) const noexcept override {
     return {size * rank() / job_.size(), size * (rank() + 1) / job_.size()};
@@ -77,6 +83,46 @@ class JobTeam final : public Team {
     Metrics means;
     for (const auto& [key, all] : merged(job_.gather_values("an evaluation", reports))) means[key] = std::get<0>(all);
     return means;
+  }
+
+  std::map<std::string, Array> pool_rows(const std::map<std::string, Array>& own) override {
+    std::vector<std::string> own_keys;
+    own_keys.reserve(own.size());
+    for (const auto& [key, rows] : own) own_keys.push_back(key);
+    std::set<std::string> keys;
+    for (const auto& theirs : job_.gather_values("a snapshot", own_keys)) keys.insert(theirs.begin(), theirs.end());
+    std::map<std::string, Array> pooled;
+    for (const std::string& key : keys) {
+      const Array whole = joined_rows(gather_arrays(job_, "a snapshot", own.contains(key) ? own.at(key) : Array()));
+      if (rank() != 0) continue;
+      if (whole.defined()) {
+        pooled[key] = whole;
+      } else {
+        warn(format("snapshot: '{}' is left out, because its rows on the ranks are not the parts of one batch", key));
+      }
+    }
+    return pooled;
+  }
+
+  // Returns an undefined array unless the parts are what `own_part` makes of a whole.
+  Array joined_rows(const std::vector<Array>& parts) const {
+    std::int64_t rows = 0;
+    for (const Array& part : parts) rows += part.defined() && part.ndim() > 0 ? part.shape()[0] : 0;
+    Array whole;
+    for (std::int64_t owner = 0; const Array& part : parts) {
+      const Slice range{rows * owner / job_.size(), rows * (owner + 1) / job_.size()};
+      ++owner;
+      if (!part.defined()) continue;
+      if (part.ndim() == 0) return {};
+      if (!whole.defined()) {
+        Shape shape = part.shape();
+        shape[0] = rows;
+        whole = empty(shape, part.dtype());
+      }
+      if (whole.slice(0, range).shape() != part.shape()) return {};
+      whole.slice(0, range).copy_from(part.to(Device()));
+    }
+    return whole;
   }
 
   Progress begin_iteration(Progress own) override {
@@ -125,14 +171,11 @@ class JobTeam final : public Team {
     return path;
   }
 
-  Job& job_ = Job::instance();
+  Job& job_;
 };
 
 }  // namespace
 
-Team& job_team() {
-  static auto* const team = new JobTeam;  // never destroyed, like the job
-  return *team;
-}
+std::unique_ptr<Team> Job::make_team() { return std::make_unique<JobTeam>(*this); }
 
 }  // namespace catena::distributed

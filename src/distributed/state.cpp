@@ -124,6 +124,23 @@ std::vector<std::optional<Parcel>> gather_parcels(Job& job, std::string_view pur
   return parcels;
 }
 
+std::vector<Array> gather_arrays(Job& job, std::string_view purpose, const Array& own) {
+  const std::vector<std::optional<Parcel>> parcels = gather_parcels(job, purpose, own);
+  std::int64_t largest = 0;
+  Dtype dtype = Dtype::float32;
+  for (const std::optional<Parcel>& parcel : parcels) {
+    if (parcel) std::tie(largest, dtype) = std::pair(std::max(largest, parcel->shape.total_size()), parcel->dtype);
+  }
+  const Array padded = own.defined() ? zeros({largest}, own.dtype(), own.device()) : zeros({largest}, dtype);
+  if (own.defined()) Bucket::Slot{0, 0, own.shape()}.in(padded).copy_from(own);
+  const Array all = job.stack(padded);
+  std::vector<Array> arrays;
+  arrays.reserve(parcels.size());
+  for (const std::optional<Parcel>& parcel : parcels)
+    arrays.push_back(parcel ? Bucket::Slot{0, 0, parcel->shape}.in(all[arrays.size()]) : Array());
+  return arrays;
+}
+
 void broadcast_arrays(Job& job, const std::vector<Array>& arrays, int root) {
   constexpr std::int64_t bucket_bytes = std::int64_t{32} << 20;
   std::vector<Parcel> parcels;
@@ -145,6 +162,7 @@ void copy_state(Job& job, const std::function<void(Serializer&)>& serialize, int
   const Entries own = job.rank() == root ? Recorder(serialize, Naming::catena).entries() : Entries();
   const Labels labels = job.gather_values(format("broadcast of an object from rank {}", root),
                                           labels_of(own))[static_cast<std::size_t>(root)];
+  for (const auto& [key, label] : labels) check_complete("broadcast", key);
   Entries received;
   receive_entries(job, labels, own, root, received);
   if (job.rank() == root) return;

@@ -11,6 +11,10 @@ namespace catena::distributed {
 /// Returns the shape and dtype of each rank's array, or nullopt where it is undefined.
 std::vector<std::optional<Parcel>> gather_parcels(Job& job, std::string_view purpose, const Array& own);
 
+/// Returns each rank's array, on the device of this rank's. They must have one dtype, but may differ in shape or be
+/// undefined.
+std::vector<Array> gather_arrays(Job& job, std::string_view purpose, const Array& own);
+
 /// Writes root's elements into the arrays, which have the same shapes and dtypes on all ranks.
 void broadcast_arrays(Job& job, const std::vector<Array>& arrays, int root);
 

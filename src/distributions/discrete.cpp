@@ -4,7 +4,7 @@
 #include <catena/functions/activation.hpp>
 #include <catena/functions/indexing.hpp>
 
-#include "functions/elementwise.hpp"
+#include "distributions/shared.hpp"
 #include "kernels/indexing.hpp"
 
 namespace catena::distributions {
@@ -13,9 +13,8 @@ using namespace functions;
 
 namespace {
 
-// share * x, where a probability of 0 gives 0 even if x is infinite.
 Variable weighted(const Variable& share, const Variable& x) {
-  return elementwise("weighted", [](E p, E v) { return where((p == 0) & (abs(v) == infinity), 0, p * v); }, share, x);
+  return elementwise("weighted", [](E p, E v) { return weighted_term(p, v); }, share, x);
 }
 
 // The terms p (log p - log q) of a KL divergence. An outcome with p = 0 gives 0.
@@ -30,6 +29,7 @@ Variable relative_entropy(const Variable& share, const Variable& own, const Vari
 
 Bernoulli::Bernoulli(const Variable& parameter, bool is_logit) : parameter_(parameter), is_logit_(is_logit) {
   check_floating("Bernoulli", is_logit ? "logit" : "p", parameter.array());
+  if (!is_logit) check_range("Bernoulli", "p", parameter, Range::probability);
 }
 
 Variable Bernoulli::chance_of(bool outcome) const {
@@ -46,6 +46,8 @@ Variable Bernoulli::log_chance_of(bool outcome) const {
 }
 
 Variable Bernoulli::p() const { return as_dtype(chance_of(true), parameter_.dtype()); }
+
+Variable Bernoulli::variance() const { return as_dtype(chance_of(true) * chance_of(false), parameter_.dtype()); }
 
 Variable Bernoulli::logit() const {
   return is_logit_ ? parameter_ : as_dtype(log_chance_of(true) - log_chance_of(false), parameter_.dtype());
@@ -85,6 +87,7 @@ Categorical::Categorical(const Variable& parameter, bool is_logit) : parameter_(
   if (parameter.ndim() == 0 || parameter.shape()[-1] == 0) {
     fail<ShapeError>("Categorical: the parameter has shape {}, with no category in a last axis", parameter.shape());
   }
+  if (!is_logit) check_range("Categorical", "p", parameter, Range::not_negative);
 }
 
 Variable Categorical::chances() const {

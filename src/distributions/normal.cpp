@@ -2,10 +2,11 @@
 #include <catena/core/random.hpp>
 #include <catena/distributions/normal.hpp>
 #include <catena/functions/math.hpp>
+#include <catena/functions/special.hpp>
 #include <cmath>
 #include <numbers>
 
-#include "functions/common.hpp"
+#include "distributions/shared.hpp"
 
 namespace catena::distributions {
 
@@ -23,6 +24,7 @@ Normal::Normal(const Variable& loc, const Variable& spread, bool is_logarithm)
       is_logarithm_(is_logarithm),
       shape_(common_shape("Normal", loc.shape(), spread.shape())) {
   check_floats("Normal", {{"loc", loc}, {"the scale", spread}});
+  if (!is_logarithm) check_range("Normal", "the scale", spread, Range::not_negative);
 }
 
 Variable Normal::wide_scale() const { return is_logarithm_ ? exp(widened(spread_)) : widened(spread_); }
@@ -39,10 +41,24 @@ Variable Normal::mean() const { return for_batch(loc_); }
 
 Variable Normal::entropy() const { return for_batch(wide_log_scale() + (0.5 + half_log_two_pi())); }
 
+Variable Normal::variance() const { return for_batch(square(wide_scale())); }
+
+Variable Normal::argument(const char* operation, const Variable& x) const {
+  check_floats(operation, {{"loc", loc_}, {"x", x}});
+  common_shape(operation, shape_, x.shape());
+  return widened(x);
+}
+
+Variable Normal::cdf(const Variable& x) const {
+  return as_dtype(ndtr((argument("Normal cdf", x) - widened(loc_)) / wide_scale()), loc_.dtype());
+}
+
+Variable Normal::icdf(const Variable& x) const {
+  return as_dtype(widened(loc_) + wide_scale() * ndtri(argument("Normal icdf", x)), loc_.dtype());
+}
+
 Variable Normal::log_prob(const Variable& x) const {
-  check_floats("Normal log_prob", {{"loc", loc_}, {"x", x}});
-  common_shape("Normal log_prob", shape_, x.shape());
-  const Variable z = (widened(x) - widened(loc_)) / wide_scale();
+  const Variable z = (argument("Normal log_prob", x) - widened(loc_)) / wide_scale();
   return as_dtype(-0.5 * z * z - (wide_log_scale() + half_log_two_pi()), loc_.dtype());
 }
 

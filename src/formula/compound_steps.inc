@@ -27,6 +27,7 @@ CATENA_FORMULA(sign, floats, (T x), {
 })
 CATENA_FORMULA(signum, floats, (T x), { return where(T(0) < x, T(1), T(0)) - where(x < T(0), T(1), T(0)); })
 CATENA_FORMULA(scale_negative, floats, (T x, T slope), { return where(x < T(0), slope * x, x); })
+CATENA_FORMULA(toward_zero, floats, (T x), { return where(x < T(0), -floor(-x), floor(x)); })
 CATENA_FORMULA(choose_less_equal, floats, (T a, T b, T yes, T no), { return where(a <= b, yes, no); })
 CATENA_FORMULA(choose_less, floats, (T a, T b, T yes, T no), { return where(a < b, yes, no); })
 CATENA_FORMULA(choose_equal, floats, (T a, T b, T yes, T no), { return where(a == b, yes, no); })

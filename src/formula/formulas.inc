@@ -88,6 +88,9 @@ CATENA_FORMULA(batch_normalization_grad, floats, (T x, T gy, T mean, T slope, T 
 CATENA_FORMULA(group_normalization_grad, floats, (T x, T gy, T gamma, T mean, T slope, T offset, T scale), {
   return (gy * gamma - fma(x - mean, slope, offset)) * scale;
 })
+CATENA_FORMULA(complex_product, floats, (T a_real, T a_imag, T b_real, T b_imag), {
+  return results(fma(a_real, b_real, -(a_imag * b_imag)), fma(a_real, b_imag, a_imag * b_real));
+})
 CATENA_FORMULA(blend, floats, (T a, T a_share, T b, T b_share), { return fma(a, a_share, b * b_share); })
 
 // One step of an LSTM cell, from the candidate a and the input, forget and output gates before their activations. The

@@ -79,6 +79,7 @@ CATENA_PUBLIC_MATH(cosh, cosh, 1, slow, "Cosh", da * sinh(a))
 CATENA_PUBLIC_MATH(arctanh, atanh, 1, slow, "Atanh", da / ((1 - a) * (1 + a)))
 CATENA_PUBLIC_MATH(floor, floor, 1, cheap, "Floor", {})
 // (y - a) / b is a whole number but for rounding errors, which floor(... + 0.5) removes.
+CATENA_PUBLIC_MATH(round, rint, 1, cheap, "Round", {})
 CATENA_PUBLIC_MATH(fmod, fmod, 2, slow, "", da + db * floor((y - a) / b + 0.5))
 // clang-format on
 

@@ -16,6 +16,9 @@ class Summary;
 
 namespace detail {
 
+/// An optimizer serializes this key while it holds only its own shard of the state. Such an object cannot be saved.
+inline constexpr std::string_view partial_state_key = "_only_this_ranks_shard";
+
 /// The per-channel statistics of a batch that is spread over a team.
 struct PooledBatch {
   Array mean;
@@ -31,7 +34,7 @@ struct PooledBatch {
 /// not link MPI; `distributed/job_team.cpp` has the implementation.
 ///
 /// An optimizer, an iterator or a batch normalization points to the team once the user has made it distributed, and a
-/// null pointer means that it works alone. There is one team, which lives as long as the process.
+/// null pointer means that it works alone. A team lives as long as the process.
 class Team : detail::Immovable {
  public:
   /// Whether the training was stopped by `Trainer::stop`, and whether its stop trigger has fired.
@@ -55,6 +58,10 @@ class Team : detail::Immovable {
   virtual PooledBatch pool_batch(const Array& mean, const Array& variance, std::int64_t samples) = 0;
   /// Returns the weighted means of what all processes have added to their summaries.
   virtual std::map<std::string, double, std::less<>> pool_means(Summary& own) = 0;
+
+  /// Returns in the leader each array with the rows of all processes, which `own_part` divides again. An array that
+  /// cannot be joined in that way is left out, with a warning.
+  virtual std::map<std::string, Array> pool_rows(const std::map<std::string, Array>& own) = 0;
 
   /// Returns each flag as true if it is true in any process, and gives this thread the leader's default generator.
   virtual Progress begin_iteration(Progress own) = 0;

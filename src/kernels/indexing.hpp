@@ -14,6 +14,9 @@ Lookup element_lookup(std::string_view operation, const Shape& table, int axis);
 /// string literals.
 void check_in_range(std::string_view operation, std::string_view name, const Array& indices, std::int64_t size);
 
+/// The row-major positions of the true elements, as int64. It reads the mask on the host.
+Array true_positions(const Array& mask);
+
 /// Returns the entries that `indices` pick from `table`, as an array of `shape`.
 Array gather(const Lookup& lookup, const Array& table, const Array& indices, const Shape& shape);
 /// Writes or adds `entries` to `table`, in the order of the indices.

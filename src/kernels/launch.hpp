@@ -13,6 +13,8 @@
 
 namespace catena::detail {
 
+enum class Bitwise : std::uint8_t;
+enum class Special : std::uint8_t;
 struct AttentionSettings;
 struct CopiedBorders;
 struct Resampling;
@@ -30,10 +32,11 @@ struct Written {
 /// One call of a kernel, as a value. Each list is in the order of the kernel's arguments.
 struct KernelCall {
   /// An argument that is not an array. It points into the caller, so it is valid only during the launch.
-  using Setting = std::variant<const bool*, const int*, const std::int64_t*, const double*, const Scalar*, const Ints*,
-                               const AnyFormula*, const Reduction*, const MatmulOptions*, const Lookup*, const Draw*,
-                               const Window*, const Raise*, const std::string*, const Shape*, const Device*,
-                               const AttentionSettings*, const CopiedBorders*, const Resampling*, const StepLoop*>;
+  using Setting =
+      std::variant<const bool*, const int*, const std::int64_t*, const double*, const Scalar*, const Ints*,
+                   const AnyFormula*, const Reduction*, const MatmulOptions*, const Lookup*, const Draw*, const Window*,
+                   const Raise*, const std::string*, const Shape*, const Device*, const AttentionSettings*,
+                   const CopiedBorders*, const Resampling*, const StepLoop*, const Special*, const Bitwise*>;
 
   /// Each of these files one argument in the lists below.
   void add(const Array& array) { reads.push_back(array); }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <catena/optimizers/optimizer.hpp>
+#include <list>
 #include <unordered_map>
 
 #include "base/fail.hpp"
@@ -9,6 +10,7 @@
 #include "optimizers/loss_scale.hpp"
 #include "optimizers/missing_gradient.hpp"
 #include "optimizers/precise_step.hpp"
+#include "optimizers/row_step.hpp"
 #include "serializers/foreign/quirks.hpp"
 
 namespace catena {
@@ -26,6 +28,7 @@ struct Optimizer::Body {
   bool keeps_masters = false;
   LossScale loss_scale = {};
   std::unique_ptr<GradientExchange> exchange = {};
+  bool is_partial = false;  // other processes hold the state of some rules
 
   UpdateRule& install(const Parameter& param, std::unique_ptr<UpdateRule> rule) {
     if (!rule) fail<ValueError>("Optimizer: the update rule is null");
@@ -65,6 +68,10 @@ void Optimizer::update() {
   if (body_->rules.size() > params.size()) body_->forget_all_but(params);
   std::erase_if(params, std::not_fn(is_trainable));
 
+  std::list<RowStep> by_rows;
+  for (const Parameter& param : params) {
+    if (!body_->exchange && RowStep::suits(param)) by_rows.emplace_back(param, rule_of_listed(param));
+  }
   if (!body_->loss_scale.admits(params)) {
     ++body_->t;
     return;
@@ -77,9 +84,17 @@ void Optimizer::update() {
   }
   run_hooks(HookTiming::pre, params);
   ++body_->t;
-  for (const Parameter& param : params) rule_of_listed(param).update(param);
+  for (const Parameter& param : params) {
+    UpdateRule& rule = rule_of_listed(param);
+    !body_->exchange || body_->exchange->owns(param) ? rule.update(param) : rule.drop_state();
+  }
+  if (body_->exchange && body_->exchange->shards_state()) {
+    body_->is_partial = true;
+    body_->exchange->share_values(params);
+  }
   run_hooks(HookTiming::post, params);
   for (const auto& step : precise) step->finish();
+  for (RowStep& step : by_rows) step.finish();
 }
 
 Variable Optimizer::update(const std::function<Variable()>& lossfun) {
@@ -92,6 +107,13 @@ Variable Optimizer::update(const std::function<Variable()>& lossfun) {
 
 std::unique_ptr<GradientExchange>& Optimizers::exchange(const Optimizer& optimizer) noexcept {
   return optimizer.body_->exchange;
+}
+
+void Optimizers::gather_state(Optimizer& optimizer) {
+  GradientExchange* const among = exchange(optimizer).get();
+  if (among == nullptr || !among->shards_state()) return;
+  among->gather_rules(optimizer);
+  if (among->team().rank() == 0) optimizer.body_->is_partial = false;
 }
 
 void Optimizers::last_backward(const Optimizer& optimizer, const Variable& loss) {
@@ -160,6 +182,8 @@ void Optimizer::remove_hook(std::string_view name) { OptimizerHook::remove(body_
 
 void Optimizer::serialize(Serializer& serializer) {
   const foreign::State state(serializer, foreign::optimizer);
+  if (serializer.is_loading()) body_->is_partial = serializer.contains(partial_state_key);
+  if (body_->is_partial) serializer(partial_state_key, body_->is_partial);
   state("t", body_->t);
   state("epoch", body_->epoch);
   state("_hyperparam", *body_->hyperparameters);

@@ -8,21 +8,11 @@
 #include "links/model/parameter_body.hpp"
 #include "optimizers/missing_gradient.hpp"
 #include "optimizers/precise_step.hpp"
+#include "optimizers/rule_state.hpp"
 
 namespace catena {
 
 using namespace detail;
-
-// A rule's arrays. They follow the parameter when it moves to another device.
-struct detail::RuleState final : DeviceResident {
-  void visit(Visitor& visitor) override {
-    visitor("state", arrays);
-    visitor("master", master);
-  }
-
-  std::map<std::string, Array, std::less<>> arrays;
-  Array master;  // the float32 copy of a 16-bit parameter
-};
 
 UpdateRule::UpdateRule(Hyperparameters hyperparameters)
     : hyperparameters_(std::move(hyperparameters)), state_(std::make_shared<RuleState>()) {}
@@ -43,15 +33,7 @@ void UpdateRule::update(const Parameter& param) {
   if (!enabled || !is_trainable(param)) return;
   const NoBackprop no_graph;
   const ScopedValue updating(thread_context.modes.updating, true);
-  if (prepared_for_ && *prepared_for_ != param.shape()) {  // the parameter has a new shape
-    state_->arrays.clear();
-    prepared_for_.reset();
-    t_ = 0;
-  }
-  if (!prepared_for_) prepare_state();
-  for (auto& [name, array] : state_->arrays) {
-    if (array.device() != param.device()) array = array.to(param.device());
-  }
+  make_ready();
   // This matters only for a rule that is called directly. An optimizer has already prepared all its parameters.
   std::optional<PreciseStep> precise;
   if (PreciseStep::may_be_needed(param)) precise.emplace(param, master(), false);
@@ -61,6 +43,21 @@ void UpdateRule::update(const Parameter& param) {
   update_core(param);
   run_hooks(HookTiming::post);
   if (precise) precise->finish();
+}
+
+// Gives the state the shape and the device of the parameter.
+void UpdateRule::make_ready() {
+  if (prepared_for_ && *prepared_for_ != param_.shape()) drop_state();  // the parameter has a new shape
+  if (!prepared_for_) prepare_state();
+  for (auto& [name, array] : state_->arrays) {
+    if (array.device() != param_.device()) array = array.to(param_.device());
+  }
+}
+
+void UpdateRule::drop_state() noexcept {
+  state_->arrays.clear();
+  prepared_for_.reset();
+  t_ = 0;
 }
 
 Array& UpdateRule::master() noexcept { return state_->master; }

@@ -36,9 +36,14 @@ Entries as_saved(const Entries& given, const SaveOptions& options) {
 
 }  // namespace
 
+Contents detail::contents_of(const SerializeCall& serialize, const SaveOptions& options) {
+  const Recorder recorder(serialize, options.naming);
+  for (const std::string& key : recorder.order()) check_complete("save", key);
+  return {as_saved(recorder.entries(), options), options.naming, options.compress};
+}
+
 void detail::save_object(const std::string& path, const SerializeCall& serialize, const SaveOptions& options) {
-  write_file(path, options.format,
-             {as_saved(Recorder(serialize, options.naming).entries(), options), options.naming, options.compress});
+  write_file(path, options.format, contents_of(serialize, options));
 }
 
 void save_arrays(const std::string& path, const std::map<std::string, Array>& arrays, const SaveOptions& options) {

@@ -34,7 +34,17 @@ std::vector<Probe> probes() {
       {"max pooling", [](Backend& backend, const Array& x) { return backend.max_pooling(window, x).values.defined(); }},
       {"softmax", [](Backend& backend, const Array& x) { return backend.softmax(x, 3, false).defined(); }},
       {"batch statistics",
-       [](Backend& backend, const Array& x) { return backend.moments(x, {0, 2, 3}).first.defined(); }}};
+       [](Backend& backend, const Array& x) { return backend.moments(x, {0, 2, 3}).first.defined(); }},
+      {"Fourier transforms", always([](const Array& x) { return F::rfft(x).first; })},
+      {"sparse products", always([](const Array& x) {
+         const Array at = labels({0}).to(x.device());
+         return F::sparse_matmul({x[{0, 0, 0, Slice{0, 1}}], at, at, {1, 8}}, x[{0, 0}]);
+       })},
+      {"linear algebra", always([](const Array& x) { return F::det(x); })},
+      {"gamma functions", always([](const Array& x) { return F::lgamma(x); })},
+      {"inverses of `erf`", always([](const Array& x) { return F::erfinv(x); })},
+      {"bit operations, searches",
+       always([](const Array& x) { return F::bitwise_and(F::searchsorted(x[{0, 0, 0}], x), 1); })}};
 }
 
 std::string provider(const Probe& probe, const Device& device, Dtype dtype) {
@@ -44,7 +54,10 @@ std::string provider(const Probe& probe, const Device& device, Dtype dtype) {
   const std::int64_t calls = backend.counters.library_calls;
   const Array images = ones({16, 8, 8, 16}, dtype, device).transpose({0, 3, 1, 2}).copy();
   const Array channels_last = images.transpose({0, 2, 3, 1}).copy().transpose({0, 3, 1, 2});
+  const std::int64_t fallbacks = device.fallback_count();
   if (!probe.run(backend, probe.name == "softmax" ? images : channels_last)) return "composite";
+  if (device.fallback_count() != fallbacks) return "on the host";
+  if (probe.name == "linear algebra") return "LAPACK";
   if (backend.counters.library_calls == calls) return "own";
   return probe.name == "matmul" ? libraries.at(device.name()).first : libraries.at(device.name()).second;
 }
@@ -80,7 +93,7 @@ TEST(SupportTable, IsWhatTheDocsSay) {
   const std::size_t start = page.find("| Kernel | Dtype |");
   ASSERT_NE(start, std::string::npos);
   const std::size_t length = page.find("\n\n", start) + 1 - start;
-  const StrictDevices no_fallback;
+  const Warnings of_fallbacks;
   const std::string table = support_table();
   if (std::getenv("CATENA_UPDATE_DOCS") != nullptr) {
     write_file(path, page.replace(start, length, table));

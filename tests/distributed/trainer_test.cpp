@@ -13,6 +13,7 @@ struct Setting {
   bool repeats = true;
   std::int64_t steps = 9;
   std::string out = {};
+  bool shards_state = false;
 };
 
 // 31 examples in batches of 10 give uneven parts, and at the end of a pass a batch of one.
@@ -35,7 +36,8 @@ class Experiment {
     const auto divided = [&](auto all) {
       return setting.is_distributed ? distributed::shard(std::move(all), ranks) : all;
     };
-    if (setting.is_distributed) const distributed::MultiNodeOptimizer shared(optimizer, ranks, {.bucket_bytes = 64});
+    if (setting.is_distributed)
+      const distributed::MultiNodeOptimizer shared(optimizer, ranks, {64, setting.shards_state});
     if (setting.is_distributed && setting.shares_statistics) distributed::synchronize_batch_normalization(model, ranks);
 
     trainer =
@@ -107,20 +109,67 @@ TEST_F(Distributed, OneProcessGoesOnFromTheJobsSnapshot) {
   EXPECT_TRUE(sums_are_close(alone.finish(), together, 1e-11));
 }
 
-TEST_F(Distributed, NoRankResumesWithTheRecurrentStateOfAnother) {
+TEST_F(Distributed, ShardedStateChangesNeitherTheResultNorTheSnapshot) {
   const TemporaryFolder folder;
-  L::Classifier<L::GRU> model(L::GRU(4, 3));
-  const optimizers::SGD optimizer(model);
-  const distributed::MultiNodeOptimizer shared(optimizer, ranks);
-  const TupleDataset data(features(12), classes(12));
-  Trainer trainer(StandardUpdater(distributed::shard(SerialIterator(data, 6), ranks), optimizer, model),
-                  {.stop = iterations(1), .out = folder.path()});
-  trainer.extend(extensions::snapshot(), {.trigger = iterations(1)});
-  trainer.run();
-  ASSERT_TRUE(model.predictor.h.defined());
-  model.predictor.reset_state();
-  ASSERT_TRUE(resume(trainer));
-  EXPECT_FALSE(model.predictor.h.defined());
+  Setting setting{.has_dropout = true, .out = folder / "plain"};
+  const Values plain = Experiment(setting).finish();
+  setting.shards_state = true;
+  setting.out = folder / "sharded";
+  EXPECT_EQ(Experiment(setting).finish(), plain);
+  Experiment resumed(setting);
+  ASSERT_TRUE(resume(*resumed.trainer));
+  EXPECT_EQ(resumed.finish(), plain);
+  if (rank != 0) return;
+  const auto stored = [&](const std::string& run) {
+    std::map<std::string, Values> entries;
+    for (const auto& [key, array] : load_arrays(folder / (run + "/snapshot_iter_5"), {.path = "updater"}))
+      entries[key] = values(array);
+    return entries;
+  };
+  EXPECT_EQ(stored("sharded"), stored("plain"));
+}
+
+TEST_F(Distributed, EachRankKeepsOnlyItsShardAndCannotSaveIt) {
+  const TemporaryFolder folder;
+  SmallNet net;
+  distributed::MultiNodeOptimizer optimizer(optimizers::Adam(net), ranks, {.shard_state = true});
+  step(optimizer, net);
+  step(optimizer, net);
+  const auto steps = [&] {
+    Values each;
+    for (const Parameter& param : net.params()) each.push_back(static_cast<double>(optimizer.rule(param).t()));
+    return each;
+  };
+  EXPECT_EQ(values(ranks.allreduce(make_array(steps()))), Values(6, 2));
+  EXPECT_GT(std::ranges::count(steps(), 2), 0);
+  EXPECT_ERROR(ValueError, save(folder / "part.npz", optimizer), "gather_state");
+  EXPECT_ERROR(ValueError, ranks.broadcast(optimizer), "gather_state");
+  optimizer.gather_state();
+  if (rank != 0) return;
+  EXPECT_EQ(steps(), Values(6, 2));
+  save(folder / "whole.npz", optimizer);
+}
+
+// A batch of 7 gives the ranks different numbers of rows.
+TEST_F(Distributed, ASnapshotHoldsTheRecurrentStateOfTheWholeBatch) {
+  const TemporaryFolder folder;
+  const auto run = [&](bool is_distributed, bool resumes) {
+    random::seed(4);
+    L::Classifier<L::LSTM> model(L::LSTM(4, 3));
+    const optimizers::SGD optimizer(model, {.lr = 0.5});
+    SerialIterator batches(TupleDataset(features(14), classes(14)), 7);
+    if (is_distributed) const distributed::MultiNodeOptimizer shared(optimizer, ranks);
+    Trainer trainer(StandardUpdater(is_distributed ? distributed::shard(batches, ranks) : batches, optimizer, model),
+                    {.stop = iterations(5), .out = folder.path()});
+    trainer.extend([&](Trainer&) { model.predictor.h.unchain_backward(); });
+    trainer.extend(extensions::snapshot(), {.trigger = iterations(3)});
+    EXPECT_EQ(resume(trainer).has_value(), resumes);
+    trainer.run();
+    return state_of(model);
+  };
+  const Values unbroken = run(true, false);
+  EXPECT_EQ(run(true, true), unbroken);
+  EXPECT_TRUE(rank != 0 || sums_are_close(run(false, true), unbroken, 1e-5));
 }
 
 TEST_F(Distributed, AStopOnOneRankStopsAllAndTheirClocksAgree) {

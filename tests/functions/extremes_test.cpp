@@ -92,7 +92,7 @@ const std::map<std::string, Function>& table() {
       SWEPT(gaussian_nll, F::gaussian_nll(ones_like(a.array()), a, b, each)),
       SWEPT(gaussian_kl_divergence, F::gaussian_kl_divergence(a, b, each)),
       SWEPT(crf1d, F::crf1d(square_of(b), {a, b}, {classes(a), classes(a)}, each)),
-      SWEPT(Normal_log_prob, D::Normal(a, b).log_prob(ones_like(a.array()))),
+      SWEPT(Normal_log_prob, D::Normal(a, F::absolute(b)).log_prob(ones_like(a.array()))),
       SWEPT(Normal_kl, kl_divergence(D::Normal(a, {.log_scale = b}), D::Normal(bits(a), {.log_scale = bits(a)}))),
       SWEPT(Bernoulli_log_prob, D::Bernoulli({.logit = a}).log_prob(bits(a))),
       SWEPT(Bernoulli_entropy, D::Bernoulli({.logit = a}).entropy()),

@@ -1,6 +1,8 @@
 // The table of cases that are compared with Chainer or PyTorch. Each has its twin in a script under fixtures/.
 #include "functions/peer_cases.hpp"
 
+#include <set>
+
 namespace catena::tests {
 namespace {
 
@@ -33,7 +35,68 @@ Outputs measures(const D::Distribution& p, const D::Distribution& q, const Varia
   return {p.log_prob(x), p.prob(x), p.entropy(), D::kl_divergence(p, q)};
 }
 
+template <class Family>
+Outputs moments(const Family& p, const Variable& x) {
+  return {p.log_prob(x), p.entropy(), p.mean(), p.variance()};
+}
+
+template <class Family>
+Outputs moments(const Family& p, const Family& q, const Variable& x) {
+  Outputs all = moments(p, x);
+  all.push_back(D::kl_divergence(p, q));
+  return all;
+}
+
+template <class Family>
+Outputs count_moments(const Family& p, const Family& q, const Variable& x) {
+  return {p.log_prob(x), p.mean(), p.variance(), D::kl_divergence(p, q)};
+}
+
+Outputs vector_moments(const D::MultivariateNormal& p, const D::MultivariateNormal& q, const Variable& x) {
+  return {p.log_prob(x), p.entropy(), p.mean(), D::kl_divergence(p, q)};
+}
+
+Outputs quantiles(const auto& p, const Variable& x, const Variable& chance) { return {p.cdf(x), p.icdf(chance)}; }
+
+// A wrong input passes unchanged, so that the tested function gets to refuse it.
+Variable symmetric(const Variable& a) {
+  const bool suits = a.ndim() >= 2 && a.shape()[-1] == a.shape()[-2] && is_floating(a.dtype());
+  return suits ? (a + F::swapaxes(a, -1, -2)) / 2 : a;
+}
+
+Variable curved(const Variable& a) { return a.ndim() > 0 ? F::cumsum(F::sin(a), -1) * a : a; }
+constexpr F::DerivativeOptions twice{.enable_double_backprop = true};
+
+Outputs magnitudes(const F::SvdResult& all) { return {F::absolute(all.u), all.s, F::absolute(all.vh)}; }
+Outputs magnitudes(const std::pair<Variable, Variable>& all) { return {all.first, F::absolute(all.second)}; }
+Outputs parts_of(const F::UniqueResult& all) { return {all.values, all.indices, all.inverse, all.counts}; }
+
+Outputs pooled_and_restored(const Variable& x) {
+  Variable indexes;
+  const Variable pooled = F::max_pooling_2d(x, {.ksize = 2, .return_indices = &indexes});
+  return {indexes,
+          F::upsampling_2d(pooled, indexes, {.ksize = 2, .stride = 2, .outsize = {x.shape()[2], x.shape()[3]}})};
+}
+
+Outputs both_grids(const Variables& x) {
+  Outputs all = F::meshgrid(x);
+  for (const Variable& grid : F::meshgrid(x, F::Indexing::ij)) all.push_back(grid);
+  return all;
+}
+
 }  // namespace
+
+bool runs_on_the_host(const std::string& name) {
+  static const std::set<std::string> functions{
+      "Beta",       "Chisquare",    "Dirichlet",   "Gamma",       "Gumbel",   "MultivariateNormal",
+      "Poisson",    "batch_det",    "batch_inv",   "bitwise_and", "cholesky", "decorrelated_batch_normalization",
+      "det",        "digamma",      "eigh",        "erfcinv",     "erfinv",   "inv",
+      "left_shift", "lgamma",       "lstsq",       "ndtri",       "pinv",     "polygamma",
+      "qr",         "searchsorted", "segment_max", "slogdet",     "solve",    "solve_triangular",
+      "svd",        "zeta"};
+  return functions.contains(name.substr(0, name.find("__"))) || name == "Normal__quantiles" ||
+         name == "remainder__integers";
+}
 
 // clang-format off
 #define ROW(name, ...) {#name, [](const Variables& x) -> Outputs { return __VA_ARGS__; }}
@@ -289,6 +352,112 @@ const std::map<std::string, PeerFunction>& peer_cases() {
       ROW(Bernoulli__logit, measures(D::Bernoulli({.logit = x[0]}), D::Bernoulli({.logit = x[1]}), x[2])),
       ROW(Categorical, measures(D::Categorical(x[0]), D::Categorical(x[1]), x[2])),
       ROW(Categorical__logit, measures(D::Categorical({.logit = x[0]}), D::Categorical({.logit = x[1]}), x[2])),
+      ROW(Beta, moments(D::Beta(x[0], x[1]), D::Beta(x[2], x[3]), x[4])),
+      ROW(Cauchy, {D::Cauchy(x[0], x[1]).log_prob(x[2]), D::Cauchy(x[0], x[1]).entropy()}),
+      ROW(Chisquare, moments(D::Chisquare(x[0]), x[1])),
+      ROW(Dirichlet, moments(D::Dirichlet(x[0]), D::Dirichlet(x[1]), x[2])),
+      ROW(Exponential, moments(D::Exponential(x[0]), D::Exponential(x[1]), x[2])),
+      ROW(Gamma, moments(D::Gamma(x[0], x[1]), D::Gamma(x[2], x[3]), x[4])),
+      ROW(Geometric, count_moments(D::Geometric(x[0]), D::Geometric(x[1]), x[2])),
+      ROW(Gumbel, moments(D::Gumbel(x[0], x[1]), D::Gumbel(x[2], x[3]), x[4])),
+      ROW(Laplace, moments(D::Laplace(x[0], x[1]), D::Laplace(x[2], x[3]), x[4])),
+      ROW(LogNormal, moments(D::LogNormal(x[0], x[1]), D::LogNormal(x[2], x[3]), x[4])),
+      ROW(MultivariateNormal, vector_moments({x[0], x[1]}, {x[2], x[3]}, x[4])),
+      ROW(OneHotCategorical, count_moments(D::OneHotCategorical(x[0]), D::OneHotCategorical(x[1]), x[2])),
+      ROW(Pareto, moments(D::Pareto(x[0], x[1]), D::Pareto(x[2], x[3]), x[4])),
+      ROW(Poisson, count_moments(D::Poisson(x[0]), D::Poisson(x[1]), x[2])),
+      ROW(Uniform, moments(D::Uniform(x[0], x[1]), D::Uniform(x[2], x[3]), x[4])),
+      ROW(Cauchy__quantiles, quantiles(D::Cauchy(x[0], x[1]), x[2], x[3])),
+      ROW(Exponential__quantiles, quantiles(D::Exponential(x[0]), x[1], x[2])),
+      ROW(Laplace__quantiles, quantiles(D::Laplace(x[0], x[1]), x[2], x[3])),
+      ROW(Normal__quantiles, quantiles(D::Normal(x[0], x[1]), x[2], x[3])),
+      ROW(Uniform__quantiles, quantiles(D::Uniform(x[0], x[1]), x[2], x[3])),
+
+      UNARY(fix), UNARY(round), UNARY(arcsinh), UNARY(arccosh), UNARY(fliplr), UNARY(flipud), UNARY(nonzero),
+      BINARY(remainder),
+      ROW(round__kinks, F::round(x[0])),
+      ROW(isnan, {F::isnan(x[0]), F::isinf(x[0]), F::isfinite(x[0])}),
+      ROW(all, {F::all(x[0]), F::all(x[0], {1}), F::all(x[0], {0, true})}),
+      ROW(any, {F::any(x[0]), F::any(x[0], {1}), F::any(x[0], {0, true})}),
+      ROW(remainder__integers, {F::remainder(x[0], x[1]), F::remainder(x[0], -4), F::maximum(x[0], x[1]), F::minimum(x[0], x[1])}),
+      ROW(maximum__scalar, {F::maximum(x[0], 0.5), F::maximum(-1, x[0])}),
+      ROW(minimum__scalar, {F::minimum(x[0], 0.5), F::minimum(-1, x[0])}),
+      ROW(bitwise_and, {F::bitwise_and(x[0], x[1]), F::bitwise_or(x[0], x[1]), F::bitwise_xor(x[0], x[1]),
+                        F::bitwise_and(x[0], 6)}),
+      ROW(left_shift, {F::left_shift(x[0], x[1]), F::right_shift(x[0], x[1]), F::right_shift(x[0], 2)}),
+      ROW(roll, {F::roll(x[0], 5), F::roll(x[0], {1, -6}, {1, 2})}),
+      ROW(as_strided, F::as_strided(x[0], {3, 2, 2}, {2, -1, 0}, 3)),
+      ROW(stddev, {F::stddev(x[0]), F::stddev(x[0], {.axis = 1, .keepdims = true, .ddof = 1})}),
+      ROW(median, {F::median(x[0]), F::median(x[0], {0}), F::median(x[0], {1, true})}),
+      ROW(norm, {F::norm(x[0]), F::norm(x[0], {1, 1}), F::norm(x[0], {3, 1}), F::norm(x[0], {0, 1}),
+                 F::norm(x[0], {HUGE_VAL, 1})}),
+      ROW(one_hot, F::one_hot(x[0], 5)),
+      ROW(unique__kinks, parts_of(F::unique(x[0]))),
+      ROW(searchsorted, {F::searchsorted(x[0], x[1]), F::searchsorted(x[0], x[1], F::Side::right)}),
+      ROW(bincount, {F::bincount(x[0]), F::bincount(x[0], {x[1], 7})}),
+      ROW(meshgrid, both_grids(x)),
+      ROW(diag, {F::diag(x[0]), F::diag(x[0], -2)}),
+      ROW(diag__matrix, F::diag(x[0], 1)),
+
+      UNARY(lgamma), UNARY(digamma), UNARY(erfinv), UNARY(erfcinv), UNARY(erfcx), UNARY(ndtr), UNARY(ndtri),
+      UNARY(log_ndtr), BINARY(polygamma),
+      ROW(zeta, F::zeta(2.5, x[0])),
+
+      UNARY(inv), UNARY(batch_inv), UNARY(det), UNARY(batch_det), UNARY(slogdet), UNARY(qr), UNARY(pinv), BINARY(solve),
+      BINARY(lstsq),
+      ROW(solve__vector, F::solve(x[0], x[1])),
+      ROW(solve_triangular, {F::solve_triangular(x[0], x[1]), F::solve_triangular(x[0], x[1], {true, true, true})}),
+      ROW(cholesky, F::cholesky(symmetric(x[0]))),
+      ROW(cholesky__batch, F::cholesky(symmetric(x[0]))),
+      ROW(eigh, magnitudes(F::eigh(symmetric(x[0])))),
+      ROW(qr__wide, F::qr(x[0])),
+      ROW(svd, magnitudes(F::svd(x[0]))),
+      ROW(svd__wide, magnitudes(F::svd(x[0]))),
+      ROW(pinv__wide, F::pinv(x[0])),
+
+      UNARY(rfft),
+      ROW(rfft__even, std::pair(F::rfft(x[0]), F::rfft(x[0]).second)),
+      ROW(fft, F::fft({x[0], x[1]})),
+      ROW(ifft, F::ifft({x[0], x[1]})),
+      ROW(irfft, {F::irfft({x[0], x[1]}), F::irfft({x[0], x[1]}, 9), F::irfft({x[0], x[1]}, 4)}),
+      ROW(stft, F::stft(x[0], 8, {3, x[1]})),
+
+      ROW(jacobian, F::jacobian(curved, x[0], twice)),
+      ROW(hessian, F::hessian([](const Variable& a) { return F::sum(curved(a)); }, x[0], twice)),
+      ROW(jvp, F::jvp(curved, x[0], x[1], twice)),
+
+      ROW(sparse_matmul, F::sparse_matmul({x[0], x[1], x[2], {3, 4}}, x[3])),
+      ROW(sparse_matmul__right, F::sparse_matmul(x[3], {x[0], x[1], x[2], {3, 4}}, {true, true})),
+      ROW(segment_sum, F::segment_sum(x[0], x[1], 4)),
+      ROW(segment_max, F::segment_max(x[0], x[1], 4)),
+
+      UNARY(shift), BINARY(spatial_transformer_sampler), TERNARY(local_convolution_2d),
+      ROW(shift__options, F::shift(x[0], {{1, 3}, 2})),
+      ROW(roi_pooling_2d, F::roi_pooling_2d(x[0], x[1], 2, 3, 0.5)),
+      ROW(roi_max_pooling_2d, F::roi_max_pooling_2d(x[0], x[1], x[2], {2, 3}, 0.5)),
+      ROW(roi_average_pooling_2d, F::roi_average_pooling_2d(x[0], x[1], x[2], {2, 3}, 0.5)),
+      ROW(roi_max_align_2d, F::roi_max_align_2d(x[0], x[1], x[2], {2, 3}, 0.5)),
+      ROW(roi_average_align_2d, F::roi_average_align_2d(x[0], x[1], x[2], {2, 3}, 0.5)),
+      ROW(roi_average_align_2d__ratio, F::roi_average_align_2d(x[0], x[1], x[2], 2, 0.5, {1, 2})),
+      ROW(spatial_pyramid_pooling_2d, F::spatial_pyramid_pooling_2d(x[0], 2)),
+      ROW(max_pooling_2d__indices, pooled_and_restored(x[0])),
+      ROW(spatial_transformer_grid, F::spatial_transformer_grid(x[0], {3, 5})),
+      ROW(deformable_convolution_2d_sampler, F::deformable_convolution_2d_sampler(x[0], x[1], x[2], x[3], {2, 1})),
+
+      ROW(rrelu, F::rrelu(seeded(x[0]))),
+      ROW(slstm, F::slstm(x[0], x[1], x[2], x[3])),
+      ROW(simplified_dropconnect, F::simplified_dropconnect(x[0], x[1], x[2], {0.25, x[3]})),
+      ROW(batch_renormalization, F::batch_renormalization(x[0], x[1], x[2], 1.5, 0.25,
+          {.running_mean = x[3].array(), .running_var = x[4].array()})),
+      ROW(fixed_batch_normalization__alias, F::fixed_batch_renormalization(x[0], x[1], x[2], x[3], x[4])),
+      ROW(decorrelated_batch_normalization, F::decorrelated_batch_normalization(x[0], {.groups = 2})),
+      ROW(fixed_decorrelated_batch_normalization, F::fixed_decorrelated_batch_normalization(x[0], x[1], x[2], 2)),
+      ROW(negative_sampling, F::negative_sampling(x[0], x[1], x[2], [&](const Shape&) { return x[3].array(); }, 2, {each})),
+      ROW(black_out, F::black_out(x[0], x[1], x[2], x[3])),
+      ROW(cross_covariance, {F::cross_covariance(x[0], x[1]), F::cross_covariance(x[0], x[1], F::CovarianceReduce::no)}),
+      ROW(decov, {F::decov(x[0]), F::decov(x[0], F::CovarianceReduce::no)}),
+      ROW(discriminative_margin_based_clustering_loss,
+          F::discriminative_margin_based_clustering_loss(x[0], x[1], 0.3, 1.45, 3)),
   };
   static const std::map<std::string, PeerFunction> by_name(std::begin(rows), std::end(rows));
   return by_name;

@@ -20,6 +20,9 @@ using PeerFunction = Outputs (*)(const Variables& inputs);
 /// By the name of the case in fixtures/, where its inputs and results are.
 const std::map<std::string, PeerFunction>& peer_cases();
 
+/// Whether a GPU copies some of that case's arrays to the host.
+bool runs_on_the_host(const std::string& name);
+
 /// What Chainer or PyTorch made of a case. fixtures/cases.py describes the entries.
 class PeerFixture {
  public:

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <regex>
 
 #include "support/layouts.hpp"
 #include "support/weighted_sum.hpp"
@@ -66,7 +67,8 @@ class PeerCase : public testing::TestWithParam<std::string> {
   }
 
   const PeerFixture peer{GetParam()};
-  const StrictDevices no_fallback;
+  const std::unique_ptr<StrictDevices> no_fallback =
+      runs_on_the_host(GetParam()) ? nullptr : std::make_unique<StrictDevices>();
 };
 
 TEST_P(PeerCase, ValuesAndGradients) {
@@ -82,6 +84,7 @@ TEST_P(PeerCase, ValuesAndGradients) {
 // Against the change of the first gradients along one direction.
 TEST_P(PeerCase, SecondGradients) {
   if (GetParam().ends_with("kinks")) GTEST_SKIP() << "there are none at a kink";
+  if (GetParam() == "batch_renormalization") GTEST_SKIP() << "its corrections change with x, but count as constants";
   const auto gradients_at = [&](double distance, Variables& xs) {
     xs = peer.variables(inputs(Dtype::float64));
     for (std::int64_t first = 0; const Variable& x : xs) {
@@ -145,7 +148,9 @@ TEST_P(PeerCase, WrongInputs) {
   for (int i = 0; i < arrays.size(); ++i) {
     SCOPED_TRACE(testing::Message() << "input " << i);
     const Array& x = arrays[i];
-    EXPECT_EQ(is_refused(arrays, i, x.to("native:2")), arrays.size() > 1 && GetParam() != "broadcast");
+    const bool takes_any_device =
+        GetParam() == "broadcast" || (GetParam() == "negative_sampling" && i == 3);  // the samples
+    EXPECT_EQ(is_refused(arrays, i, x.to("native:2")), arrays.size() > 1 && !takes_any_device);
     is_refused(arrays, i, x.astype(Dtype::float64));
     is_refused(arrays, i, x[NewAxis{}]);
     is_refused(arrays, i, x[{Ellipsis{}, NewAxis{}}]);
@@ -154,8 +159,10 @@ TEST_P(PeerCase, WrongInputs) {
       is_refused(arrays, i, F::concat({x, x.slice(axis, {0, 1})}, axis).array());
       is_refused(arrays, i, x.slice(axis, {0, 0}));
     }
-    // Accuracy and a density only compare with their labels.
-    const bool looks_up = !GetParam().starts_with("accuracy") && !GetParam().starts_with("Bernoulli");
+    // These only compute with their integers, or compare them. A count has no upper limit.
+    const std::regex computes(
+        "(accuracy|Bernoulli|Geometric|Poisson|bincount|bitwise|left_shift|remainder|polygamma|discrim).*");
+    const bool looks_up = !std::regex_match(GetParam(), computes);
     EXPECT_TRUE(!is_integer(x.dtype()) || !looks_up ||
                 (is_refused(arrays, i, x + 1000) && is_refused(arrays, i, x - 1000)));
   }

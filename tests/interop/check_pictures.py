@@ -38,4 +38,13 @@ assert {f"main/layers/{AWKWARD}/W", "linear", "tanh"} <= set(texts(drawn.stdout)
 
 events = EventAccumulator(str(folder / "seen/tensorboard")).Reload()
 assert [(point.step, point.value) for point in events.Scalars(AWKWARD)] == [(2, 1.5), (4, 3.5), (6, 55)]
+board = EventAccumulator(str(folder / "board/tensorboard")).Reload()
+(numbers,) = board.Histograms("numbers")
+histogram = numbers.histogram_value
+assert (numbers.step, histogram.min, histogram.max, histogram.num, histogram.sum) == (4, 0, 3, 4, 4.5)
+assert [histogram.bucket[i] for i in (0, 14, 29)] == [2, 1, 1]
+assert board.Histograms("main/predictor/0/W/grad")[0].histogram_value.num == 20
+(ramp,) = board.Images("ramp")
+assert (ramp.step, ramp.height, ramp.width) == (4, 2, 3)
+assert Image.open(io.BytesIO(ramp.encoded_image_string)).tobytes() == bytes(range(0, 256, 51))
 print(f"Pillow {PIL.__version__}, Graphviz and TensorBoard {tensorboard.__version__} agree")

@@ -65,7 +65,9 @@ class LinkSteps : public testing::TestWithParam<std::string> {
     EXPECT_TRUE(sums_are_close(state_of(*link), state_of(*loaded("end", Device(), Dtype::float64)), dtype));
   }
 
-  const StrictDevices no_fallback;
+  // A GPU computes `eigh` on the host.
+  const std::unique_ptr<StrictDevices> no_fallback =
+      GetParam().starts_with("Decorrelated") ? nullptr : std::make_unique<StrictDevices>();
 };
 
 TEST_P(LinkSteps, AgreeWithThePeers) {

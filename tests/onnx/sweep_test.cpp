@@ -156,7 +156,16 @@ std::vector<SweptCase> swept_cases() {
 const std::map<std::string, std::string>& refused_cases() {
   static const auto cases = [] {
     std::map<std::string, std::string> parts{
-        {"einsum__diagonal", "'diagonal'"}, {"einsum__trace", "'diagonal'"}};
+        {"einsum__diagonal", "'diagonal'"}, {"einsum__trace", "'diagonal'"}, {"Cauchy__quantiles", "atan2"},
+        {"MultivariateNormal", "'diagonal'"}, {"Normal__quantiles", "'ndtri'"}, {"diag", "'place'"},
+        {"diag__matrix", "'diagonal'"}, {"decorrelated_batch_normalization", "'inverse_root'"}, {"median", "'argsort'"},
+        {"max_pooling_2d__indices", "'return_indices'"}, {"simplified_dropconnect", "'dropout'"}, {"stft", "'as_strided'"}};
+    
+    for (const char* name : {"Beta", "Chisquare", "Dirichlet", "Gamma", "Gumbel", "Poisson"}) parts[name] = "'lgamma'";
+    for (const char* name : {"hessian", "jacobian", "jvp"}) parts[name] = "that no function made";
+    for (const char* name : {"deformable_convolution_2d_sampler", "segment_sum", "sparse_matmul", "sparse_matmul__right",
+                             "spatial_transformer_sampler"})
+      parts[name] = "'scatter_add'";
     for (const std::string name : {
         "accuracy", "accuracy__ignoring", "arctan2", "argsort", "argsort__ties", "batch_normalization",
         "batch_normalization__axis", "binary_accuracy", "classification_summary", "classification_summary__options",
@@ -167,7 +176,13 @@ const std::map<std::string, std::string>& refused_cases() {
         "r2_score", "r2_score__raw", "recall", "scatter_add", "scatter_add__slice", "softmax_cross_entropy",
         "softmax_cross_entropy__by_batch", "softmax_cross_entropy__ignoring", "softmax_cross_entropy__smoothed",
         "softmax_cross_entropy__weights", "sort", "sort__options", "sum_to", "top_k", "top_k__smallest", "unpooling_1d",
-        "unpooling_2d__outsize", "unpooling_nd"})
+        "unpooling_2d__outsize", "unpooling_nd", "as_strided", "batch_det", "batch_inv", "batch_renormalization", "bincount",
+        "bitwise_and", "cholesky", "cholesky__batch", "det", "digamma", "eigh", "erfcinv", "erfinv", "fft", "ifft", "inv",
+        "irfft", "left_shift", "lgamma", "local_convolution_2d", "lstsq", "ndtri", "nonzero", "pinv", "pinv__wide",
+        "polygamma", "qr", "qr__wide", "remainder__integers", "rfft", "rfft__even", "roi_average_align_2d",
+        "roi_average_align_2d__ratio", "roi_average_pooling_2d", "roi_max_align_2d", "roi_max_pooling_2d",
+        "roi_pooling_2d", "searchsorted", "segment_max", "slogdet", "solve", "solve__vector", "solve_triangular", "svd",
+        "svd__wide", "unique__kinks", "zeta"})
       parts[name] = "'" + name.substr(0, name.find("__")) + "'";
     return parts;
   }();
@@ -280,7 +295,8 @@ TEST_P(OnnxSweep, ExportsEachFunctionOrRefusesIt) {
     const std::string stem = folder / ("sweep/" + row.name + "." + std::string(to_string(GetParam())));
     const std::string message = refusal(row, example, stem + ".onnx");
     if (message.find("bfloat16") != std::string::npos && GetParam() == Dtype::bfloat16) continue;
-    const auto refused = refused_cases().find(row.name);
+    const bool has_integers = row.name == "remainder" && !is_floating(GetParam());
+    const auto refused = refused_cases().find(has_integers ? "remainder__integers" : row.name);
     EXPECT_TRUE(refused == refused_cases().end() ? message.empty() : message.find(refused->second) != std::string::npos)
         << row.name << ": " << message;
     if (!message.empty()) continue;

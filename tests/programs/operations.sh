@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 headers=$tests/../include/catena
 # A function's declaration starts in the first column with its result, which holds variables or is an array.
 {
-  sed -nE 's/^(inline )?(Variable|std::[a-z]+<.*>|[A-Z][A-Za-z]*(Result|Summary)|auto)[ (]([a-z_0-9]+|operator[^(]+)\)?\(.*/\4/p' \
+  sed -nE 's/^(inline )?(Variable|Array|bool|CooMatrix|std::[a-z]+<.*>|[A-Z][A-Za-z]*(Result|Summary)|auto)[ (]([a-z_0-9]+|operator[^(]+)\)?\(.*/\4/p' \
     "$headers"/functions/*.hpp | grep -vx forget_list
   sed -nE 's/^Array ([a-z_0-9]+)\(.*/\1/p' "$headers/core/random.hpp"
 } | sort -u >public

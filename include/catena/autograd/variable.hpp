@@ -73,6 +73,12 @@ class Variable {
   const Device& device() const { return array().device(); }
   ///@}
 
+  /// The only element, converted to `T`, as in `loss.item<float>()`. Throws ShapeError unless there is exactly one.
+  template <class T>
+  T item() const {
+    return array().item<T>();
+  }
+
   /// Indexes the variable with `F::get_item`, as in `x[0]` or `x[{Slice{}, indices}]`. It needs
   /// <catena/functions/indexing.hpp>.
   Variable operator[](const Selector& selector) const;

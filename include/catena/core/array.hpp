@@ -16,6 +16,7 @@ namespace catena {
 class Array;
 
 namespace detail {
+class Picked;
 inline const ArrayBody& body_of(const Array& array);
 inline const Ref<ArrayBody>& handle_of(const Array& array) noexcept;
 }  // namespace detail
@@ -65,6 +66,15 @@ class Array {
   /// and counts from the end if it is negative. One that is out of range is an IndexError.
   Array operator[](const Index& index) const { return view({&index, 1}); }
   Array operator[](std::initializer_list<Index> indices) const { return view({indices.begin(), indices.size()}); }
+  /// A copy of the slices that an integer array picks along the first axis, or a bool mask along the first axes.
+  /// Negative indices count from the end. Assigning to the result at once writes to this array, as in `a[a < 0] = 0`.
+  /// The selector may be a Variable too.
+  detail::Picked operator[](const Array& selector) const;
+  template <class Holder>
+    requires requires(const Holder& holder) { holder.requires_grad(); }
+  auto operator[](const Holder& selector) const {
+    return (*this)[selector.array()];
+  }
   /// Like `operator[]`, for a list of indices that is built at run time.
   Array view(std::span<const Index> indices) const;
   /// A view of a slice along one axis.
@@ -161,6 +171,37 @@ class Array {
 
 const detail::ArrayBody& detail::body_of(const Array& array) { return array.body(); }
 const Ref<detail::ArrayBody>& detail::handle_of(const Array& array) noexcept { return array.body_; }
+
+namespace detail {
+
+/// What a mask or an index array picks from an Array. As a temporary, it passes assignments on to that array.
+class Picked : public Array {
+ public:
+  Picked(const Array& whole, const Array& selector);
+  Picked(const Picked&) = default;
+  ~Picked() = default;
+
+  // NOLINTBEGIN(misc-unconventional-assign-operator)
+  Array& operator=(const Array& other) & { return Array::operator=(other); }
+  Array& operator=(const Picked& other) & { return Array::operator=(other); }
+  void operator=(const Array& source) && { store(source); }
+  void operator=(const Picked& source) && { store(source); }
+  void operator=(Scalar value) && { fill(value), store(*this); }
+  // NOLINTEND(misc-unconventional-assign-operator)
+  void operator+=(const auto& operand) && { store(*this + operand); }
+  void operator-=(const auto& operand) && { store(*this - operand); }
+  void operator*=(const auto& operand) && { store(*this * operand); }
+  void operator/=(const auto& operand) && { store(*this / operand); }
+
+ private:
+  void store(const Array& values) const;
+
+  Array whole_;
+  Shape rows_;  // the shape of `whole_` with the selected axes joined
+  Array positions_;
+};
+
+}  // namespace detail
 
 /// A list of arrays, with the members of `std::vector` that read, append and resize. Up to four need no heap.
 using Arrays = detail::SmallVector<Array, 4>;

@@ -66,6 +66,7 @@ Expr sinh(const Expr& x);
 Expr cosh(const Expr& x);
 Expr atanh(const Expr& x);
 Expr floor(const Expr& x);
+Expr rint(const Expr& x);
 Expr atan2(const Expr& y, const Expr& x);
 Expr fmod(const Expr& x, const Expr& divisor);
 ///@}

@@ -32,6 +32,11 @@ Array read_image(const std::string& path, const ImageOptions& options = {});
 /// 3 or 4 channels, or (height, width). Values are clipped to [0, 1].
 void write_image(const std::string& path, const Array& image);
 
+namespace detail {
+/// Returns the bytes of the file that `write_image` would write. `operation` names the caller in errors.
+std::string png_of(std::string_view operation, const Array& image);
+}  // namespace detail
+
 /// Options for `write_image_sheet`.
 struct ImageSheetOptions {
   /// The number of images per row. By default the sheet is about square.

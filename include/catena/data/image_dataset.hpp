@@ -59,4 +59,26 @@ class LabeledImageDataset : public ImageDataset {
   Array labels() const;
 };
 
+namespace datasets {
+
+/// A dataset of the JPEG and PNG files in a ZIP archive, in the order of their names. An example has one field: the
+/// image, as `read_image` returns it. The archive stays open, and several threads may fetch examples at once. A member
+/// of more than 1 GB is a FileError.
+class ZippedImageDataset : public Dataset {
+ public:
+  explicit ZippedImageDataset(const std::string& path, const ImageOptions& options = {});
+
+  /// The path of each example within the archive.
+  const std::vector<std::string>& names() const noexcept;
+
+ private:
+  struct Archive;
+
+  ZippedImageDataset(const std::shared_ptr<Archive>& archive, const ImageOptions& options);
+
+  std::shared_ptr<Archive> archive_;
+};
+
+}  // namespace datasets
+
 }  // namespace catena

@@ -7,8 +7,14 @@
 #include <functional>
 #include <vector>
 
+namespace catena::detail {
+struct Communicators;
+}
+
 /// Training across processes that `mpirun` has started.
 namespace catena::distributed {
+
+class Job;
 
 /// Thrown when the ranks make different collective calls, a rank does not answer in time, or MPI fails.
 class CommunicationError : public Error {
@@ -25,8 +31,9 @@ struct Traffic {
   std::int64_t bytes = 0;     ///< The total size of this rank's operands in those operations.
 };
 
-/// The group of all processes, called ranks, of an MPI job. Without `mpirun`, this process is the only rank. It is a
-/// handle to state that the whole process shares, so only one thread may use any Communicator at a time.
+/// A group of the processes, called ranks, of an MPI job: all of them, or a part that `split` has made. Without
+/// `mpirun`, this process is the only rank. It is a handle to state that the whole process shares, so only one thread
+/// may use any Communicator at a time.
 ///
 /// All ranks must make the same collective calls in the same order, or else all get a CommunicationError. Arrays may be
 /// on any device, and a result is on that of the argument.
@@ -37,13 +44,18 @@ class Communicator {
   /// whole job.
   Communicator();
 
+  /// A collective call that divides the ranks into groups, and returns this rank's. The ranks that pass the same
+  /// `color` form a group, and are numbered in the order of their `key`, and then of their present rank. A group lasts
+  /// until the program ends.
+  Communicator split(int color, int key = 0) const;
+
   /// The rank of this process, from 0 to `size() - 1`.
   int rank() const noexcept;
-  /// The number of processes in the job (the world size).
+  /// The number of processes in the group.
   int size() const noexcept;
-  /// The rank among the processes of this machine.
+  /// The rank among all of the job's processes on this machine.
   int local_rank() const noexcept;
-  /// The number of processes on this machine.
+  /// The number of the job's processes on this machine.
   int local_size() const noexcept;
   /// The device that this rank should use: GPU `local_rank()` modulo the number of GPUs, or the CPU if there is none.
   Device local_device() const;
@@ -67,13 +79,19 @@ class Communicator {
   /// Sets the number of examples that this rank's next losses are averaged over. It weights this rank's gradients and
   /// reports against the others'. The updaters set it themselves. Until it is set, all ranks have the same weight.
   void set_example_count(std::int64_t count) const;
-  /// Sets how long a call waits for the other ranks before it throws a CommunicationError. The default is 30 minutes.
+  /// Sets how long a call waits for the other ranks before it throws a CommunicationError, in all groups. The default
+  /// is 30 minutes.
   void set_timeout(double seconds) const;
   /// Returns this rank's traffic since the process started.
   Traffic traffic() const noexcept;
 
  private:
+  friend struct detail::Communicators;
+
+  explicit Communicator(Job& job) noexcept : job_(&job) {}
   void share(const std::function<void(Serializer&)>& serialize, int root) const;
+
+  Job* job_;
 };
 
 }  // namespace catena::distributed

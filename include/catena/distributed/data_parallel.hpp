@@ -8,7 +8,7 @@
 #include <cstdint>
 
 namespace catena::detail {
-void start_sharding(DatasetIterator& iterator);
+void start_sharding(DatasetIterator& iterator, const distributed::Communicator& communicator);
 }
 
 namespace catena::distributed {
@@ -18,6 +18,9 @@ struct MultiNodeOptimizerOptions {
   /// The approximate size of the buckets in which gradients are all-reduced. A larger parameter gets a bucket of its
   /// own.
   std::int64_t bucket_bytes = std::int64_t{4} << 20;
+  /// Whether the optimizer's state, such as Adam's moments, is divided among the ranks (ZeRO stage 1). One rank then
+  /// keeps a parameter's state and takes its step, and sends the new values to the others. The results stay the same.
+  bool shard_state = false;
 };
 
 /// Data-parallel training: makes any optimizer step on the mean of all ranks' gradients, weighted by their numbers of
@@ -35,6 +38,10 @@ class MultiNodeOptimizer : public Optimizer {
   /// An optimizer is a handle, so `optimizer` itself and all its copies are distributed from now on.
   MultiNodeOptimizer(const Optimizer& optimizer, const Communicator& communicator,
                      const MultiNodeOptimizerOptions& options = {});
+
+  /// A collective call that gives rank 0 the whole of a sharded state, until the next step, so that it can `save` the
+  /// optimizer. A trainer calls it before each snapshot. Without `shard_state` it does nothing.
+  void gather_state();
 };
 
 /// Returns a SerialIterator or MultithreadIterator that divides each batch among the ranks, and fetches only this
@@ -42,8 +49,8 @@ class MultiNodeOptimizer : public Optimizer {
 /// ranks. All follow rank 0's order. The last batch of an iterator that does not repeat may leave a rank without
 /// examples. An Evaluator merges the results of all parts.
 template <std::derived_from<DatasetIterator> Batches>
-Batches shard(Batches batches, const Communicator& /*communicator*/) {
-  detail::start_sharding(batches);
+Batches shard(Batches batches, const Communicator& communicator) {
+  detail::start_sharding(batches, communicator);
   return batches;
 }
 

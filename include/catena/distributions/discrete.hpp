@@ -12,7 +12,7 @@ struct Logit {
 };
 
 /// The distribution that gives 1 with probability p, and otherwise 0. The batch has the shape of the parameter, and
-/// samples have its dtype. The range of p is not checked.
+/// samples have its dtype. A p outside [0, 1] is a ValueError.
 class Bernoulli : public Distribution {
  public:
   explicit Bernoulli(const Variable& p) : Bernoulli(p, false) {}
@@ -28,6 +28,8 @@ class Bernoulli : public Distribution {
   Variable log_prob(const Variable& x) const override;
   Variable entropy() const override;
   Variable mean() const override { return p(); }
+  /// The variance, `p * (1 - p)`.
+  Variable variance() const;
 
  private:
   Bernoulli(const Variable& parameter, bool is_logit);
@@ -42,7 +44,8 @@ class Bernoulli : public Distribution {
 };
 
 /// A distribution over the integers in [0, categories). The parameter is (batch..., categories), and samples are int64.
-/// Probabilities must sum to 1 along the last axis, which is not checked. Logits go through a softmax.
+/// Probabilities must sum to 1 along the last axis, which is not checked; a negative one is a ValueError. Logits go
+/// through a softmax.
 class Categorical : public Distribution {
  public:
   explicit Categorical(const Variable& p) : Categorical(p, false) {}

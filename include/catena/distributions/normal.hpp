@@ -11,8 +11,8 @@ struct LogScale {
 };
 
 /// The normal (Gaussian) distribution with mean `loc` and standard deviation `scale`, which broadcast to the batch
-/// shape. Samples are reparameterized as `loc + scale * noise`, so both parameters get gradients. `scale` must be
-/// positive, which is not checked.
+/// shape. Samples are reparameterized as `loc + scale * noise`, so both parameters get gradients. A negative
+/// `scale` is a ValueError.
 class Normal : public Distribution {
  public:
   Normal(const Variable& loc, const Variable& scale) : Normal(loc, scale, false) {}
@@ -27,6 +27,12 @@ class Normal : public Distribution {
   Variable log_prob(const Variable& x) const override;
   Variable entropy() const override;
   Variable mean() const override;
+  ///@{
+  /// The variance, the cumulative distribution function and its inverse.
+  Variable variance() const;
+  Variable cdf(const Variable& x) const;
+  Variable icdf(const Variable& x) const;
+  ///@}
 
  private:
   Normal(const Variable& loc, const Variable& spread, bool is_logarithm);
@@ -36,6 +42,7 @@ class Normal : public Distribution {
   Variable wide_scale() const;
   Variable wide_log_scale() const;
   Variable for_batch(const Variable& x) const;
+  Variable argument(const char* operation, const Variable& x) const;
 
   Variable loc_;
   Variable spread_;

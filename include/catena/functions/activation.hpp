@@ -60,4 +60,8 @@ Variable gelu_tanh(const Variable& x);
 /// of `pool_size`, and is divided by it in the result.
 Variable maxout(const Variable& x, std::int64_t pool_size, std::int64_t axis = 1);
 
+/// The randomized leaky ReLU. In training mode, each negative element is multiplied by a slope drawn uniformly from
+/// [lower, upper), and otherwise by their mean. The bounds need `0 <= lower < upper < 1`.
+Variable rrelu(const Variable& x, double lower = 1.0 / 8, double upper = 1.0 / 3);
+
 }  // namespace catena::functions

@@ -83,4 +83,10 @@ Variable select_item(const Variable& x, const Variable& t);
 /// (..., size). An id equal to `ignore_label` gives zeros, and any other id outside [0, vocabulary) is an IndexError.
 Variable embed_id(const Variable& x, const Variable& W, std::optional<std::int64_t> ignore_label = {});
 
+/// `embed_id` for a large float32 or float64 parameter W. Backward, `cleargrads` and the optimizer's step then touch
+/// only the rows that were looked up, so their time does not grow with the table. The other rows keep their values and
+/// their optimizer state, without momentum or weight decay. `W.grad()` is an ordinary array. A step in which any other
+/// function adds to it, or which is distributed, is an ordinary one.
+Variable sparse_embed_id(const Variable& x, const Variable& W, std::optional<std::int64_t> ignore_label = {});
+
 }  // namespace catena::functions

@@ -37,4 +37,17 @@ Variable moveaxis(const Variable& x, const Ints& source, const Ints& destination
 /// A view with the elements along `axis` in reverse order.
 Variable flip(const Variable& x, std::int64_t axis);
 
+///@{
+/// `flip` along axis 1, or along axis 0.
+Variable fliplr(const Variable& x);
+Variable flipud(const Variable& x);
+///@}
+/// Moves the elements `shift[i]` places along `axis[i]`, and those that leave at one end come in at the other. Without
+/// an axis, x is rolled as if it were flat.
+Variable roll(const Variable& x, const Ints& shift, const Ints& axis = {});
+/// Sees the row-major elements of x through other strides: element (i, j, ...) of the result is element
+/// `storage_offset + i * strides[0] + j * strides[1] + ...`. Strides count elements, may be negative and may repeat
+/// elements, as sliding windows do. The result is a view if x is contiguous. Reaching outside x is an IndexError.
+Variable as_strided(const Variable& x, const Shape& shape, const Ints& strides, std::int64_t storage_offset = 0);
+
 }  // namespace catena::functions

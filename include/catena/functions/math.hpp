@@ -35,14 +35,33 @@ Variable ceil(const Variable& x);
 Variable sign(const Variable& x);
 ///@}
 
+///@{
+/// Elementwise rounding to the nearest whole number, with ties to the even one, and rounding toward zero. The gradient
+/// is zero.
+Variable round(const Variable& x);
+Variable fix(const Variable& x);
+///@}
+
+///@{
+/// The elementwise remainder of `x / divisor` with the sign of the divisor, as in Python. The arguments broadcast, and
+/// may be integers, for which a divisor of 0 is a ValueError.
+Variable remainder(const Variable& x, const Variable& divisor);
+Variable remainder(const Variable& x, Scalar divisor);
+///@}
+
 /// The elementwise remainder of `x / divisor`, which has the sign of x, as in C. The arguments broadcast.
 Variable fmod(const Variable& x, const Variable& divisor);
+Variable fmod(const Variable& x, Scalar divisor);
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 ///@{
 /// The elementwise larger or smaller of a and b, which broadcast. The result is NaN if either is NaN. At a tie, the
-/// whole gradient goes to a.
+/// whole gradient goes to a. Either may be a number, and the variables may hold integers.
 Variable maximum(const Variable& a, const Variable& b);
+Variable maximum(const Variable& a, Scalar b);
+Variable maximum(Scalar a, const Variable& b);
 Variable minimum(const Variable& a, const Variable& b);
+Variable minimum(const Variable& a, Scalar b);
+Variable minimum(Scalar a, const Variable& b);
 ///@}
 /// `min(max(x, x_min), x_max)`, elementwise. The gradient passes where x lies in the range, bounds included. Throws
 /// ValueError if `x_min > x_max`.

@@ -28,4 +28,19 @@ struct GumbelSoftmaxOptions {
 /// logits `log_pi`. The result has the shape of `log_pi`.
 Variable gumbel_softmax(const Variable& log_pi, const GumbelSoftmaxOptions& options = {});
 
+/// Options for `simplified_dropconnect`.
+struct DropconnectOptions {
+  /// The probability that a weight is dropped, in [0, 1).
+  double ratio = 0.5;
+  /// A bool mask of the weights to keep, to use in the place of a random one: (out, in) or (batch, out, in).
+  Variable mask = {};
+  /// Whether each example gets a random mask of its own.
+  bool use_batchwise_mask = true;
+};
+
+/// `linear` with dropout on the weights W (out, in). Outside training mode it is `linear` itself, except that a given
+/// mask still applies.
+Variable simplified_dropconnect(const Variable& x, const Variable& W, const Variable& b = {},
+                                const DropconnectOptions& options = {});
+
 }  // namespace catena::functions

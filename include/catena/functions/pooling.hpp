@@ -15,6 +15,9 @@ struct MaxPoolingOptions {
   /// Whether the output size is rounded up instead of down (ceil mode), so that the windows reach the end of the input.
   /// A last window that would hold only padding is dropped.
   bool cover_all = true;
+  /// If not null, this variable receives the int64 row-major position of each maximum within its window, with the
+  /// shape of the result. `upsampling_2d` takes it.
+  Variable* return_indices = nullptr;
 };
 
 ///@{
@@ -77,5 +80,9 @@ Variable unpooling_2d(const Variable& x, const UnpoolingOptions& options);
 Variable unpooling_3d(const Variable& x, const UnpoolingOptions& options);
 Variable unpooling_nd(const Variable& x, const UnpoolingOptions& options);
 ///@}
+
+/// Max unpooling: it puts each element of x (batch, channels, height, width) back where `max_pooling_2d` found it,
+/// among zeros. `indexes` is what that function's `return_indices` gave, and `options` describe it.
+Variable upsampling_2d(const Variable& x, const Variable& indexes, const UnpoolingOptions& options);
 
 }  // namespace catena::functions

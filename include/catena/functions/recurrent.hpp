@@ -69,4 +69,10 @@ NStepResult n_step_birnn(int n_layers, double dropout_ratio, const Variable& hx,
                          const NStepWeights& bs, VariableSpan xs, RnnActivation activation = RnnActivation::tanh);
 ///@}
 
+/// The S-LSTM cell of a binary tree, which returns the new c and h. The children's cells are (batch, size, ...), and x1
+/// and x2 are (batch, 4 * size, ...) with their gates in the order of `lstm`. The output gate is the sigmoid of the sum
+/// of both children's.
+std::pair<Variable, Variable> slstm(const Variable& c_prev1, const Variable& c_prev2, const Variable& x1,
+                                    const Variable& x2);
+
 }  // namespace catena::functions

@@ -96,4 +96,26 @@ Variable cumsum(const Variable& x, std::optional<std::int64_t> axis = {});
 /// an axis, x is flattened first. An element overflows or underflows only if its true value does.
 Variable cumprod(const Variable& x, std::optional<std::int64_t> axis = {});
 
+/// The standard deviation, which is the square root of `var`. Where it is 0, its gradient is 0.
+Variable stddev(const Variable& x, const VarOptions& options = {});
+
+/// The median over the given axes, or over all by default. Of an even count it is the mean of the two middle elements,
+/// and it is NaN if any element is. Reducing an empty axis is a ShapeError.
+Variable median(const Variable& x, const ReduceOptions& options = {});
+
+/// Options for `norm`.
+struct NormOptions {
+  /// The order p. 0 counts the elements that are not zero, and plus or minus infinity gives the largest or smallest
+  /// magnitude.
+  double ord = 2;
+  /// The axis or axes to reduce. An empty list means all axes, and a negative axis counts from the end.
+  Ints axis = {};
+  /// Whether the reduced axes stay in the result, with size 1.
+  detail::OnlyBool keepdims = false;
+};
+
+/// The vector norm `sum(|x|^p)^(1 / p)` over the given axes, or over all by default, so a matrix gives its Frobenius
+/// norm. It overflows only if the result does. Where the norm is 0, its gradient is 0.
+Variable norm(const Variable& x, const NormOptions& options = {});
+
 }  // namespace catena::functions

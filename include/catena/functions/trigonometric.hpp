@@ -21,4 +21,10 @@ Variable arctanh(const Variable& x);
 Variable arctan2(const Variable& y, const Variable& x);
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
+///@{
+/// The inverse hyperbolic sine and cosine, elementwise.
+Variable arcsinh(const Variable& x);
+Variable arccosh(const Variable& x);
+///@}
+
 }  // namespace catena::functions

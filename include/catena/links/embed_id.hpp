@@ -10,6 +10,8 @@ struct EmbedIDOptions {
   Initializer initialW = initializers::Normal(1);
   /// An id, such as that of padding, whose embedding is all zeros.
   std::optional<std::int64_t> ignore_label = {};
+  /// Whether a step touches only the rows that were looked up, as `F::sparse_embed_id` describes.
+  bool sparse = false;
 };
 
 /// An embedding layer: a learned vector of `out_size` values for each of `in_size` ids. No size is lazy.
@@ -26,6 +28,7 @@ class EmbedID : public Link {
 
  private:
   std::optional<std::int64_t> ignore_label_;
+  bool is_sparse_;
 };
 
 }  // namespace catena::links

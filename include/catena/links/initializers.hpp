@@ -125,5 +125,16 @@ struct Orthogonal : Initializer {
   explicit Orthogonal(double scale = 1.1, std::optional<Dtype> dtype = {});
 };
 
+/// Fills the weights (channels, channels or 1, sizes...) of a deconvolution so that it upsamples each channel by linear
+/// interpolation. A stride s takes the size `2 * s - s % 2`.
+struct UpsamplingDeconvFilter : Initializer {
+  explicit UpsamplingDeconvFilter(std::optional<Dtype> dtype = {});
+};
+
+/// The same filter, scaled to a sum of 1, so that a strided convolution downsamples each channel.
+struct DownsamplingConvFilter : Initializer {
+  explicit DownsamplingConvFilter(std::optional<Dtype> dtype = {});
+};
+
 }  // namespace initializers
 }  // namespace catena

@@ -11,8 +11,9 @@
 namespace catena {
 
 namespace detail {
+class RowStep;
 struct RuleState;
-}
+}  // namespace detail
 
 /// The update of one parameter, with its state, such as momentum. The state follows the parameter to another device or
 /// dtype. To write an optimizer, override `update_core` and, if there is state, `init_state`.
@@ -66,8 +67,11 @@ class UpdateRule {
 
  private:
   friend class Optimizer;
+  friend class detail::RowStep;
 
   void bind(const Parameter& param);
+  void make_ready();
+  void drop_state() noexcept;
   void prepare_state();
   Array& master() noexcept;
   void run_hooks(HookTiming timing);

@@ -19,6 +19,9 @@ struct SnapshotOptions {
   int keep = 0;
   /// The file format and the other options for `save`.
   SaveOptions save = {};
+  /// Whether another thread writes the file while the training goes on. That takes a copy of the state in host memory.
+  /// The next snapshot and the end of the training wait for the file, and throw the error if writing it has failed.
+  bool background = false;
 };
 
 /// Saves a checkpoint of the trainer or of another object, by default after each epoch. Create it with `snapshot` or
@@ -37,19 +40,23 @@ class Snapshot : public Extension {
   void operator()(Trainer& trainer) override;
   bool is_output() const override { return true; }
   void on_stop(Trainer& trainer) override;
+  void finalize(Trainer& trainer) override;
   std::string default_name() const override { return target_ ? "snapshot_object" : "snapshot"; }
   Trigger default_trigger() const override { return epochs(1); }
   /// The trainer is saved last, after all other extensions have finished the iteration.
   int default_priority() const override { return priority::snapshot + (target_ ? 1 : 0); }
 
  private:
-  void remove_oldest(const std::string& folder) const;
+  struct Writing;
+
+  void await_writing();
 
   SnapshotOptions options_;
   detail::SerializeCall target_;
   std::int64_t start_ = 0;  // the number that a file would have had at the start
   std::int64_t saved_iteration_ = 0;
   bool has_saved_ = false;
+  std::shared_ptr<Writing> writing_;  // the file that is being written in the background
 };
 
 /// Returns an extension that saves the whole trainer for `resume`, by default after each epoch. It also saves when

@@ -115,6 +115,7 @@ class Trainer {
   bool goes_on();
   bool runs_here(const Entry& entry) const;
   double own_seconds() const;
+  void call_extension(const Entry& entry, void (Extension::*call)(Trainer&));
   void loop();
 
   std::unique_ptr<Updater> updater_;
@@ -128,6 +129,7 @@ class Trainer {
   std::optional<double> started_at_;  // set while it runs
   detail::Team* team_ = nullptr;      // set while it runs in a distributed job
   double agreed_seconds_ = 0;
+  std::map<std::string, Array> pooled_state_;  // what all ranks' models carry, while the leader takes a snapshot
 };
 
 }  // namespace catena

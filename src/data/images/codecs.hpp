@@ -15,6 +15,9 @@ struct Pixels {
   int orientation = 1;
 };
 
+/// Like `read_image`, for the bytes of a file. Its errors call the file `name`.
+Array image_from_bytes(std::string_view bytes, std::string_view name, const ImageOptions& options);
+
 Pixels decode_jpeg(std::string_view bytes, const ImageOptions& options);
 Pixels decode_png(std::string_view bytes, const ImageOptions& options);
 std::string encode_png(const Array& image);

@@ -36,13 +36,16 @@ bool is_clutter(const fs::path& path) {
   return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
 }
 
+void warn_of_other_formats(const std::string& place, const std::vector<std::string>& files) {
+  if (!files.empty()) warn(format("'{}': only JPEG and PNG are read, which leaves out {}", place, quoted_list(files)));
+}
+
 class FolderSearch {
  public:
   Found run(const fs::path& folder, bool with_labels) {
     with_labels_ = with_labels;
     search(folder, {});
-    if (!unreadable_.empty())
-      warn(format("'{}': only JPEG and PNG are read, which leaves out {}", folder.string(), quoted_list(unreadable_)));
+    warn_of_other_formats(folder.string(), unreadable_);
     if (found_.paths.empty()) {
       fail<FileError>("'{}' has no JPEG or PNG files{}", folder.string(),
                       with_labels ? " in subfolders; it needs a subfolder for each class" : "");
@@ -186,6 +189,22 @@ ImageList numbered(Found found, bool may_hold_numbers, const std::vector<std::st
 }
 
 }  // namespace
+
+std::vector<std::size_t> choose_images(const std::vector<std::string>& names, const std::string& archive) {
+  std::vector<std::size_t> chosen;
+  std::vector<std::string> unreadable;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const fs::path path(names[i]);
+    if (std::any_of(path.begin(), path.end(), [](const fs::path& part) { return part != "." && is_clutter(part); }))
+      continue;
+    if (has_extension(path, readable_extensions)) chosen.push_back(i);
+    if (has_extension(path, other_extensions)) unreadable.push_back(names[i]);
+  }
+  warn_of_other_formats(archive, unreadable);
+  if (chosen.empty()) fail<FileError>("'{}' has no JPEG or PNG files", archive);
+  std::ranges::stable_sort(chosen, {}, [&](std::size_t i) -> const std::string& { return names[i]; });
+  return chosen;
+}
 
 ImageList list_images(const std::string& folder_or_list, bool with_labels, const ImageDatasetOptions& options) try {
   const fs::path source(folder_or_list);

@@ -68,18 +68,18 @@ void check_pixel_count(std::int64_t height, std::int64_t width, const ImageOptio
     fail<FileError>("it has {} x {} pixels, and max_pixels is {}", width, height, options.max_pixels);
 }
 
+Array image_from_bytes(std::string_view bytes, std::string_view name, const ImageOptions& options) try {
+  const Array samples = upright(decode_image(bytes, options));
+  return samples.dtype() == Dtype::uint8 ? to_planes<std::uint8_t>(samples, options)
+                                         : to_planes<std::int16_t>(samples, options);
+} catch (const FileError& error) {
+  fail<FileError>("cannot read the image '{}': {}", name, error.what());
+}
+
 }  // namespace detail::images
 
 Array read_image(const std::string& path, const ImageOptions& options) {
-  using namespace detail::images;
-  const std::string bytes = detail::read_whole_file(path);
-  try {
-    const Array samples = upright(decode_image(bytes, options));
-    return samples.dtype() == Dtype::uint8 ? to_planes<std::uint8_t>(samples, options)
-                                           : to_planes<std::int16_t>(samples, options);
-  } catch (const FileError& error) {
-    detail::fail<FileError>("cannot read the image '{}': {}", path, error.what());
-  }
+  return detail::images::image_from_bytes(detail::read_whole_file(path), path, options);
 }
 
 }  // namespace catena

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "array/storage.hpp"
-#include "data/images/image_size.hpp"
+#include "data/images/sampling.hpp"
 
 namespace catena::transforms {
 
@@ -12,13 +12,6 @@ using namespace detail;
 using namespace detail::images;
 
 namespace {
-
-double filter_weight(Interpolation interpolation, double distance) {
-  const double x = std::abs(distance);
-  if (interpolation == Interpolation::bilinear) return std::max(1 - x, 0.0);
-  if (x < 1) return (1.5 * x - 2.5) * x * x + 1;  // Keys' cubic with a = -0.5
-  return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
-}
 
 // Resizes along the height only. Each new row is a weighted sum of whole rows, which vectorizes well. When it shrinks
 // an image, the filter widens, to avoid aliasing.
@@ -57,9 +50,14 @@ Array resize_rows(const Array& planes, std::int64_t height, Interpolation interp
 }  // namespace
 
 Array resize(const Array& image, const Ints& size, Interpolation interpolation) {
-  check_floating("resize", "the image", image);
   const ImageSize own = size_of("resize", image);
   const ImageSize wanted = wanted_size("resize", size);
+  if (interpolation == Interpolation::nearest) {
+    return pick_pixels(image, wanted, 0, [&](std::int64_t y, std::int64_t x) {
+      return std::pair((2 * y + 1) * own.height / (2 * wanted.height), (2 * x + 1) * own.width / (2 * wanted.width));
+    });
+  }
+  check_floating("resize", "the image", image);
   const Array planes = image.to(Device()).astype(Dtype::float32).reshape({-1, own.height, own.width});
   const Array turned = resize_rows(planes, wanted.height, interpolation).transpose({0, 2, 1});
   return resize_rows(turned, wanted.width, interpolation)
@@ -68,16 +66,6 @@ Array resize(const Array& image, const Ints& size, Interpolation interpolation) 
       .reshape(with_size(image.shape(), wanted))
       .astype(image.dtype())
       .to(image.device());
-}
-
-Array scale(const Array& image, std::int64_t side, Interpolation interpolation) {
-  const ImageSize own = size_of("scale", image);
-  const double factor =
-      static_cast<double>(wanted_size("scale", side).height) / static_cast<double>(std::min(own.height, own.width));
-  return resize(
-      image,
-      {std::lround(factor * static_cast<double>(own.height)), std::lround(factor * static_cast<double>(own.width))},
-      interpolation);
 }
 
 }  // namespace catena::transforms

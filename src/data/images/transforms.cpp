@@ -1,11 +1,10 @@
+// The transforms that change the values of pixels.
 #include <algorithm>
+#include <array>
 #include <catena/core/arithmetic.hpp>
-#include <catena/core/creation.hpp>
-#include <catena/core/random.hpp>
-#include <catena/data/transforms.hpp>
-#include <cmath>
+#include <numbers>
 
-#include "data/images/image_size.hpp"
+#include "data/images/sampling.hpp"
 
 namespace catena::transforms {
 
@@ -14,30 +13,7 @@ using namespace detail::images;
 
 namespace {
 
-std::vector<double> draws(std::int64_t count) {
-  return random::uniform({count}, {.dtype = Dtype::float64}).to_vector<double>();
-}
-
-Array window(const Array& image, std::int64_t top, std::int64_t left, const ImageSize& size) {
-  return image[{Ellipsis{}, Slice{top, top + size.height}, Slice{left, left + size.width}}];
-}
-
-// Returns how much higher and wider the image is than the crop, and throws if it is smaller.
-ImageSize room_for(std::string_view operation, const Array& image, const ImageSize& crop) {
-  const ImageSize size = size_of(operation, image);
-  if (size.height < crop.height || size.width < crop.width) {
-    fail<ShapeError>("{}: the image of shape {} is smaller than ({}, {}); scale it first", operation, image.shape(),
-                     crop.height, crop.width);
-  }
-  return {size.height - crop.height, size.width - crop.width};
-}
-
-Array random_window(std::string_view operation, const Array& image, const ImageSize& crop) {
-  const ImageSize room = room_for(operation, image, crop);
-  const std::vector<double> place = draws(2);
-  return window(image, static_cast<std::int64_t>(place[0] * static_cast<double>(room.height + 1)),
-                static_cast<std::int64_t>(place[1] * static_cast<double>(room.width + 1)), crop);
-}
+using Colour = std::array<float, 3>;
 
 Array per_channel(const std::vector<double>& numbers, const Array& image) {
   if (numbers.size() != 1 && (image.ndim() < 3 || std::ssize(numbers) != image.shape()[image.ndim() - 3]))
@@ -47,52 +23,44 @@ Array per_channel(const std::vector<double>& numbers, const Array& image) {
       .to(image.device());
 }
 
-}  // namespace
-
-Array center_crop(const Array& image, const Ints& size) {
-  const ImageSize crop = wanted_size("center_crop", size);
-  const ImageSize room = room_for("center_crop", image, crop);
-  return window(image, room.height / 2, room.width / 2, crop);
-}
-
-Array random_crop(const Array& image, const Ints& size, const RandomCropOptions& options) {
-  if (options.pad < 0 || options.pad > INT32_MAX)
-    fail<ValueError>("random_crop: pad is {}, which is negative or too large", options.pad);
-  Array padded = image;
-  if (options.pad > 0) {
-    const ImageSize own = size_of("random_crop", image);
-    padded = full(with_size(image.shape(), {own.height + 2 * options.pad, own.width + 2 * options.pad}), options.fill,
-                  image.dtype(), image.device());
-    window(padded, options.pad, options.pad, own).copy_from(image);
+void check_amounts(std::string_view operation, double brightness, double contrast, double saturation) {
+  for (const auto& [name, amount] :
+       {std::pair("brightness", brightness), {"contrast", contrast}, {"saturation", saturation}}) {
+    if (!(amount >= 0) || std::isinf(amount))
+      fail<ValueError>("{}: {} is {} but must be finite and not negative", operation, name, amount);
   }
-  return random_window("random_crop", padded, wanted_size("random_crop", size));
 }
 
-Array flip(const Array& image, const FlipOptions& options) {
-  check_min_ndim("flip", "the image", image, 2);
-  return image[{Ellipsis{}, Slice{.step = options.vertical ? -1 : 1}, Slice{.step = options.horizontal ? -1 : 1}}];
+float grey_of(const Colour& colour) { return 0.299F * colour[0] + 0.587F * colour[1] + 0.114F * colour[2]; }
+
+void stretch(Colour& colour, float origin, double factor) {
+  for (float& value : colour) value = std::clamp(origin + static_cast<float>(factor) * (value - origin), 0.0F, 1.0F);
 }
 
-Array random_flip(const Array& image, const FlipOptions& options) {
-  const std::vector<double> coins = draws(2);
-  return flip(image, {options.horizontal && coins[0] < 0.5, options.vertical && coins[1] < 0.5});
+// In HSV, the hue moves along a hexagon while the largest and the smallest channel keep their values.
+void shift_hue(Colour& colour, double turns) {
+  const auto [least, most] = std::ranges::minmax(colour);
+  const float chroma = most - least;
+  if (!(chroma > 0)) return;
+  const auto top = static_cast<std::size_t>(std::ranges::max_element(colour) - colour.begin());
+  const float sixths = 2 * static_cast<float>(top) + (colour[(top + 1) % 3] - colour[(top + 2) % 3]) / chroma +
+                       6 * static_cast<float>(turns - std::floor(turns));
+  for (std::size_t channel = 0; channel < 3; ++channel) {
+    const float distance = std::abs(std::remainder(sixths - 2 * static_cast<float>(channel), 6.0F));
+    colour[channel] = most - chroma * std::clamp(distance - 1, 0.0F, 1.0F);
+  }
 }
 
-Array random_resized_crop(const Array& image, const Ints& size, const RandomResizedCropOptions& options) {
-  check_fraction("random_resized_crop", "min_area", options.min_area);
-  if (!(options.max_aspect >= 1) || std::isinf(options.max_aspect))
-    fail<ValueError>("random_resized_crop: max_aspect is {} but must be finite and at least 1", options.max_aspect);
-  const ImageSize own = size_of("random_resized_crop", image);
-  const std::vector<double> drawn = draws(2);
-  const double aspect = std::pow(options.max_aspect, 2 * drawn[0] - 1);
-  const double area = static_cast<double>(own.height * own.width) * std::lerp(options.min_area, 1.0, drawn[1]);
-  // A crop that would not fit shrinks, and keeps its aspect ratio.
-  const double height =
-      std::min({std::sqrt(area / aspect), static_cast<double>(own.height), static_cast<double>(own.width) / aspect});
-  const ImageSize crop{std::clamp<std::int64_t>(std::lround(height), 1, own.height),
-                       std::clamp<std::int64_t>(std::lround(height * aspect), 1, own.width)};
-  return resize(random_window("random_resized_crop", image, crop), size, options.interpolation);
+// Bailey's polar method gives Student's t with 2 alpha degrees of freedom, and (1 + t / sqrt(2 alpha + t^2)) / 2 has
+// the distribution Beta(alpha, alpha).
+double symmetric_beta(double alpha) {
+  const std::vector<double> uniform = draws(2);
+  const double cosine = std::cos(2 * std::numbers::pi * uniform[1]);
+  const double ratio = std::expm1(-std::log1p(-uniform[0]) / alpha) * cosine * cosine;
+  return (1 + std::copysign(1 / std::sqrt(1 + 1 / ratio), cosine)) / 2;
 }
+
+}  // namespace
 
 Array normalize(const Array& image, const std::vector<double>& mean, const std::vector<double>& stddev) {
   check_floating("normalize", "the image", image);
@@ -101,6 +69,63 @@ Array normalize(const Array& image, const std::vector<double>& mean, const std::
   Array centered = image - per_channel(mean, image);
   centered /= per_channel(stddev, image);
   return centered;
+}
+
+Array adjust_color(const Array& image, const AdjustColorOptions& options) {
+  check_floating("adjust_color", "the image", image);
+  if (image.ndim() != 3 || (image.shape()[0] != 1 && image.shape()[0] != 3))
+    fail<ShapeError>("adjust_color: the shape is {} but must be (channels, height, width), with 1 or 3 channels",
+                     image.shape());
+  check_amounts("adjust_color", options.brightness, options.contrast, options.saturation);
+  if (!std::isfinite(options.hue)) fail<ValueError>("adjust_color: hue is {} but must be finite", options.hue);
+
+  const Shape rgb{3, image.shape()[1], image.shape()[2]};
+  Array pixels = empty({rgb[1], rgb[2], 3});
+  pixels.copy_from(image.to(Device()).broadcast_to(rgb).transpose({1, 2, 0}));
+  const std::span colours(reinterpret_cast<Colour*>(host_bytes(pixels)), static_cast<std::size_t>(rgb[1] * rgb[2]));
+  double total_grey = 0;
+  for (Colour& colour : colours) {
+    stretch(colour, 0, options.brightness);
+    total_grey += static_cast<double>(grey_of(colour));
+  }
+  const auto mean_grey = static_cast<float>(total_grey / static_cast<double>(colours.size()));
+  for (Colour& colour : colours) {
+    if (options.contrast != 1) stretch(colour, mean_grey, options.contrast);
+    if (options.saturation != 1) stretch(colour, grey_of(colour), options.saturation);
+    if (options.hue != 0) shift_hue(colour, options.hue);
+  }
+  return pixels.transpose({2, 0, 1})
+      .slice(0, {0, image.shape()[0]})
+      .contiguous()
+      .astype(image.dtype())
+      .to(image.device());
+}
+
+Array color_jitter(const Array& image, const ColorJitterOptions& options) {
+  check_amounts("color_jitter", options.brightness, options.contrast, options.saturation);
+  if (!(options.hue >= 0 && options.hue <= 0.5))
+    fail<ValueError>("color_jitter: hue is {} but must be from 0 to 0.5", options.hue);
+  const std::vector<double> drawn = draws(4);
+  const auto factor = [](double amount, double place) {
+    return std::lerp(std::max(1 - amount, 0.0), 1 + amount, place);
+  };
+  return adjust_color(image, {factor(options.brightness, drawn[0]), factor(options.contrast, drawn[1]),
+                              factor(options.saturation, drawn[2]), (2 * drawn[3] - 1) * options.hue});
+}
+
+std::pair<Array, Array> mixup(const Array& x, const Array& targets, double alpha) {
+  check_floating("mixup", "x", x);
+  check_floating("mixup", "targets", targets);
+  if (x.ndim() == 0 || targets.ndim() == 0 || x.shape()[0] != targets.shape()[0])
+    fail<ShapeError>("mixup: x has shape {} and targets {}, but their first axes must agree", x.shape(),
+                     targets.shape());
+  if (!(alpha > 0) || std::isinf(alpha)) fail<ValueError>("mixup: alpha is {} but must be finite and positive", alpha);
+  const double weight = symmetric_beta(alpha);
+  const Array partners = random::permutation(x.shape()[0]);
+  const auto blended = [&](const Array& own) -> Array {
+    return own * weight + Array(own[partners.to(own.device())]) * (1 - weight);
+  };
+  return {blended(x), blended(targets)};
 }
 
 }  // namespace catena::transforms

@@ -93,9 +93,13 @@ std::string svg_sheet(const Array& batch, std::int64_t columns, const ImageSheet
 
 }  // namespace
 
+std::string detail::png_of(std::string_view operation, const Array& image) {
+  return images::encode_png(checked_images(operation, image, false)[0]);
+}
+
 void write_image(const std::string& path, const Array& image) {
   if (!lower_ascii(path).ends_with(".png")) fail<ValueError>("write_image: '{}' does not end in .png", path);
-  write_whole_file(path, images::encode_png(checked_images("write_image", image, false)[0]));
+  write_whole_file(path, png_of("write_image", image));
 }
 
 void write_image_sheet(const std::string& path, const Array& images, const ImageSheetOptions& options) {

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <catena/functions/comparison.hpp>
 #include <catena/functions/math.hpp>
 #include <cmath>
 
@@ -51,6 +52,26 @@ const Tape* simple_power_formula(double exponent, bool as_slope) {
                : &trace("pow", [=](E x) { return simple_power(x, exponent); });
   }
   return tape;
+}
+
+// `maximum` or `minimum` of two variables, or of a variable and a number.
+template <bool Largest, class A, class B>
+Variable extreme_of(const A& a, const B& b) {
+  constexpr const char* name = Largest ? "maximum" : "minimum";
+  const auto formula = [](E u, E v) { return Largest ? maximum(u, v) : minimum(u, v); };
+  if constexpr (std::is_same_v<A, Scalar>) {
+    check_fits(name, a, b.dtype());
+    if (is_floating(b.dtype())) return elementwise(name, [](E v, E u) { return decltype(formula)()(u, v); }, b, a);
+  } else {
+    if (is_floating(a.dtype())) return elementwise(name, formula, a, b);
+    if constexpr (std::is_same_v<B, Scalar>) {
+      check_fits(name, b, a.dtype());
+    } else {
+      check_alike(name, "a", a.array(), "b", b.array());
+      common_shape(name, a.shape(), b.shape());
+    }
+  }
+  return where(Largest ? a < b : b < a, b, a);
 }
 
 }  // namespace
@@ -128,13 +149,12 @@ Variable sign(const Variable& x) {
   return elementwise("sign", [](E v) { return where(isnan(v), v, (v > 0).indicator - (v < 0).indicator); }, x);
 }
 
-Variable maximum(const Variable& a, const Variable& b) {
-  return elementwise("maximum", [](E u, E v) { return maximum(u, v); }, a, b);
-}
-
-Variable minimum(const Variable& a, const Variable& b) {
-  return elementwise("minimum", [](E u, E v) { return minimum(u, v); }, a, b);
-}
+Variable maximum(const Variable& a, const Variable& b) { return extreme_of<true>(a, b); }
+Variable maximum(const Variable& a, Scalar b) { return extreme_of<true>(a, b); }
+Variable maximum(Scalar a, const Variable& b) { return extreme_of<true>(a, b); }
+Variable minimum(const Variable& a, const Variable& b) { return extreme_of<false>(a, b); }
+Variable minimum(const Variable& a, Scalar b) { return extreme_of<false>(a, b); }
+Variable minimum(Scalar a, const Variable& b) { return extreme_of<false>(a, b); }
 
 Variable clip(const Variable& x, double x_min, double x_max) {
   if (!(x_min <= x_max)) fail<ValueError>("clip: [{}, {}] is no range", x_min, x_max);

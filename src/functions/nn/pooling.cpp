@@ -87,12 +87,19 @@ Variable max_pooling_as(const char* label, int ndim, const Variable& x, const Ma
     // cover_all can add a window that holds nothing but padding.
     if ((window.output[axis] - 1) * window.stride[axis] >= window.input[axis] + window.pad[axis]) --window.output[axis];
   }
-  const auto pool = [label](const Window& over, const Variable& images) {
+  Array taps;
+  const auto pool = [&](const Window& over, const Variable& images) {
     Operation operation(label, {&images});
     operation.as("max_pooling").with<Window>(over);
-    return record_maxima(operation, over, max_pooling(over, images.array()));
+    Pooled pooled = max_pooling(over, images.array());
+    taps = pooled.taps;
+    return record_maxima(operation, over, std::move(pooled));
   };
-  return ndim == 1 ? squeeze(pool(as_one_row(window), expand_dims(x, 2)), 2) : pool(window, x);
+  Variable y = ndim == 1 ? squeeze(pool(as_one_row(window), expand_dims(x, 2)), 2) : pool(window, x);
+  if (options.return_indices != nullptr) {
+    *options.return_indices = Operation("return_indices", {&x}).constant(taps.astype(Dtype::int64).reshape(y.shape()));
+  }
+  return y;
 }
 
 Variable average_pooling_as(const char* label, int ndim, const Variable& x, const AveragePoolingOptions& options) {

@@ -24,19 +24,6 @@ int axes_taken(const Selector& selector) {
   return kind == Index::Kind::position || kind == Index::Kind::slice ? 1 : 0;
 }
 
-// The row-major positions of the true elements. It reads the mask on the host.
-Array true_positions(const Array& mask) {
-  const Array on_host = mask.to(Device()).contiguous();
-  const std::span<const std::uint8_t> flags(host_pointer<const std::uint8_t>(on_host),
-                                            static_cast<std::size_t>(mask.size()));
-  const Array positions = allocate({std::reduce(flags.begin(), flags.end(), std::int64_t{0})}, Dtype::int64, Device());
-  // Every position is written, and only a true one is kept. A branch on the flags could not be predicted.
-  const std::span<std::int64_t> found = fresh_span<std::int64_t>(positions);
-  for (std::size_t i = 0, count = 0; count < found.size(); count += flags[i++])
-    found[count] = static_cast<std::int64_t>(i);
-  return positions.to(mask.device());
-}
-
 // A checked list of selectors for one shape. It is a Part in the sense of parts.hpp.
 class Selection {
  public:

@@ -49,6 +49,15 @@ bool is_permutation(const Array& indices) {
   return true;
 }
 
+Lookup embedding_lookup(const char* operation, const Variable& x, const Variable& W,
+                        std::optional<std::int64_t> ignored) {
+  check_ndim(operation, "W", W.array(), 2);
+  Lookup lookup = slice_lookup(operation, W.shape(), 0, x.array());
+  lookup.index_name = "x";
+  lookup.ignored = ignored;
+  return lookup;
+}
+
 Array below_diagonal(std::string_view operation, const Variable& x, std::int64_t k, bool strictly) {
   check_min_ndim(operation, "x", x.array(), 2);
   const std::int64_t rows = x.shape()[-2];
@@ -93,11 +102,24 @@ Variable picked_by(const char* label, std::string_view name, const Variable& x, 
 Variable select_item(const Variable& x, const Variable& t) { return picked_by("select_item", "t", x, t); }
 
 Variable embed_id(const Variable& x, const Variable& W, std::optional<std::int64_t> ignore_label) {
-  check_ndim("embed_id", "W", W.array(), 2);
-  Lookup lookup = slice_lookup("embed_id", W.shape(), 0, x.array());
-  lookup.index_name = "x";
-  lookup.ignored = ignore_label;
+  const Lookup lookup = embedding_lookup("embed_id", x, W, ignore_label);
   return gathered("embed_id", lookup, W, x, join(x.shape(), W.shape()[1]));
+}
+
+Variable sparse_embed_id(const Variable& x, const Variable& W, std::optional<std::int64_t> ignore_label) {
+  constexpr const char* name = "sparse_embed_id";
+  const Lookup lookup = embedding_lookup(name, x, W, ignore_label);
+  if (records_graph() && requires_grad(W) && is_narrow_float(W.dtype()))
+    fail<DtypeError>("{}: W is {}, but only a float32 or float64 table can be trained by rows", name, W.dtype());
+  return Operation(name, {&W, &x})
+      .as("gather")
+      .with<attr::Gather>(lookup.axis, lookup.ignored)
+      .record(gather(lookup, W.array(), x.array(), join(x.shape(), W.shape()[1])), retain_input(1),
+              [lookup](BackwardContext& c) -> Variable {
+                const Variable ids = c.input(1);
+                const bool is_added = BackwardPass::add_to_rows(c, 0, lookup, ids.array(), c.grad_output().array());
+                return is_added ? Variable() : scattered(lookup, c.grad_output(), ids, c.input_shape(0));
+              });
 }
 
 Variable take(const Variable& x, const Variable& indices, std::int64_t axis) {

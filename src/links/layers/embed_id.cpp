@@ -6,10 +6,12 @@
 namespace catena::links {
 
 EmbedID::EmbedID(std::int64_t in_size, std::int64_t out_size, const EmbedIDOptions& options)
-    : W(lazy_parameter("W", options.initialW)), ignore_label_(options.ignore_label) {
+    : W(lazy_parameter("W", options.initialW)), ignore_label_(options.ignore_label), is_sparse_(options.sparse) {
   W.init({positive("EmbedID", "in_size", in_size), positive("EmbedID", "out_size", out_size)});
 }
 
-Variable EmbedID::forward(const Variable& x) { return functions::embed_id(x, hooked(W), ignore_label_); }
+Variable EmbedID::forward(const Variable& x) {
+  return (is_sparse_ ? F::sparse_embed_id : F::embed_id)(x, hooked(W), ignore_label_);
+}
 
 }  // namespace catena::links

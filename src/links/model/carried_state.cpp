@@ -1,5 +1,7 @@
 #include "links/model/carried_state.hpp"
 
+#include <algorithm>
+
 #include "links/model/walk.hpp"
 
 namespace catena::detail {
@@ -48,6 +50,10 @@ void CarriedStateGuard::put_aside(Link& link, bool resets) {
   std::vector<Variable> values;
   for (Variable* member : carried_members(link)) values.push_back(resets ? std::exchange(*member, {}) : *member);
   if (!values.empty()) kept_.emplace_back(link, std::move(values));
+}
+
+bool carries_state(Link& model) {
+  return std::ranges::any_of(model.links(), [](const Link* link) { return !carried_members(*link).empty(); });
 }
 
 }  // namespace catena::detail

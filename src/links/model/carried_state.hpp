@@ -27,4 +27,7 @@ class CarriedStateGuard final : LinkHook, Immovable {
   std::optional<LinkHookScope> scope_;
 };
 
+/// Whether the model or a link in it has a member that it carries from one call to the next.
+bool carries_state(Link& model);
+
 }  // namespace catena::detail

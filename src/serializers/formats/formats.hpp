@@ -15,6 +15,9 @@ struct Contents {
   bool compress = false;
 };
 
+/// Returns what `save` would write for an object. The arrays are the object's own, and not copies.
+Contents contents_of(const SerializeCall& serialize, const SaveOptions& options);
+
 std::string_view format_name(FileFormat format);
 std::optional<FileFormat> format_by_extension(const std::string& path);
 FileFormat format_by_content(const std::string& path);

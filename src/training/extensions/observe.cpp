@@ -6,35 +6,23 @@
 #include <catena/training/observe.hpp>
 #include <catena/training/trainer.hpp>
 #include <cmath>
-#include <numeric>
 
 #include "base/fail.hpp"
+#include "training/extensions/moments.hpp"
 
 namespace catena::extensions {
 namespace {
 
-// Returns a percentile, with linear interpolation. It reorders the values.
-double percentile(std::vector<double>& values, double percent) {
-  const double place = percent / 100 * static_cast<double>(values.size() - 1);
-  const auto below = values.begin() + static_cast<std::ptrdiff_t>(place);
-  std::nth_element(values.begin(), below, values.end());
-  const double above = below + 1 == values.end() ? *below : *std::min_element(below + 1, values.end());
-  return std::lerp(*below, above, place - std::floor(place));
-}
-
 void report_usual_statistics(std::vector<double> values, const std::string& prefix) {
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
+  const auto [mean, deviation] = detail::MeanAndDeviation(values);
   report(prefix + "mean", mean);
-  report(prefix + "std", std::sqrt(squares / count));
+  report(prefix + "std", deviation);
   report(prefix + "zeros", std::ranges::count(values, 0));
   const bool has_nan = std::ranges::any_of(values, [](double value) { return std::isnan(value); });
   report(prefix + "min", has_nan ? mean : std::ranges::min(values));
   report(prefix + "max", has_nan ? mean : std::ranges::max(values));
   for (int i = 0; const double percent : std::array{0.13, 2.28, 15.87, 50.0, 84.13, 97.72, 99.87})
-    report(detail::format("{}percentile/{}", prefix, i++), has_nan ? mean : percentile(values, percent));
+    report(detail::format("{}percentile/{}", prefix, i++), detail::percentile(values, percent));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <catena/training/trainer.hpp>
 #include <cstdio>
 #include <filesystem>
+#include <future>
 
 #include "base/fail.hpp"
 #include "base/immovable.hpp"
@@ -40,7 +41,46 @@ class SetAside : detail::Immovable {
   std::vector<std::pair<std::string, std::string>> renamed_;
 };
 
+// All that it takes to store one snapshot, so that it can be done without the trainer.
+struct SnapshotFile {
+  void store() {
+    const NumberedFiles files(options.filename);
+    // An earlier run may have left files with higher numbers than this run's start. They would be taken for the newest
+    // snapshots, and `keep` would remove this run's own instead.
+    SetAside earlier_run;
+    if (sets_aside_after) {
+      for (const detail::NumberedFile& file : files.find(folder)) {
+        if (file.number > *sets_aside_after) earlier_run.add(file.path.string());
+      }
+    }
+    detail::write_file(path, options.save.format, std::move(contents));
+    if (const std::size_t count = earlier_run.commit(); count > 0) {
+      warn(detail::format("snapshot: '{}' held {} later {} of an earlier run, now renamed to end in .old", folder,
+                          count, count == 1 ? "file" : "files"));
+    }
+    if (options.keep > 0) remove_oldest(files.find(folder));
+  }
+
+  void remove_oldest(const std::vector<detail::NumberedFile>& files) const {
+    for (std::size_t i = 0; i + static_cast<std::size_t>(options.keep) < files.size(); ++i) {
+      std::error_code error;
+      std::filesystem::remove(files[i].path, error);
+      if (error) warn(detail::format("snapshot: cannot remove '{}': {}", files[i].path.string(), error.message()));
+    }
+  }
+
+  SnapshotOptions options;
+  std::string folder;
+  std::string path;
+  std::optional<std::int64_t> sets_aside_after;
+  detail::Contents contents;
+};
+
 }  // namespace
+
+struct Snapshot::Writing {
+  std::future<void> done;
+};
 
 Snapshot::Snapshot(SnapshotOptions options, detail::SerializeCall target)
     : options_(std::move(options)), target_(std::move(target)) {
@@ -58,38 +98,35 @@ void Snapshot::initialize(Trainer& trainer) {
 }
 
 void Snapshot::operator()(Trainer& trainer) {
-  const NumberedFiles files(options_.filename);
-  // An earlier run may have left files with higher numbers than this run's start. They would be taken for the newest
-  // snapshots, and `keep` would remove this run's own instead.
-  SetAside earlier_run;
-  if (!has_saved_ && (!target_ || options_.keep > 0)) {
-    for (const detail::NumberedFile& file : files.find(trainer.out())) {
-      if (file.number > start_) earlier_run.add(file.path.string());
+  await_writing();
+  const detail::SerializeCall whole_trainer = [&](Serializer& serializer) { trainer.serialize(serializer); };
+  SnapshotFile file{options_, trainer.out(),
+                    NumberedFiles(options_.filename).path(trainer.out(), trainer.iteration(), trainer.epoch()).string(),
+                    !has_saved_ && (!target_ || options_.keep > 0) ? std::optional(start_) : std::nullopt,
+                    detail::contents_of(target_ ? target_ : whole_trainer, options_.save)};
+  if (options_.background) {
+    for (auto& [key, entry] : file.contents.entries) {
+      auto* array = std::get_if<Array>(&entry);
+      if (array != nullptr && array->defined())
+        *array = array->device() == Device() ? array->copy() : array->to(Device());
     }
+    writing_ =
+        std::make_shared<Writing>(Writing{std::async(std::launch::async, &SnapshotFile::store, std::move(file))});
+  } else {
+    file.store();
   }
-  const std::string path = files.path(trainer.out(), trainer.iteration(), trainer.epoch()).string();
-  target_ ? detail::save_object(path, target_, options_.save) : save(path, trainer, options_.save);
   has_saved_ = true;
   saved_iteration_ = trainer.iteration();
-  if (const std::size_t count = earlier_run.commit(); count > 0) {
-    warn(detail::format("snapshot: '{}' held {} later {} of an earlier run, now renamed to end in .old", trainer.out(),
-                        count, count == 1 ? "file" : "files"));
-  }
-  remove_oldest(trainer.out());
 }
 
 void Snapshot::on_stop(Trainer& trainer) {
   if (!target_ && saved_iteration_ != trainer.iteration()) (*this)(trainer);
 }
 
-void Snapshot::remove_oldest(const std::string& folder) const {
-  if (options_.keep == 0) return;
-  const std::vector<detail::NumberedFile> files = NumberedFiles(options_.filename).find(folder);
-  for (std::size_t i = 0; i + static_cast<std::size_t>(options_.keep) < files.size(); ++i) {
-    std::error_code error;
-    std::filesystem::remove(files[i].path, error);
-    if (error) warn(detail::format("snapshot: cannot remove '{}': {}", files[i].path.string(), error.message()));
-  }
+void Snapshot::finalize(Trainer& /*trainer*/) { await_writing(); }
+
+void Snapshot::await_writing() {
+  if (const std::shared_ptr<Writing> writing = std::exchange(writing_, nullptr)) writing->done.get();
 }
 
 }  // namespace catena::extensions

@@ -15,7 +15,10 @@ constexpr double plot_left = 72;
 constexpr double plot_right = 690;
 constexpr double plot_top = 44;
 constexpr double plot_bottom = 380;
+constexpr std::size_t chart_width = 720;
 constexpr std::size_t most_dotted_points = 50;
+
+double height_of(const Chart& chart) { return plot_bottom + 58 + 20 * static_cast<double>(chart.curves.size()); }
 // Okabe and Ito's palette, whose colours colour-blind readers can tell apart.
 constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"};
 
@@ -91,9 +94,9 @@ class ChartWriter {
 
   std::string write() {
     svg_ = format(
-        "<svg xmlns='http://www.w3.org/2000/svg' width='720' height='{}' font-family='sans-serif' font-size='13'>\n"
+        "<svg xmlns='http://www.w3.org/2000/svg' width='{}' height='{}' font-family='sans-serif' font-size='13'>\n"
         "<rect width='100%' height='100%' fill='white'/>\n",
-        plot_bottom + 58 + 20 * static_cast<double>(chart_.curves.size()));
+        chart_width, height_of(chart_));
     text((plot_left + plot_right) / 2, 26, "middle' font-size='16", chart_.title);
     text((plot_left + plot_right) / 2, plot_bottom + 40, "middle", chart_.x_label);
     for (const double tick : x_.ticks()) {
@@ -152,5 +155,13 @@ class ChartWriter {
 }  // namespace
 
 std::string to_svg(const Chart& chart) { return ChartWriter(chart).write(); }
+
+std::string side_by_side(const std::vector<Chart>& charts) {
+  std::string svg = format("<svg xmlns='http://www.w3.org/2000/svg' width='{}' height='{}'>\n",
+                           chart_width * charts.size(), height_of(charts.at(0)));
+  for (std::size_t i = 0; i < charts.size(); ++i)
+    svg += format("<g transform='translate({} 0)'>\n{}</g>\n", chart_width * i, to_svg(charts[i]));
+  return svg + "</svg>\n";
+}
 
 }  // namespace catena::detail

@@ -22,4 +22,7 @@ struct Chart {
 /// values.
 std::string to_svg(const Chart& chart);
 
+/// Draws charts with equal numbers of curves in one row.
+std::string side_by_side(const std::vector<Chart>& charts);
+
 }  // namespace catena::detail

@@ -4,9 +4,9 @@
 #include <catena/training/trainer.hpp>
 
 #include "base/fail.hpp"
-#include "interfaces/team.hpp"
 #include "serializers/formats/formats.hpp"
 #include "training/loop/numbered_files.hpp"
+#include "training/loop/team_snapshots.hpp"
 
 namespace catena {
 namespace {
@@ -43,12 +43,23 @@ std::vector<detail::NumberedFile> snapshots_from_newest(const Trainer& trainer) 
   return files;
 }
 
+// A trainer with the carried state of the whole batch, which in a team it would leave out.
+struct WholeTrainer {
+  void serialize(Serializer& serializer) const {
+    Serializer carrying = serializer.with_carried_state();
+    trainer.serialize(carrying);
+  }
+
+  Trainer& trainer;
+};
+
 // Returns the path of the snapshot that was loaded, or an empty string if there is none.
 std::string load_newest(Trainer& trainer, const LoadOptions& options) {
   for (const detail::NumberedFile& file : snapshots_from_newest(trainer)) {
     std::string path = file.path.string();
     try {
-      load(path, trainer, options);
+      WholeTrainer whole{trainer};
+      load(path, whole, options);
       return path;
     } catch (const FileError&) {
       const std::optional<std::string> damage = detail::find_damage(path);
@@ -63,9 +74,10 @@ std::string load_newest(Trainer& trainer, const LoadOptions& options) {
 
 std::optional<std::string> resume(Trainer& trainer, const LoadOptions& options) {
   const auto load = [&] { return load_newest(trainer, options); };
-  const auto serialize = [&](Serializer& serializer) { trainer.serialize(serializer); };
+  const auto serialize = [&](Serializer& serializer) { WholeTrainer{trainer}.serialize(serializer); };
   detail::Team* team = detail::team_of(trainer.updater());
   const std::string path = team != nullptr ? team->load_once(load, serialize) : load();
+  if (team != nullptr && !path.empty()) detail::divide_carried_state(*team, trainer.updater());
   return path.empty() ? std::nullopt : std::optional(path);
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <catena/core/random.hpp>
+#include <catena/training/snapshot.hpp>
 #include <catena/training/trainer.hpp>
 #include <filesystem>
 
@@ -9,6 +10,7 @@
 #include "platform/class_name.hpp"
 #include "serializers/foreign/quirks.hpp"
 #include "training/loop/stored_names.hpp"
+#include "training/loop/team_snapshots.hpp"
 
 namespace catena {
 
@@ -125,6 +127,14 @@ bool Trainer::runs_here(const Entry& entry) const {
   return team_ == nullptr || team_->rank() == 0 || !entry.extension->is_output();
 }
 
+// The leader takes a snapshot alone, but first needs the state that only the other processes hold.
+void Trainer::call_extension(const Entry& entry, void (Extension::*call)(Trainer&)) {
+  if (team_ != nullptr && dynamic_cast<const extensions::Snapshot*>(entry.extension.get()) != nullptr)
+    pooled_state_ = detail::gather_for_snapshot(*team_, *updater_);
+  if (runs_here(entry)) (*entry.extension.*call)(*this);
+  pooled_state_.clear();
+}
+
 void Trainer::loop() {
   for (const Entry& entry : entries_) {
     if (runs_here(entry)) entry.extension->initialize(*this);
@@ -135,12 +145,12 @@ void Trainer::loop() {
     updater_->update();
     if (team_ != nullptr) agreed_seconds_ = team_->end_step(observation_, epoch_detail(), own_seconds());
     for (Entry& entry : entries_) {
-      if (entry.trigger(*this) && runs_here(entry)) (*entry.extension)(*this);
+      if (entry.trigger(*this)) call_extension(entry, &Extension::operator());
     }
   }
-  for (const Entry& entry : entries_) {
-    if (is_stopped_ && runs_here(entry)) entry.extension->on_stop(*this);
-  }
+  // A signal may stop one process at any time, and the team must agree on whether to take a last snapshot.
+  if (!(team_ != nullptr ? team_->begin_iteration({is_stopped_, true}).is_stopped : is_stopped_.load())) return;
+  for (const Entry& entry : entries_) call_extension(entry, &Extension::on_stop);
 }
 
 void Trainer::run() {
@@ -177,9 +187,12 @@ void Trainer::run() {
 void Trainer::serialize(Serializer& serializer) {
   namespace foreign = detail::foreign;
   foreign::skip_unknown_extensions(serializer, [&](const std::string& name) { return find(name) != nullptr; });
-  // In a team, each process carries the state of its own examples, but only the leader's snapshot is stored.
+  // In a team, each process carries the state of its own examples only. A snapshot gets the pooled state instead.
   const Serializer carrying = detail::team_of(*updater_) == nullptr ? serializer.with_carried_state() : serializer;
   carrying("updater", *updater_);
+  if (!serializer.is_loading() && !carrying.has_carried_state() && foreign::has_carried_state(serializer.naming())) {
+    for (auto& [key, rows] : pooled_state_) serializer["updater"](key, rows);
+  }
   const foreign::State state(serializer, foreign::trainer);
   state("stop_trigger", options_.stop);
   // A stop condition is evaluated after the snapshot is taken, and may look at what the iteration reported.

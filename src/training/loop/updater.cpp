@@ -1,11 +1,8 @@
-#include <catena/functions/arithmetic.hpp>
-#include <catena/training/summary.hpp>
 #include <catena/training/updater.hpp>
-#include <set>
 
 #include "base/fail.hpp"
 #include "optimizers/gradient_exchange.hpp"
-#include "training/loop/feed.hpp"
+#include "training/loop/parted_step.hpp"
 
 namespace catena {
 namespace {
@@ -73,30 +70,17 @@ void StandardUpdater::update_core() {
 }
 
 void StandardUpdater::accumulate_gradients(const std::vector<std::vector<Example>>& batches) {
-  const double total = count_examples(batches);
-  const ReportScope* outer = ReportScope::current();
-  Reporter own_reporter;
-  Summary reports;
-  std::set<std::string> weighted_keys;
+  detail::PartedStep step(count_examples(batches));
   optimizer_.target().cleargrads();
   for (const std::vector<Example>& examples : batches) {
-    Observation observation;
-    const ReportScope scope(outer != nullptr ? outer->reporter() : own_reporter, observation);
-    const auto count = static_cast<double>(examples.size());
-    const Variable share = detail::feed(examples, optimizer_.target(), loss_, options_) * (count / total);
+    const Variable share = step.share_of(examples, optimizer_.target(), loss_, options_);
     if (&examples == &batches.back()) {
       detail::Optimizers::last_backward(optimizer_, share);
     } else {
       share.backward({.loss_scale = optimizer_.loss_scale()});
     }
-    reports.add(observation, count);
-    for (const auto& [key, observed] : observation) {
-      if (observed.weight.defined()) weighted_keys.insert(key);
-    }
   }
-  if (outer == nullptr) return;
-  for (const auto& [key, mean] : reports.compute_mean())
-    report(key, mean, nullptr, weighted_keys.contains(key) ? full({}, reports.weight(key), Dtype::float64) : Array());
+  step.report_means();
 }
 
 void StandardUpdater::serialize(Serializer& serializer) {

@@ -64,6 +64,13 @@ HWY_INLINE typename Lanes<T>::Mask has_sign_bit(Lanes<T> x) {
   return copysign(Lanes<T>(1), x) < Lanes<T>(0);
 }
 
+#if HWY_TARGET != HWY_SCALAR
+template <class T>
+HWY_INLINE Lanes<T> rint(Lanes<T> x) {
+  return hn::Round(x.raw);
+}
+#endif
+
 template <class T>
 HWY_INLINE Lanes<T> log2(Lanes<T> x) {
   return Logarithm<T>(x).in_base(1, std::numbers::log2e_v<long double>);

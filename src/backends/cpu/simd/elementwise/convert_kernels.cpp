@@ -38,6 +38,15 @@ HWY_INLINE std::int64_t convert_natively([[maybe_unused]] const From* from, [[ma
   } else if constexpr (std::is_same_v<From, Float16>) {
     for (; i + lanes<float> <= count; i += lanes<float>)
       store(hn::PromoteTo(Tag<float>(), hn::LoadU(halves, reinterpret_cast<const hwy::float16_t*>(from + i))), to + i);
+  } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, std::int64_t> && HWY_TARGET == HWY_AVX2) {
+    // AVX2 converts only to 32 bits, which serves until a value is too large.
+    const hn::Rebind<float, Tag<To>> floats;
+    const hn::Rebind<std::int32_t, Tag<To>> narrow;
+    for (; i + lanes<To> <= count; i += lanes<To>) {
+      const auto values = hn::LoadU(floats, from + i);
+      if (!hn::AllTrue(floats, hn::Lt(hn::Abs(values), hn::Set(floats, 0x1p31F)))) break;
+      store(hn::PromoteTo(Tag<To>(), hn::ConvertTo(narrow, values)), to + i);
+    }
   }
 #endif
   return i;
