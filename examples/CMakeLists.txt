@@ -6,7 +6,8 @@ add_library(catena-example-support STATIC support/program.cpp support/mnist_task
 target_include_directories(catena-example-support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(catena-example-support PUBLIC catena::catena PRIVATE CLI11::CLI11)
 set(targets catena-example-support)
-set(examples custom_activation finetune_resnet train_cifar train_dqn train_gan train_mnist train_table train_text train_tree)
+set(examples custom_activation finetune_resnet train_cifar train_dqn train_gan train_mnist train_pinn train_table train_text
+             train_tree train_unet train_vae train_words)
 
 find_path(CATENA_PCRE2_DIR pcre2.h)
 find_library(CATENA_PCRE2_LIBRARY pcre2-8)

@@ -77,3 +77,10 @@ check train_cifar best.npz --data cifar --epochs 4 --batch-size 8
 check train_gan samples.png --data data --iterations 20 --batch-size 8
 every=100 check train_dqn model.npz --iterations 3000
 check train_tree model.npz --examples 300 --epochs 3
+check train_vae samples.png --data data --epochs 1
+check train_unet masks.png --examples 64 --epochs 3
+every=10 check train_pinn solution.png --adam 60 --lbfgs 15 --points 100
+expect_output train_pinn 'after L-BFGS is 0\.0[0-4]'
+every=50 check train_words words.svg --epochs 1
+expect_output train_words '^red: (green|blue|yellow|white|black)'
+expect_refusal "fewer than" "$build/bin/train_words" --data questions.csv
