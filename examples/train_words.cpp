@@ -49,7 +49,8 @@ struct Corpus {
       if (count >= min_count) words.push_back(known);
     }
     if (words.size() < 8) throw ValueError("the text has fewer than 8 different words that occur --min-count times");
-    std::ranges::stable_sort(words, std::greater<>(), [&](const std::string& known) { return counted[known]; });
+    std::ranges::sort(words, {},
+                      [&](const std::string& known) { return std::pair(-counted[known], std::string_view(known)); });
     std::map<std::string, std::int32_t> numbers;
     for (std::int32_t number = 0; const std::string& known : words) {
       numbers[known] = number++;

@@ -1,4 +1,4 @@
-"""The twins of benchmarks/models. Each function returns the layers of a model, and a function that computes its loss."""
+"""The twins of benchmarks/models. Each function returns the layers of a model, and a function for its loss."""
 
 from collections.abc import Callable
 
@@ -294,7 +294,9 @@ def pinn() -> Model:
 
 
 def graph() -> Model:
-    layers = nn.ModuleList(nn.ModuleList([*(nn.Linear(64, n) for n in (64, 64, 2)), nn.LayerNorm(64)]) for _ in range(3))
+    layers = nn.ModuleList(
+        nn.ModuleList([*(nn.Linear(64, n) for n in (64, 64, 2)), nn.LayerNorm(64)]) for _ in range(3)
+    )
     out, x, t = nn.Linear(64, 7), torch.randn(5000, 64), torch.randint(7, (5000,))
     sources, targets = torch.randint(5000, (2, 50_000))
 

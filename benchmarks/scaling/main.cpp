@@ -36,6 +36,13 @@ Task epoch_over(std::int64_t size) {
   };
 }
 
+Task sparse_step_on(std::int64_t rows) {
+  const auto table = std::make_shared<L::EmbedID>(L::EmbedID(rows, 64, {.sparse = true}));
+  return [table, rows, optimizer = optimizers::Adam(*table)]() mutable {
+    optimizer.update([&] { return F::sum(F::square((*table)(random::randint(0, rows, {512})))); });
+  };
+}
+
 bench::Workload workload_named(const std::string& name) {
   const std::vector<bench::NamedWorkload> all = bench::workloads();
   return std::ranges::find(all, name, &bench::NamedWorkload::name)->make(Device());
@@ -86,6 +93,7 @@ int main(int argc, char** argv) try {
   compare("A graph of 10,000 operations instead of 1,000", graph_of_depth(1'000), graph_of_depth(10'000));
   compare("A graph of 1,000,000 operations instead of 100,000", graph_of_depth(100'000), graph_of_depth(1'000'000));
   compare("An epoch of 200,000 examples instead of 20,000", epoch_over(20'000), epoch_over(200'000));
+  compare("A sparse embedding of 1,000,000 rows instead of 10,000", sparse_step_on(10'000), sparse_step_on(1'000'000));
   for (const int factor : {2, 8}) compare_threads("cnn", factor);
   compare_threads("lstm", 8);
   return 0;

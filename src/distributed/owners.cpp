@@ -9,9 +9,10 @@ namespace catena::distributed {
 
 using namespace detail;
 
-void Owners::assign(std::vector<Parameter> params) {
-  std::ranges::stable_sort(params, std::greater<>(), &Parameter::size);
-  for (const Parameter& param : params) {
+void Owners::assign(const std::vector<Parameter>& params) {
+  std::multimap<std::int64_t, Parameter, std::greater<>> by_size;  // equal sizes keep their order
+  for (const Parameter& param : params) by_size.emplace(param.size(), param);
+  for (const auto& [size, param] : by_size) {
     const auto least = std::ranges::min_element(bytes_);
     if (owned_.emplace(handle_of(param).get(), Owned{param, static_cast<int>(least - bytes_.begin())}).second)
       *least += param.array().nbytes();

@@ -15,7 +15,7 @@ class Owners {
 
   /// Gives each parameter that has no owner yet, the largest first, to the rank that has the least. All ranks must pass
   /// the same parameters in the same order.
-  void assign(std::vector<Parameter> params);
+  void assign(const std::vector<Parameter>& params);
   /// A parameter that was never assigned has had no step, and counts as rank 0's.
   int of(const Parameter& param) const;
 

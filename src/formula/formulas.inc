@@ -18,7 +18,7 @@ CATENA_FORMULA(divisor_grad, floats, (T b, T a, T gy), {
   return -where((abs(share) == T(HUGE_VAL)) | (a == T(0)), gy * (quotient / b), share * quotient);
 })
 #include "formula/compound_steps.inc"
-CATENA_FORMULA(identity, floats, (T x), { return x; })
+CATENA_FORMULA(identity, floats, (T x), { return x; })  // NOLINT(performance-no-automatic-move)
 // gy where x is the extreme value y, and zero elsewhere.
 CATENA_FORMULA(extreme_grad, floats, (T x, T y, T gy), { return where(x == y, gy, T(0)); })
 

@@ -84,13 +84,14 @@ Lookup element_lookup(std::string_view operation, const Shape& table, int axis) 
 Array gather(const Lookup& lookup, const Array& table, const Array& indices, const Shape& shape) {
   check_indices(lookup, table, indices);
   Array entries;
-  if (InMemoryOrder::suits(lookup, table) && has_good_indices([&] {
-        const InMemoryOrder turned(lookup, table);
-        Shape sizes = turned.entries;
-        for (int axis = 0; axis < sizes.size(); ++axis) sizes[axis] = turned.entries[turned.order[axis]];
-        entries = gather(turned.lookup, table.transpose(turned.order), turned.of_indices(indices), sizes)
-                      .transpose(inverse_permutation(turned.order));
-      })) {
+  const auto in_memory_order = [&] {
+    const InMemoryOrder turned(lookup, table);
+    Shape sizes = turned.entries;
+    for (int axis = 0; axis < sizes.size(); ++axis) sizes[axis] = turned.entries[turned.order[axis]];
+    entries = gather(turned.lookup, table.transpose(turned.order), turned.of_indices(indices), sizes)
+                  .transpose(inverse_permutation(turned.order));
+  };
+  if (InMemoryOrder::suits(lookup, table) && has_good_indices(in_memory_order)) {
     return entries.reshape(shape);
   }
   entries = allocate(shape, table.dtype(), table.device());

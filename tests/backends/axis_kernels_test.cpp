@@ -56,8 +56,8 @@ RC_GTEST_PROP(CpuKernels, SelectionAgreesWithAStableSort, ()) {
     std::ranges::replace_if(line, [](double value) { return std::isnan(value); }, 99);
     Values order(line.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {},
-                             [&](double i) { return line[static_cast<std::size_t>(i)] * (largest ? -1 : 1); });
+    std::ranges::sort(order, {},
+                      [&](double i) { return std::pair(line[static_cast<std::size_t>(i)] * (largest ? -1 : 1), i); });
     first.emplace_back(order.begin(), order.begin() + k);
     maxima.push_back(static_cast<double>(std::ranges::max_element(line) - line.begin()));
   }

@@ -22,6 +22,30 @@ TEST(Numeric, MatricesAndGrids) {
   EXPECT_EQ(values(F::to_coo(x).to_dense()), values(x));
 }
 
+template <class T>
+void expect_shifts() {
+  constexpr T width = 8 * sizeof(T);
+  std::vector<T> x, counts, left, right;
+  for (const T value : {T{0}, T{5}, T{-5}, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()}) {
+    for (const T count : {T{0}, T{1}, T{width - 1}, width, T{width + 1}, T{-1}, std::numeric_limits<T>::min()}) {
+      const bool fits = count >= 0 && count < width;
+      x.push_back(value);
+      counts.push_back(count);
+      left.push_back(fits ? value << count : 0);
+      right.push_back(value >> (fits ? count : width - 1));
+    }
+  }
+  on_each_simd_target([&] {
+    EXPECT_EQ(F::left_shift(make_array(x), make_array(counts)).array().template to_vector<T>(), left);
+    EXPECT_EQ(F::right_shift(make_array(x), make_array(counts)).array().template to_vector<T>(), right);
+  });
+}
+
+TEST(Numeric, ShiftsByAnyCount) {
+  expect_shifts<std::int32_t>();
+  expect_shifts<std::int64_t>();
+}
+
 TEST(Numeric, Allclose) {
   EXPECT_TRUE(F::allclose(floats({100, INFINITY}), floats({100.0005F, INFINITY})));
   EXPECT_FALSE(F::allclose(floats({100}), floats({100.002F})));
@@ -132,6 +156,14 @@ TEST(Numeric, LargerMatricesAndLabels) {
             (Values{3, 1, 0, 2, 1, 2, 0, 1, 2, 1, 2, 3}));
 }
 
+TEST(Numeric, ManyRowsPickAlongTheirLastAxis) {
+  const Array x = arange(600).reshape({20, 30});
+  const Array backwards = arange(29, 9, -1).broadcast_to({20, 20}).copy();
+  EXPECT_EQ(values(F::take_along_axis(x, backwards, 1)), values(x[{Slice{}, Slice{29, 9, -1}}]));
+  backwards[{19, 3}] = 30;
+  EXPECT_ERROR(IndexError, F::take_along_axis(x, backwards, 1), "position 383 is 30");
+}
+
 TEST(Numeric, BilinearFiltersAndHuffmanTrees) {
   const auto filter = [](const Initializer& initializer) {
     return values(Parameter(initializer, {2, 2, 4}).array()[0]);
@@ -146,4 +178,5 @@ TEST(Numeric, BilinearFiltersAndHuffmanTrees) {
 }
 
 }  // namespace
+
 }  // namespace catena::tests

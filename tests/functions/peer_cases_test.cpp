@@ -67,8 +67,8 @@ class PeerCase : public testing::TestWithParam<std::string> {
   }
 
   const PeerFixture peer{GetParam()};
-  const std::unique_ptr<StrictDevices> no_fallback =
-      runs_on_the_host(GetParam()) ? nullptr : std::make_unique<StrictDevices>();
+  const std::unique_ptr<Warnings> of_fallbacks = runs_on_the_host(GetParam()) ? std::make_unique<Warnings>() : nullptr;
+  const std::unique_ptr<StrictDevices> no_fallback = of_fallbacks ? nullptr : std::make_unique<StrictDevices>();
 };
 
 TEST_P(PeerCase, ValuesAndGradients) {

@@ -14,7 +14,7 @@ WITHOUT_FLOAT64 = {"AveragePool", "Conv", "ConvTranspose"}
 POOLINGS = {"AveragePool", "MaxPool"}
 RELATIVE_ERROR = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-12}
 # These subtract nearly equal terms, in Catena too, so a small result is only as good as a result of 1.
-CANCELLING = {"Bernoulli", "Categorical", "Normal", "gaussian_kl_divergence", "log_softmax"}
+CANCELLING = {"Bernoulli", "Categorical", "LogNormal", "Normal", "gaussian_kl_divergence", "log_softmax"}
 # These are accurate relative to their largest result. Once a product overflows, the order of the sum decides between
 # an infinity and NaN.
 SUMS_OF_PRODUCTS = {"BatchNormalization", "Conv", "ConvTranspose", "Gemm", "MatMul"}

@@ -66,8 +66,9 @@ class LinkSteps : public testing::TestWithParam<std::string> {
   }
 
   // A GPU computes `eigh` on the host.
-  const std::unique_ptr<StrictDevices> no_fallback =
-      GetParam().starts_with("Decorrelated") ? nullptr : std::make_unique<StrictDevices>();
+  const std::unique_ptr<Warnings> of_fallbacks =
+      GetParam().starts_with("Decorrelated") ? std::make_unique<Warnings>() : nullptr;
+  const std::unique_ptr<StrictDevices> no_fallback = of_fallbacks ? nullptr : std::make_unique<StrictDevices>();
 };
 
 TEST_P(LinkSteps, AgreeWithThePeers) {

@@ -57,6 +57,7 @@ struct InceptionOptions {
 /// 3x3 max pooling with a projection. The arguments are their numbers of channels.
 class Inception : public Link {
  public:
+  // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): there, two names would shadow members
   Inception(std::optional<std::int64_t> in_channels, std::int64_t out1, std::int64_t proj3, std::int64_t out3,
             std::int64_t proj5, std::int64_t out5, std::int64_t proj_pool, const InceptionOptions& options = {});
 

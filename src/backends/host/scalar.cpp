@@ -6,6 +6,7 @@
 #include "array/storage.hpp"
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
+#include "backends/cpu/simd/elementwise/shift_kernels.hpp"
 #include "backends/host/special.hpp"
 #include "base/fail.hpp"
 
@@ -39,7 +40,19 @@ void apply_special(detail::Special function, const Array& a, const Array& b, con
 }
 
 template <class T>
+void shift(bool left, const Array& a, const Array& b, const Array& y) {
+  parallel_for(y.size(), 1, [&](std::int64_t first, std::int64_t last) {
+    shift_elements(left, host_pointer<const T>(a) + first, host_pointer<const T>(b) + first, host_pointer<T>(y) + first,
+                   last - first);
+  });
+}
+
+template <class T>
 void apply_to_integers(Bitwise function, const Array& a, const Array& b, const Array& y) {
+  if constexpr (sizeof(T) >= 4) {
+    const bool is_shift = function == Bitwise::left_shift || function == Bitwise::right_shift;
+    if (is_shift && a.size() == b.size()) return shift<T>(function == Bitwise::left_shift, a, b, y);
+  }
   using Bits = std::make_unsigned_t<T>;
   constexpr Bits width = 8 * sizeof(T);
   const auto apply = [&](auto operation, std::int64_t cost = 1) { apply_to_pairs<T>(a, b, y, cost, operation); };

@@ -27,7 +27,7 @@ void search_as(const Array& sorted, const Array& values, bool right, const Array
   const std::int64_t count = values.shape()[1];
   parallel_for(values.size(), 32, [&](std::int64_t first, std::int64_t last) {
     const T* const wanted = host_pointer<const T>(values);
-    std::int64_t* const found = host_pointer<std::int64_t>(positions);
+    auto* const found = host_pointer<std::int64_t>(positions);
     for (std::int64_t row = first / count, i = first; i < last; ++row) {
       const T* const line = host_pointer<const T>(sorted) + row * size;
       for (; i < std::min(last, (row + 1) * count); ++i) {
@@ -58,7 +58,7 @@ Array count_values(const Array& x, std::int64_t min_length) {
   if (bound < 0 || bound > 4 * x.size() + 65536) return {};
   std::int64_t length = std::max(bound + 1, min_length);
   const Array counts = detail::allocate({length}, Dtype::int64, x.device());
-  std::int64_t* const bins = host_pointer<std::int64_t>(counts);
+  auto* const bins = host_pointer<std::int64_t>(counts);
   std::fill_n(bins, length, 0);
   for (const std::int64_t value : values) ++bins[value];
   while (length > min_length && bins[length - 1] == 0) --length;
@@ -77,7 +77,7 @@ void segment_argmax(const Array& x, const Array& sources, const Array& segments,
   std::partial_sum(bounds.begin(), bounds.end(), bounds.begin());
   std::vector<std::int64_t> offsets(static_cast<std::size_t>(sources.size()));
   std::vector<std::int32_t> entries(offsets.size());
-  const std::int64_t* const rows = host_pointer<const std::int64_t>(sources);
+  const auto* const rows = host_pointer<const std::int64_t>(sources);
   for (std::int32_t entry = 0; const std::int64_t segment : segments.span<std::int64_t>()) {
     const auto place = static_cast<std::size_t>(starts[segment + 1]++);
     offsets[place] = rows[entry] * width;

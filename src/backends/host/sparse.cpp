@@ -24,7 +24,7 @@ struct Entries {
     return are_below(rows, height) && are_below(columns, width);
   }
 
-  Array held[2];
+  Array held[2];  // NOLINT(modernize-use-default-member-init): the constructor fills it
   const std::int64_t* rows;
   const std::int64_t* columns;
   std::int64_t count;

@@ -195,14 +195,13 @@ std::vector<std::size_t> choose_images(const std::vector<std::string>& names, co
   std::vector<std::string> unreadable;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const fs::path path(names[i]);
-    if (std::any_of(path.begin(), path.end(), [](const fs::path& part) { return part != "." && is_clutter(part); }))
-      continue;
+    if (std::ranges::any_of(path, [](const fs::path& part) { return part != "." && is_clutter(part); })) continue;
     if (has_extension(path, readable_extensions)) chosen.push_back(i);
     if (has_extension(path, other_extensions)) unreadable.push_back(names[i]);
   }
   warn_of_other_formats(archive, unreadable);
   if (chosen.empty()) fail<FileError>("'{}' has no JPEG or PNG files", archive);
-  std::ranges::stable_sort(chosen, {}, [&](std::size_t i) -> const std::string& { return names[i]; });
+  std::ranges::sort(chosen, {}, [&](std::size_t i) { return std::pair<std::string_view, std::size_t>(names[i], i); });
   return chosen;
 }
 

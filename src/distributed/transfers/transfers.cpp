@@ -50,8 +50,9 @@ class Exchange final : public FunctionNode {
   Arrays forward(const Arrays& inputs) override {
     std::map<int, Handover> own;
     for (std::size_t i = 0; i < targets_.size(); ++i) {
-      own[targets_[i]] = {.sends = true, .array = inputs[i + 1], .wants_gradient = gets_gradient_[i]};
-      homes_.push_back(inputs[i + 1].device());
+      const Array& x = inputs[static_cast<int>(i + 1)];
+      own[targets_[i]] = {.sends = true, .array = x, .wants_gradient = gets_gradient_[i]};
+      homes_.push_back(x.device());
     }
     for (const int source : sources_) own[source].receives = true;
     for (auto& [peer, side] : own) side.is_recording = is_recording_;
@@ -167,7 +168,8 @@ std::vector<Variable> deal(Job& job, const std::string& name, std::vector<Variab
   for (const int rank : others) sent.push_back(xs[static_cast<std::size_t>(rank)]);
   const Variables outputs =
       exchange_with(job, name, others, sent, receives ? others : std::vector<int>(), own.device());
-  for (std::size_t i = 0; receives && i < others.size(); ++i) xs[static_cast<std::size_t>(others[i])] = outputs[i + 1];
+  for (std::size_t i = 0; receives && i < others.size(); ++i)
+    xs[static_cast<std::size_t>(others[i])] = outputs[static_cast<int>(i + 1)];
   // This rank's own variable depends on the exchange as the others do, so that a loss that uses only it is tied too.
   xs[static_cast<std::size_t>(job.rank())] = apply_function(Connect(), {outputs[0], own})[0];
   return xs;
@@ -220,7 +222,7 @@ std::vector<Variable> alltoall(const std::vector<Variable>& xs, const Communicat
 }
 
 Variable connect(const Variable& loss) {
-  const Variable tied = loss.defined() ? loss : zeros({});
+  Variable tied = loss.defined() ? loss : zeros({});
   if (!thread_context.modes.enable_backprop || !open_chain().token.defined()) return tied;
   return apply_function(Connect(), {open_chain().close(), tied})[0];
 }

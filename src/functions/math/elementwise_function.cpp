@@ -71,7 +71,7 @@ Variable functions::apply_builtin(const Tape& tape, std::initializer_list<Argume
 
 const Tape& functions::with_gradients(const Tape& tape, std::initializer_list<const Tape*> gradients) {
   for (std::size_t input = 0; const Tape* gradient : gradients) tape.gradients[input++] = gradient;
-  return tape;
+  return tape;  // NOLINT(bugprone-return-const-ref-from-parameter): a traced tape lives for ever
 }
 
 Variable functions::elementwise(Formula formula, const Variable& x, Formula gradient) {

@@ -1,3 +1,4 @@
+#include <catena/functions/comparison.hpp>
 #include <catena/functions/image.hpp>
 #include <catena/functions/indexing.hpp>
 #include <catena/functions/math.hpp>
@@ -64,7 +65,8 @@ Variable resize_axis(const Variable& x, int axis, std::int64_t size, const Resiz
   Variable y = take(x, indices_on(x.device(), before), axis);
   if (options.mode == ResizeMode::nearest) return y;
   const Array share = make_array(shares, join(size, ones_list(3 - axis))).astype(x.dtype()).to(x.device());
-  return linear_interpolate(share, take(x, indices_on(x.device(), after), axis), y);
+  // A share of 0 would turn an infinity into NaN.
+  return where(Variable(share) == 0, y, linear_interpolate(share, take(x, indices_on(x.device(), after), axis), y));
 }
 
 }  // namespace

@@ -86,7 +86,8 @@ CooMatrix to_coo(const Variable& x) {
     most = std::max(most, found.back().size());
   }
   // For each entry: its place in the flattened x, its row and its column.
-  const Array table = full({3, count, most}, -1, Dtype::int64);
+  const Array table =
+      count == 1 ? allocate({3, 1, most}, Dtype::int64, Device()) : full({3, count, most}, -1, Dtype::int64);
   table.write<std::int64_t>([&](std::span<std::int64_t> all) {
     for (int i = 0; i < count; ++i) {
       std::int64_t row = 0;

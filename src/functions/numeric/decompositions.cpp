@@ -123,7 +123,7 @@ Variable svd_grad(BackwardContext& c) {
   // These terms are the parts of the vectors' gradients that leave the space which the vectors span.
   if (c.grad_output(2).defined() && vh.shape()[-1] > s.shape()[-1])
     beside_u += (gvh - inner_products(right, vh)) / as_column(s);
-  const Variable ga = matmul(u, beside_u);
+  Variable ga = matmul(u, beside_u);
   if (!c.grad_output(0).defined() || u.shape()[-2] == s.shape()[-1]) return ga;
   return ga + matmul((gu - matmul(u, left)) / as_row(s), vh);
 }

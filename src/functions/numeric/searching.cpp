@@ -20,7 +20,7 @@ Array coordinates_of(const Array& positions, const Shape& shape) {
   const std::int64_t width = shape[-1];
   Ints row = shape;
   std::int64_t start = -width;
-  for (std::int64_t* next = host_pointer<std::int64_t>(coordinates);
+  for (auto* next = host_pointer<std::int64_t>(coordinates);
        const std::int64_t position : positions.span<std::int64_t>()) {
     if (position - start >= width) {
       start = position / width * width;

@@ -64,8 +64,8 @@ struct PadWithCopies {
   Array sources_along(int axis, const Device& device) const {
     const CopiedBorders::Axis& along = borders.axes[static_cast<std::size_t>(axis)];
     if (along.padded_size() == along.size) return {};
-    std::vector<std::int64_t> sources;
-    for (std::int64_t i = 0; i < along.padded_size(); ++i) sources.push_back(along.source(i));
+    std::vector<std::int64_t> sources(static_cast<std::size_t>(along.padded_size()));
+    for (std::int64_t i = 0; std::int64_t& source : sources) source = along.source(i++);
     return indices_on(device, sources);
   }
 

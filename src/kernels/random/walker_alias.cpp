@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <catena/core/creation.hpp>
 #include <catena/core/random.hpp>
 #include <catena/core/walker_alias.hpp>

@@ -8,6 +8,8 @@ namespace catena {
 // Buffers whose first positions are the keys and values of a cache. Copies of the cache share them. No one writes a
 // position twice, so each copy's views keep their values.
 struct detail::CacheRoom {
+  CacheRoom(Array key_buffer, Array value_buffer, std::int64_t filled)
+      : keys(std::move(key_buffer)), values(std::move(value_buffer)), used(filled) {}
   static bool is_start_of(const Array& buffer, const Array& view) {
     return view.shares_storage_with(buffer) && body_of(view).offset == 0 && view.strides() == buffer.strides() &&
            view.shape() == buffer.slice(2, {0, view.shape()[2]}).shape();
@@ -70,8 +72,8 @@ void KeyValueCache::append(const Variable& new_keys, const Variable& new_values)
   const std::int64_t end = length + new_keys.shape()[2];
   if (!room_ || !room_->claim(*this, end - length)) {
     const std::int64_t capacity = reserved_ >= end ? reserved_ : end + end / 2 + 16;
-    room_.reset(
-        new detail::CacheRoom{buffer_for(keys, new_keys, capacity), buffer_for(values, new_values, capacity), end});
+    room_ = std::make_shared<detail::CacheRoom>(buffer_for(keys, new_keys, capacity),
+                                                buffer_for(values, new_values, capacity), end);
   }
   room_->keys.slice(2, {length, end}).copy_from(new_keys.array());
   room_->values.slice(2, {length, end}).copy_from(new_values.array());

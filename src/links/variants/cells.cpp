@@ -12,7 +12,7 @@ namespace {
 
 // The rows of a state that x continues, or zeros if there is no state yet.
 Variable continued(const char* link, const Variable& state, const Variable& x, std::int64_t size) {
-  const Variable rows = active_rows(link, state, x);
+  Variable rows = active_rows(link, state, x);
   if (!rows.defined()) return F::zeros_as(x, {x.shape()[0], size});
   detail::check_shape(link, "the state", rows.array(), {x.shape()[0], size});
   return rows;

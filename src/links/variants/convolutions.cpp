@@ -57,7 +57,6 @@ void MLPConvolution2D::visit(Visitor& visitor) {
   for (int number = 0; Convolution2D & layer : layers) visitor(std::to_string(number++), layer);
 }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): two of Chainer's names are also members
 Inception::Inception(Channels in_channels, std::int64_t out1, std::int64_t narrow3, std::int64_t out3,
                      std::int64_t narrow5, std::int64_t out5, std::int64_t proj_pool, const InceptionOptions& options)
     : conv1(same_size(in_channels, out1, 1, options)),

@@ -126,7 +126,7 @@ bool volumes_input_grad(const Window& window, const Array& gy, const Array& w, c
   const Array weights = slices.flat_weights(w);
   const Array gradient = channels_innermost(gy);
   gx.fill(0);
-  for (const Slab& slab : slices.slabs()) {
+  for (const Slab& slab : slices.slabs()) {  // NOLINT(readability-use-anyofallof): the loop is here for its writes
     const Array stacked = slices.allocate_stack(slab);
     if (!input_grad_into(slices.flat, slices.slices_of(gradient, slab), weights, stacked)) return false;
     slices.add_back(stacked, slab);

@@ -95,7 +95,7 @@ Array align_each(const Array& given, const Array& may_skip, const Array& lengths
   const Array emitted = given.contiguous();
   std::atomic<bool> is_accurate = true;
   with_real_type(emitted.dtype(), [&]<class T>(T /*type*/) {
-    parallel_each(emitted.shape()[1], 64 * emitted.shape()[0] * emitted.shape()[2], [&](std::int64_t example) {
+    parallel_each(emitted.shape()[1], 32 * emitted.shape()[0] * emitted.shape()[2], [&](std::int64_t example) {
       Alignments<T> alignments(emitted, may_skip, lengths, example);
       alignments.is_accurate() ? use(alignments, example) : is_accurate.store(false);
     });

@@ -14,6 +14,15 @@
 namespace catena::cpu {
 namespace {
 
+bool are_inside(const std::int64_t* indices, std::int64_t count, std::int64_t size) {
+  // The sign bit shows an index that is negative or beyond the last. Compilers vectorize this form.
+  const auto highest = static_cast<std::uint64_t>(size - 1);
+  std::uint64_t signs = 0;
+  for (const std::int64_t index : std::span(indices, indices + count))
+    signs |= static_cast<std::uint64_t>(index) | (highest - static_cast<std::uint64_t>(index));
+  return signs >> 63U == 0;
+}
+
 // Walks the pairs of a table's element and an entry's that a lookup connects.
 class LookupWalk {
  public:
@@ -22,12 +31,7 @@ class LookupWalk {
       : lookup_(lookup), held_(indices.astype(Dtype::int64)), indices_(host_pointer<const std::int64_t>(held_)) {
     std::atomic<bool> is_inside = true;
     parallel_for(held_.size(), 2, [&](std::int64_t first, std::int64_t last) {
-      // The sign bit shows an index that is negative or beyond the last. Compilers vectorize this form.
-      const auto highest = static_cast<std::uint64_t>(lookup.size - 1);
-      std::uint64_t signs = 0;
-      for (const std::int64_t index : std::span(indices_ + first, indices_ + last))
-        signs |= static_cast<std::uint64_t>(index) | (highest - static_cast<std::uint64_t>(index));
-      if (signs >> 63U != 0) is_inside = false;
+      if (!are_inside(indices_ + first, last - first, lookup.size)) is_inside = false;
     });
     may_skip_ = !is_inside || (lookup.ignored && *lookup.ignored >= 0 && *lookup.ignored < lookup.size);
     for (std::int64_t i = 0; !is_inside && i < held_.size(); ++i) {
@@ -114,16 +118,22 @@ class LookupWalk {
       for (std::int64_t i = first; i < last; ++i)
         move(indices[i] == ignored ? skipped : table + indices[i] * inner, entries + i * inner, inner);
     } else {
-      const std::int64_t end = std::min(inner, column + width);
-      for (std::int64_t row = first * inner; row < last * inner; row += inner) {
-        const Move local = move;
-        if (row + 4 * inner < last * inner) {
-          for (std::int64_t j = column; j < end; j += 8) __builtin_prefetch(indices + row + 4 * inner + j);
-        }
-        for (std::int64_t j = column; j < end; ++j)
-          local(indices[row + j] == ignored ? skipped : table + indices[row + j] * inner + j, entries + row + j, one);
-      }
+      for (std::int64_t row = first; row < last; ++row)
+        walk_columns(table, entries + row * inner, column, std::min(inner, column + width), row + 4 < last, move);
     }
+  }
+
+  // The part of `walk` for one row in which each element has its own index. `move` is a copy, to stay in registers.
+  template <class Move>
+  void walk_columns(std::int64_t table, std::int64_t row, std::int64_t first, std::int64_t last, bool looks_ahead,
+                    const Move move) const {
+    const std::int64_t inner = lookup_.inner;
+    const std::int64_t ignored = lookup_.ignored.value_or(-1);
+    const std::int64_t* const indices = indices_ + row;
+    for (std::int64_t j = first; looks_ahead && j < last; j += 8) __builtin_prefetch(indices + 4 * inner + j);
+    for (std::int64_t j = first; j < last; ++j)
+      move(indices[j] == ignored ? skipped : table + indices[j] * inner + j, row + j,
+           std::integral_constant<std::int64_t, 1>());
   }
 
   const Lookup& lookup_;
@@ -147,6 +157,29 @@ void with_item_size(Dtype dtype, const Body& body) {
   }
 }
 
+// A gather along the last axis with an index for each element. The indices are most of its traffic, so it checks each
+// row of them just before it uses them, and reads them from memory only once. Returns false if one is out of range.
+bool gather_within_rows(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries) {
+  std::atomic<bool> is_inside = true;
+  with_item_size(table.dtype(), [&](auto bytes) {
+    parallel_each(lookup.outer, 4 * lookup.count, [&, count = lookup.count](std::int64_t row) {
+      const std::int64_t* const chosen = host_pointer<const std::int64_t>(indices) + row * count;
+      const std::byte* const source = host_bytes(table) + row * lookup.size * bytes;
+      std::byte* const target = host_bytes(entries) + row * count * bytes;
+      for (std::int64_t at = 0; at < lookup.size * bytes && lookup.size <= 4 * count; at += 64)
+        __builtin_prefetch(source + at);
+      if (!are_inside(chosen, count, lookup.size)) {
+        is_inside = false;
+        return;
+      }
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < count; ++i)
+        std::memcpy(target + i * bytes, source + chosen[i] * bytes, static_cast<std::size_t>(bytes));
+    });
+  });
+  return is_inside;
+}
+
 template <class T>
 void scatter_add(const LookupWalk& walk, T* sums, const T* terms) {
   walk.by_table([=](std::int64_t at, std::int64_t entry, auto length) {
@@ -165,6 +198,9 @@ void scatter_add(const LookupWalk& walk, T* sums, const T* terms) {
 }  // namespace
 
 void CpuBackend::gather(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries) {
+  const bool has_many_rows = lookup.per_element && lookup.inner == 1 && lookup.outer >= 16 && lookup.count >= 16;
+  if (has_many_rows && !lookup.ignored && gather_within_rows(lookup, table, indices.astype(Dtype::int64), entries))
+    return;
   const LookupWalk walk(lookup, indices);
   with_item_size(table.dtype(), [&](auto bytes) {
     walk.by_entries([bytes, source = host_bytes(table), target = host_bytes(entries)](std::int64_t at,

@@ -53,14 +53,15 @@ void reduce_block(Fold fold, bool per_column, const T* x, const Rows& block, T* 
 // Sums a block of bools in narrow counters, of which a vector holds many.
 void count_true(bool per_column, const std::uint8_t* x, const Rows block, std::int64_t* out) {
   static_assert(max_summed_width < 1 << 16 && max_summed_rows < 1 << 16);
+  const auto add = [](std::uint16_t a, std::uint16_t b) { return static_cast<std::uint16_t>(a + b); };
   if (!per_column) {
     for (std::int64_t row = 0; row < block.rows; ++row, x += block.step)
-      out[row] = std::accumulate(x, x + block.width, std::uint16_t{0}, std::plus<std::uint16_t>());
+      out[row] = std::accumulate(x, x + block.width, std::uint16_t{0}, add);
     return;
   }
   std::uint16_t counts[max_task_columns] = {};
   for (std::int64_t row = 0; row < block.rows; ++row, x += block.step)
-    std::transform(x, x + block.width, counts, counts, std::plus<std::uint16_t>());
+    std::transform(x, x + block.width, counts, counts, add);
   std::copy_n(counts, block.width, out);
 }
 

@@ -63,6 +63,7 @@ SortItem<T>* radix_sort(SortItem<T>* items, SortItem<T>* spare, std::int64_t siz
 
 // For a short row, counting the keys that come before each one is faster than any sort, as it has no branches.
 template <class T>
+// NOLINTNEXTLINE(readability-non-const-parameter): the check misses a write whose index depends on T
 void sort_by_rank(const T* x, std::int64_t size, bool descending, SortKey<T>* keys, std::int64_t* positions) {
   for (std::int64_t i = 0; i < size; ++i) keys[i] = sort_key(x[i], descending);
   for (std::int64_t i = 0; i < size; ++i) {

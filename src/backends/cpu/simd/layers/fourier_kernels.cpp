@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/cpu/simd/dispatch.hpp"
+#include "backends/cpu/simd/gemm/gemm_kernels.hpp"
 #include "kernels/layers/fourier.hpp"
 
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/layers/fourier_kernels.cpp"
@@ -104,11 +105,11 @@ void split_off(std::int64_t factor, std::int64_t interleaved, const FourierRows<
 
 template <class T>
 void spread_over_lanes(const typename FourierRows<T>::Part& part, std::int64_t rows, std::int64_t length, T* to) {
+  if (part.first != nullptr && part.stride == 1 && rows == lanes<T>)
+    return gemm_kernels<T>().transpose(part.first, part.row_stride, to, Element<T>::size, rows, length);
   for (std::int64_t j = 0; j < length; ++j, to += Element<T>::size) {
     if (part.first != nullptr && part.row_stride == 1) {
       store(load(part.first + j * part.stride, rows), to);
-    } else if (part.first != nullptr && rows == lanes<T>) {
-      for (std::int64_t row = 0; row < lanes<T>; ++row) to[row] = part.first[row * part.row_stride + j * part.stride];
     } else {
       store(splat<T>(0), to);
       for (std::int64_t row = 0; part.first != nullptr && row < rows; ++row)
@@ -144,19 +145,13 @@ void mix_halves(const FourierRows<T>& rows, T* x, T* y) {
 
 template <class T>
 void collect_from_lanes(const FourierRows<T>& rows, const T* x) {
-  constexpr std::int64_t block = 64;  // elements that stay in the first cache while each row takes its lane of them
+  const auto transpose = gemm_kernels<T>().transpose;
+  // The samples of a real row alternate between real and imaginary parts, as the vectors of x do.
+  if (rows.real_side == RealSide::output)
+    return transpose(x, lanes<T>, rows.y[0], 2 * rows.length, 2 * rows.length, rows.rows);
   const std::int64_t length = rows.length + (rows.real_side == RealSide::input ? 1 : 0);
-  const std::int64_t stride = rows.real_side == RealSide::output ? 2 : 1;
-  for (std::int64_t first = 0; first < length; first += block) {
-    for (std::int64_t row = 0; row < rows.rows; ++row) {
-      T* const real = rows.y[0] + row * length * stride;
-      T* const imag = stride == 2 ? real + 1 : rows.y[1] + row * length;
-      for (std::int64_t k = first; k < HWY_MIN(first + block, length); ++k) {
-        real[k * stride] = x[k * Element<T>::size + row];
-        imag[k * stride] = x[k * Element<T>::size + lanes<T> + row];
-      }
-    }
-  }
+  for (const int part : {0, 1})
+    transpose(x + part * lanes<T>, Element<T>::size, rows.y[part], length, length, rows.rows);
 }
 
 template <class T>
@@ -165,8 +160,12 @@ void transform(const FourierRows<T>& rows) {
   const bool has_real_output = rows.real_side == RealSide::output;
   T* x = rows.scratch;
   T* y = rows.scratch + (length + 1) * Element<T>::size;
-  for (const int part : {0, 1})
-    spread_over_lanes<T>(rows.x[part], rows.rows, length + (has_real_output ? 1 : 0), x + part * lanes<T>);
+  if (rows.real_side == RealSide::input && rows.x[0].stride == 2 && rows.rows == lanes<T>) {
+    gemm_kernels<T>().transpose(rows.x[0].first, rows.x[0].row_stride, x, lanes<T>, rows.rows, 2 * length);
+  } else {
+    for (const int part : {0, 1})
+      spread_over_lanes<T>(rows.x[part], rows.rows, length + (has_real_output ? 1 : 0), x + part * lanes<T>);
+  }
   if (has_real_output) {
     mix_halves(rows, x, y);
     std::swap(x, y);

@@ -32,7 +32,7 @@ void train(const distributed::Communicator& ranks, const std::string& folder, in
   trainer.run();
   double sum = 0;
   for (const Parameter& param : model.params()) sum += F::sum(F::cast(param, Dtype::float64)).item<double>();
-  std::cout << first << ' ' << std::hexfloat << sum << std::endl;
+  std::cout << first << ' ' << std::hexfloat << sum << '\n';
 }
 
 }  // namespace
