@@ -63,6 +63,18 @@ CATENA_FORMULA(gelu_tanh_grad, floats, (T x, T gy), {
   return gy * fma(spread * x * x, T(3 * 1.5957691216057308 * 0.044715), fma(spread, T(1.5957691216057308), share));
 })
 
+// erfinv(x) to float32's precision, where x is v, or 1 - v for the complement. The ratio of the result to x is a rational
+// function of sqrt(4 - log(1 - x^2)), fitted down to the smallest denormal. The relative error is below 6e-7.
+CATENA_FORMULA(fitted_erfinv, floats, (T v, T complement), {
+  const T rest = where(complement == T(0), (T(1) - v) * (T(1) + v), v * (T(2) - v));
+  const T s = sqrt(T(4) - log(rest)) - T(2);
+  const T high = fma(fma(fma(T(0.0342408784), s, T(0.142388891)), s, T(0.251369423)), s, T(0.525911166));
+  const T above = fma(fma(fma(fma(high, s, T(0.780632148)), s, T(1.04988509)), s, T(0.883318012)), s, T(0.886227002));
+  const T low = fma(fma(fma(T(0.0342029649), s, T(0.0758930147)), s, T(0.194985463)), s, T(0.168055733));
+  const T below = fma(fma(fma(low, s, T(0.766937493)), s, T(-0.0504678157)), s, T(1));
+  return where(complement == T(0), v, T(1) - v) * where(rest == T(0), T(HUGE_VAL), above / below);
+})
+
 // weight * exp(x - largest) - offset, where a weight of zero gives zero even if the power is NaN.
 CATENA_FORMULA(weigh_exp, floats, (T x, T largest, T weight, T offset), {
   return where(weight == T(0), T(0), weight * exp(x - largest)) - offset;

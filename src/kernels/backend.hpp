@@ -152,7 +152,8 @@ class Backend : Immovable {
   virtual Array max_pooling_grad(const Window& /*window*/, const Array& /*gy*/, const Array& /*taps*/) { return {}; }
   /// The mean and the biased variance over `axes`.
   virtual ChannelSums moments(const Array& /*x*/, const Ints& /*axes*/) { return {}; }
-  /// The sums of gy and of gy * (x - mean) over `axes`.
+  /// The sums of gy and of gy * (x - mean) over `axes`. The host takes an undefined mean as 0, and then skips the
+  /// first.
   virtual ChannelSums centered_sums(const Array& /*gy*/, const Array& /*x*/, const Array& /*mean*/,
                                     const Ints& /*axes*/) {
     return {};

@@ -94,8 +94,7 @@ Array sum_of_products(const Array& a, const Array& b, const Ints& axes) {
   // For fewer elements, setting up the fast kernel takes longer than writing the products.
   constexpr std::int64_t fewest = 1 << 13;
   if (a.size() >= fewest && reduced_count(a.shape(), axes) >= 16 && a.device().is_host()) {
-    const Array origin = zeros(reduced_shape(a.shape(), axes, true), b.dtype(), a.device());
-    Array fast = launch<&Backend::centered_sums>("centered_sums", a.device(), a, b, origin, axes).second;
+    Array fast = launch<&Backend::centered_sums>("centered_sums", a.device(), a, b, Array(), axes).second;
     if (fast.defined()) return fast;
   }
   return reduce(Reduction::sum, map(Formula::multiply, {a, b}, accumulator_dtype(a.dtype())), axes, true);

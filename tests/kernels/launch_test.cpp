@@ -133,7 +133,7 @@ TEST(Launch, SeesEveryKindOfKernelWithWhatItReadsAndWrites) {
       {"special_function", "a?", "y", value(F::digamma, a)},
       {"integer_function", "ii", "y", [&] { return F::bitwise_and(i, i).array(); }},
       {"search_sorted", "uv", "y", [&] { return F::searchsorted(u, v).array(); }},
-      {"segment_argmax", "a??", "?", unseen([&] { return F::segment_max(a, i, 6).array(); })},
+      {"segment_argmax", "a??", "??", unseen([&] { return F::segment_max(a, i, 6).array(); })},
       {"sparse_product", "u??a", "y", [&] { return F::sparse_matmul({u, i, i, {6, 6}}, a).array(); }},
       {"sampled_product", "??ga", "y",
        gradient([&](auto& data) { return F::sparse_matmul({data, i, i, {6, 6}}, a); }, u, g)},

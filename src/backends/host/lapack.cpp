@@ -5,11 +5,15 @@
 #include "backends/cpu/runtime/thread_pool.hpp"
 #include "backends/host/small_lu.hpp"
 #include "base/fail.hpp"
+#include "base/immovable.hpp"
+#include "base/registry_lock.hpp"
 #include "kernels/layers/decompositions.hpp"
 #include "platform/shared_library.hpp"
 
 namespace catena::cpu {
 namespace {
+
+constexpr std::int64_t max_serial_side = 256;
 
 const detail::SharedLibrary& lapack() {
   static const detail::SharedLibrary library("LAPACK, which linear algebra needs and Debian's libopenblas0 provides,",
@@ -57,6 +61,27 @@ T* entry(const Array& batch, std::int64_t index) {
   return host_pointer<T>(batch) + index * batch.strides()[0];
 }
 
+// While one of these lives, OpenBLAS runs on the calling thread alone. It would otherwise wake its threads for each
+// product of a matrix and a vector, which costs a small decomposition more than its arithmetic.
+class SerialLapack : detail::Immovable {
+ public:
+  SerialLapack() { count_user(1); }
+  ~SerialLapack() { count_user(-1); }
+
+ private:
+  static void count_user(int change) {
+    static const auto get = reinterpret_cast<int (*)()>(lapack().look_up("openblas_get_num_threads"));
+    static const auto set = reinterpret_cast<void (*)(int)>(lapack().look_up("openblas_set_num_threads"));
+    static int users = 0;
+    static int threads = 1;
+    if (get == nullptr || set == nullptr) return;
+    const auto lock = detail::lock_registries();
+    if (users == 0) threads = get();
+    users += change;
+    set(users == 0 ? threads : 1);
+  }
+};
+
 // Calls `body(T(), index, rows, columns)` for each matrix of a. Small ones are divided among Catena's threads, and
 // LAPACK has threads of its own for large ones.
 void for_each_matrix(const Array& a, const auto& body) {
@@ -64,7 +89,10 @@ void for_each_matrix(const Array& a, const auto& body) {
   const std::int64_t columns = a.shape()[2];
   if (rows * columns > INT32_MAX)
     detail::fail<ShapeError>("a matrix of {} by {} is too large for LAPACK", rows, columns);
-  const std::int64_t cost = std::max(rows, columns) <= 32 ? 1024 + rows * columns * columns : 0;
+  const std::int64_t side = std::max(rows, columns);
+  const std::int64_t cost = side <= max_serial_side ? 1024 + rows * columns * columns : 0;
+  std::optional<SerialLapack> serial;
+  if (rows > max_small_lu && side <= max_serial_side) serial.emplace();
   with_real_type(a.dtype(), [&](auto type) {
     parallel_each(a.shape()[0], cost,
                   [&](std::int64_t index) { body(type, index, static_cast<int>(rows), static_cast<int>(columns)); });

@@ -66,7 +66,8 @@ Array count_values(const Array& x, std::int64_t min_length) {
 }
 
 // A counting sort groups the rows. Each segment is then a window of max pooling, with its rows as the taps.
-void segment_argmax(const Array& x, const Array& sources, const Array& segments, const Array& winners) {
+void segment_argmax(const Array& x, const Array& sources, const Array& segments, double empty, const Array& maxima,
+                    const Array& winners) {
   if (sources.size() > INT32_MAX)
     detail::fail<ShapeError>("segment_max: there are {} rows, but at most 2^31 - 1 fit", sources.size());
   const std::int64_t width = x.shape()[1];
@@ -86,8 +87,7 @@ void segment_argmax(const Array& x, const Array& sources, const Array& segments,
   with_real_type(x.dtype(), [&]<class T>(T /*type*/) {
     parallel_for(count, 2 * (sources.size() / std::max<std::int64_t>(count, 1) + 1) * width,
                  [&](std::int64_t first, std::int64_t last) {
-                   std::vector<T> maxima(static_cast<std::size_t>(width));
-                   std::vector<std::int32_t> chosen(maxima.size());
+                   std::vector<std::int32_t> chosen(static_cast<std::size_t>(width));
                    for (std::int64_t segment = first; segment < last; ++segment) {
                      const WindowRun run{1,
                                          width,
@@ -95,10 +95,15 @@ void segment_argmax(const Array& x, const Array& sources, const Array& segments,
                                          starts[segment + 1] - starts[segment],
                                          offsets.data() + starts[segment],
                                          entries.data() + starts[segment]};
-                     if (run.taps > 0)
-                       pooling_kernels<T>().pool(run, host_pointer<const T>(x), maxima.data(), chosen.data());
-                     std::ranges::transform(chosen, host_pointer<std::int64_t>(winners) + segment * width,
-                                            [&](std::int32_t entry) { return run.taps > 0 ? rows[entry] : -1; });
+                     T* const values = host_pointer<T>(maxima) + segment * width;
+                     std::int64_t* const places = host_pointer<std::int64_t>(winners) + segment * width;
+                     if (run.taps == 0) {
+                       std::fill_n(values, width, static_cast<T>(empty));
+                       std::fill_n(places, width, -1);
+                       continue;
+                     }
+                     pooling_kernels<T>().pool(run, host_pointer<const T>(x), values, chosen.data());
+                     std::ranges::transform(chosen, places, [rows](std::int32_t entry) { return rows[entry]; });
                    }
                  });
   });

@@ -89,13 +89,16 @@ CooMatrix to_coo(const Variable& x) {
   const Array table =
       count == 1 ? allocate({3, 1, most}, Dtype::int64, Device()) : full({3, count, most}, -1, Dtype::int64);
   table.write<std::int64_t>([&](std::span<std::int64_t> all) {
+    const std::int64_t width = shape[1];
+    const std::int64_t plane = count * most;
     for (int i = 0; i < count; ++i) {
+      const std::int64_t start = i * shape.total_size();
       std::int64_t row = 0;
       for (std::int64_t* next = all.data() + i * most; const std::int64_t place : found[i].span<std::int64_t>()) {
-        while (place >= (row + 1) * shape[1]) ++row;
-        next[0] = i * shape.total_size() + place;
-        next[count * most] = row;
-        next++ [2 * count * most] = place - row * shape[1];
+        while (place >= (row + 1) * width) ++row;
+        next[0] = start + place;
+        next[plane] = row;
+        next++ [2 * plane] = place - row * width;
       }
     }
   });

@@ -76,21 +76,23 @@ Variable segment_maxima(const char* operation, const Variable& x, const Variable
                         std::int64_t count, double empty) {
   const Shape shape{count, x.shape()[1]};
   const auto find = [&](const Arrays& given) -> Arrays {
+    const Array maxima = allocate(shape, x.dtype(), given[0].device());
     const Array winners = allocate(shape, Dtype::int64, given[0].device());
     if (winners.size() > 0) {
       launch<&SearchKernels::segment_argmax>("segment_argmax", winners.device(), given[0].contiguous(),
-                                             given[1].contiguous(), given[2].contiguous(), Written{winners});
+                                             given[1].contiguous(), given[2].contiguous(), empty, Written{maxima},
+                                             Written{winners});
     }
-    return {winners};
+    return {maxima, winners};
   };
-  const Variable winners =
-      Operation(operation, {&x, &sources, &segments})
-          .constant(run_on_fallback(operation, {x.array(), sources.array(), segments.array()}, find)[0]);
+  Operation call(operation, {&x, &sources, &segments});
+  const Arrays found = run_on_fallback(operation, {x.array(), sources.array(), segments.array()}, find);
   Lookup lookup = element_lookup(operation, x.shape(), 0);
   lookup.count = count;
   lookup.ignored = -1;
-  const Variable maxima = gathered(operation, lookup, x, winners, shape);
-  return empty == 0 ? maxima : where(winners < 0, empty, maxima);
+  return call.record(found[0], retain_nothing, [lookup, winners = found[1]](BackwardContext& c) {
+    c.set_grad(0, scattered(lookup, c.grad_output(), winners, c.input_shape(0)));
+  });
 }
 
 Variable segment_sum(const Variable& x, const Variable& segment_ids, std::int64_t segments) {

@@ -30,17 +30,6 @@ Expr polynomial(E x, std::initializer_list<double> from_highest) {
   return sum;
 }
 
-// erfinv(x) in float32, given `1 - x^2` without cancellation. The ratio of the two is a rational function of
-// sqrt(4 - log(1 - x^2)), fitted down to the smallest denormal. The relative error is below 6e-7.
-Expr fitted_erfinv(E x, E rest) {
-  const Expr s = sqrt(4 - log(rest)) - 2;
-  const Expr above = polynomial(
-      s, {0.0342408784, 0.142388891, 0.251369423, 0.525911166, 0.780632148, 1.04988509, 0.883318012, 0.886227002});
-  const Expr below =
-      polynomial(s, {0.0342029649, 0.0758930147, 0.194985463, 0.168055733, 0.766937493, -0.0504678157, 1});
-  return x * where(rest == 0, infinity, above / below);
-}
-
 // lgamma of a positive float32, with one logarithm. The recurrence moves x to 1 + t in [1, 2), where a polynomial is
 // fitted around the two roots. From 6 on, Stirling's series has converged.
 Expr fitted_lgamma(E x) {
@@ -71,10 +60,7 @@ Array lgamma_values(const Variable& x) {
 
 Array inverse_error_values(const char* label, Special function, const Variable& x) {
   if (x.dtype() != Dtype::float32) return special_values(label, function, x.array(), zeros({}, x.dtype(), x.device()));
-  const NoBackprop no_graph;
-  if (function == Special::erfinv)
-    return elementwise(label, [](E v) { return fitted_erfinv(v, (1 - v) * (1 + v)); }, x).array();
-  return elementwise(label, [](E v) { return fitted_erfinv(1 - v, v * (2 - v)); }, x).array();
+  return map(Formula::fitted_erfinv, {x.array(), function == Special::erfcinv ? 1.0 : 0.0});
 }
 
 // The inverse of erf or of erfc, whose derivatives differ only in their sign.

@@ -15,7 +15,9 @@ struct SearchKernels {
   Array (*count_values)(const Array& x, std::int64_t min_length);
   /// Row `sources[i]` of the float32 or float64 matrix x belongs to segment `segments[i]`; both are in range. For each
   /// segment and column, `winners` gets the row with the first NaN or else the first maximum, or -1 if there is no row.
-  void (*segment_argmax)(const Array& x, const Array& sources, const Array& segments, const Array& winners);
+  /// `maxima` gets that row's value, or `empty`.
+  void (*segment_argmax)(const Array& x, const Array& sources, const Array& segments, double empty, const Array& maxima,
+                         const Array& winners);
 };
 
 }  // namespace catena::detail

@@ -170,15 +170,15 @@ ChannelSums centered_sums_as(const ChannelParts& parts, const Array& gy, const A
   parts.for_each_block([&](const ChannelParts::Block& block) {
     const T* gradient = host_pointer<const T>(gy) + block.offset;
     sums.centered({gradient, no_center.data(), host_pointer<const T>(x) + block.offset,
-                   host_pointer<const T>(mean) + block.channel},
+                   mean.defined() ? host_pointer<const T>(mean) + block.channel : no_center.data()},
                   block.rows, sums.second.data() + block.result);
-    sums.plain(Fold::sum, gradient, block.rows, sums.first.data() + block.result);
+    if (mean.defined()) sums.plain(Fold::sum, gradient, block.rows, sums.first.data() + block.result);
   });
   const auto add_up = [&](const T* partial) {
     return combine_parts<T>(parts, x, axes, 1,
                             [&](std::int64_t i, auto... /*unused*/) { return static_cast<double>(partial[i]); });
   };
-  return {add_up(sums.first.data()), add_up(sums.second.data())};
+  return {mean.defined() ? add_up(sums.first.data()) : Array(), add_up(sums.second.data())};
 }
 
 }  // namespace
@@ -191,9 +191,10 @@ ChannelSums CpuBackend::moments(const Array& x, const Ints& axes) {
 
 ChannelSums CpuBackend::centered_sums(const Array& gy, const Array& x, const Array& mean, const Ints& axes) {
   const std::optional<ChannelParts> parts = ChannelParts::of(x, axes);
-  if (!parts || gy.dtype() != x.dtype() || mean.dtype() != x.dtype()) return {};
+  if (!parts || gy.dtype() != x.dtype() || (mean.defined() && mean.dtype() != x.dtype())) return {};
   return with_real_type(x.dtype(), [&]<class T>(T /*type*/) {
-    return centered_sums_as<T>(*parts, in_order(gy, memory_order(x)), x, mean.contiguous(), axes);
+    return centered_sums_as<T>(*parts, in_order(gy, memory_order(x)), x, mean.defined() ? mean.contiguous() : mean,
+                               axes);
   });
 }
 
