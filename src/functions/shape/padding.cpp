@@ -164,7 +164,10 @@ Variable repeat(const Variable& x, const Ints& repeats, std::optional<std::int64
     Shape shape = x.shape();
     shape[along] = Shape{shape[along], repeats[0]}.total_size();
     const Shape spread = join(join(part(x.shape(), 0, along + 1), repeats), sizes_from(x, along + 1));
-    return reshape(broadcast_to(expand_dims(x, along + 1), spread), shape);
+    // One copy cannot both transpose and repeat single elements in vectors, so a transposed x is copied first.
+    const bool is_strided = along == x.ndim() - 1 && x.array().strides()[along] > 1;
+    return reshape(broadcast_to(expand_dims(is_strided ? reshape(flatten(x), x.shape()) : x, along + 1), spread),
+                   shape);
   }
   if (repeats.size() != x.shape()[along]) {
     fail<ShapeError>("repeat: there are {} repeats for axis {} of shape {}; give one, or one for each element",

@@ -38,6 +38,15 @@ HWY_INLINE std::int64_t convert_natively([[maybe_unused]] const From* from, [[ma
   } else if constexpr (std::is_same_v<From, Float16>) {
     for (; i + lanes<float> <= count; i += lanes<float>)
       store(hn::PromoteTo(Tag<float>(), hn::LoadU(halves, reinterpret_cast<const hwy::float16_t*>(from + i))), to + i);
+  } else if constexpr (std::is_same_v<To, BFloat16>) {
+    // Rounds to the nearest even by a carry into the upper half. The caller's loop takes over at a NaN.
+    const hn::Rebind<std::uint16_t, Tag<float>> upper;
+    for (; i + lanes<float> <= count && hn::AllFalse(Tag<float>(), hn::IsNaN(load(from + i))); i += lanes<float>) {
+      const auto bits = hn::BitCast(Tag<std::uint32_t>(), load(from + i));
+      const auto carry = hn::Add(hn::And(hn::ShiftRight<16>(bits), splat(1U)), splat(0x7fffU));
+      const auto rounded = hn::BitCast(Tag<std::int32_t>(), hn::ShiftRight<16>(hn::Add(bits, carry)));
+      hn::StoreU(hn::DemoteTo(upper, rounded), upper, reinterpret_cast<std::uint16_t*>(to + i));
+    }
   } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, std::int64_t> && HWY_TARGET == HWY_AVX2) {
     // AVX2 converts only to 32 bits, which serves until a value is too large.
     const hn::Rebind<float, Tag<To>> floats;
