@@ -1,6 +1,7 @@
 #include "workloads.hpp"
 
 #include <catena/catena.hpp>
+#include <catena/pretrained/resnet.hpp>
 
 #include "models/mnist.hpp"
 #include "models/models.hpp"
@@ -151,7 +152,7 @@ std::vector<NamedWorkload> workloads() {
       {"tiny_mlp_inference",
        [](const Device& device) { return inference(device, examples::make_mlp(64, 4), {1, 32}); }},
       {"resnet18_inference",
-       [](const Device& device) { return inference(device, examples::ResNet18(), {1, 3, 224, 224}); }}};
+       [](const Device& device) { return inference(device, pretrained::ResNet(18), {1, 3, 224, 224}); }}};
   for (const auto& family : {transformer_models(), image_models(), sequence_models(), other_models()})
     all.insert(all.end(), family.begin(), family.end());
   return all;

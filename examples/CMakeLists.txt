@@ -1,34 +1,24 @@
 find_package(CLI11 2 REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
+
 find_package(Utf8proc REQUIRED)
 
 add_library(catena-example-support STATIC support/program.cpp support/mnist_task.cpp)
 target_include_directories(catena-example-support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(catena-example-support PUBLIC catena::catena PRIVATE CLI11::CLI11)
 set(targets catena-example-support)
-set(examples custom_activation finetune_resnet train_cifar train_dqn train_gan train_mnist train_pinn train_table train_text
-             train_tree train_unet train_vae train_words)
-
-find_path(CATENA_PCRE2_DIR pcre2.h)
-find_library(CATENA_PCRE2_LIBRARY pcre2-8)
-if(CATENA_PCRE2_DIR AND CATENA_PCRE2_LIBRARY)
-  add_library(catena-example-gpt2 STATIC gpt2/model.cpp gpt2/tokenizer.cpp)
-  target_include_directories(catena-example-gpt2 SYSTEM PRIVATE ${CATENA_PCRE2_DIR})
-  target_link_libraries(catena-example-gpt2 PUBLIC catena-example-support
-                                            PRIVATE nlohmann_json::nlohmann_json Utf8proc::Utf8proc ${CATENA_PCRE2_LIBRARY})
-  list(APPEND targets catena-example-gpt2)
-  list(APPEND examples finetune_gpt2)
-else()
-  message(STATUS "Catena: building without finetune_gpt2, as PCRE2 was not found")
-endif()
-
+set(with_pretrained_models chat finetune_gpt2 finetune_resnet search_text)
+set(examples custom_activation train_cifar train_dqn train_gan train_mnist train_pinn train_table train_text train_tree
+             train_unet train_vae train_words ${with_pretrained_models})
 if(TARGET catena::distributed)
   list(APPEND examples train_mnist_mpi)
 endif()
 
 foreach(example IN LISTS examples)
   add_executable(${example} ${example}.cpp)
-  target_link_libraries(${example} PRIVATE $<IF:$<STREQUAL:${example},finetune_gpt2>,catena-example-gpt2,catena-example-support>)
+  target_link_libraries(${example} PRIVATE catena-example-support)
+endforeach()
+foreach(example IN LISTS with_pretrained_models)
+  target_link_libraries(${example} PRIVATE catena::pretrained)
 endforeach()
 target_link_libraries(train_text PRIVATE Utf8proc::Utf8proc)
 if(TARGET train_mnist_mpi)

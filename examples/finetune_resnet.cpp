@@ -1,8 +1,7 @@
 // Fine-tunes ResNet-18 on a folder of images, and exports it to ONNX.
-#include <catena/catena.hpp>
+#include <catena/pretrained.hpp>
 #include <iostream>
 
-#include "models/resnet.hpp"
 #include "support/program.hpp"
 #include "support/text_file.hpp"
 
@@ -44,8 +43,8 @@ void run(const examples::Program& program, const Settings& settings) {
     return like_imagenet(transforms::center_crop(transforms::scale(image, settings.size), settings.size));
   });
 
-  L::Classifier<examples::ResNet18> model;
-  examples::ResNet18& net = model.predictor;
+  L::Classifier<pretrained::ResNet> model(pretrained::ResNet(18));
+  pretrained::ResNet& net = model.predictor;
   if (settings.weights != "none") load(settings.weights, net);
   net.fc = L::Linear(512, std::ssize(images.classes()), {.initialW = initializers::Normal(0.01)});
   model.to(program.device());

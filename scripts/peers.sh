@@ -19,7 +19,8 @@ need_chainer() {
 
 need_transformers() {
   transformers=$PWD/build/transformers/bin/python
-  from_conda_forge transformers pytorch-cpu transformers timm
+  from_conda_forge transformers pytorch-cpu transformers timm pip psutil
+  "$transformers" -m pip install --quiet --root-user-action=ignore --no-deps tokenizers==0.23.3 peft accelerate
 }
 
 # A second copy of safetensors, without the rest, is for PyTorch's Python.

@@ -5,15 +5,16 @@ find_package(ZLIB REQUIRED)
 find_package(LibZip REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG 1.6.31 REQUIRED)
-# Only src/data/csv calls utf8proc, so that a program which reads no CSV file does not link it.
+# Only src/data/csv and the tokenizer call utf8proc, so that other programs do not link it.
 find_package(Utf8proc REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_path(CATENA_BOOST_DIR boost/math/special_functions/polygamma.hpp REQUIRED)
 find_path(CATENA_PROTOZERO_DIR protozero/pbf_writer.hpp REQUIRED)
+find_path(CATENA_PCRE2_DIR pcre2.h REQUIRED)
 find_path(CATENA_DLPACK_DIR dlpack/dlpack.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER sources EXCLUDE REGEX "^distributed/")
+list(FILTER sources EXCLUDE REGEX "^(distributed|pretrained)/")
 foreach(part CUDA:cuda/ CUDNN:cuda/cudnn NCCL:cuda/nccl OPENCL:opencl/ ONEDNN:intel64/ HDF5:hdf5/)
   string(REPLACE ":" ";" part ${part})
   list(POP_FRONT part name)
@@ -30,7 +31,7 @@ catena_set_library_properties(catena)
 # brings the CUDA runtime's.
 catena_compile_by_folder(catena
   JOIN "base|platform|array|interfaces|formula|kernels|autograd"
-  SPLIT "backends/[^/]+|data/[^/]+|functions/(numeric|variants|vision)|links/variants|serializers/formats/hdf5"
+  SPLIT "backends/[^/]+|data/[^/]+|functions/(numeric|variants|vision)|links/variants|serializers/(formats/hdf5|pytorch)|text/generation"
   APART "simd/|nccl")
 # The SIMD kernels are too slow to test without optimization.
 set(simd_sources ${sources})
@@ -46,7 +47,7 @@ target_include_directories(catena
 target_link_libraries(catena PRIVATE Threads::Threads hwy::hwy fmt::fmt ZLIB::ZLIB LibZip::LibZip JPEG::JPEG PNG::PNG
                                      Utf8proc::Utf8proc ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(catena SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES} ${CATENA_BOOST_DIR} ${CATENA_PROTOZERO_DIR}
-                                                 ${CATENA_DLPACK_DIR})
+                                                 ${CATENA_DLPACK_DIR} ${CATENA_PCRE2_DIR})
 target_compile_definitions(catena PRIVATE ${CATENA_DEVICE_DEFINITIONS} CATENA_VERSION="${PROJECT_VERSION}")
 
 # Kernels say where they fuse a multiply and an add, so that every compiler gives the same bits.

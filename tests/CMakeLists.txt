@@ -3,6 +3,7 @@ find_package(rapidcheck REQUIRED)
 find_package(hwy REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 include(GoogleTest)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
@@ -28,11 +29,8 @@ endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(cuda_emulator|distributed|fuzz|support)/[^/]*$")
-if(NOT TARGET catena-example-gpt2)
-  list(FILTER sources EXCLUDE REGEX "/tests/examples/[^/]*$")
-endif()
 catena_add_tests(catena-tests ${sources})
-target_link_libraries(catena-tests PRIVATE $<TARGET_NAME_IF_EXISTS:catena-example-gpt2>)
+target_link_libraries(catena-tests PRIVATE catena::pretrained nlohmann_json::nlohmann_json)
 gtest_discover_tests(catena-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER -SupportTable.*:Nvrtc.*:Peers/*:Opencl/*
                      PROPERTIES TIMEOUT 300)
 

@@ -78,4 +78,7 @@ struct Tolerance {
 /// the others.
 bool diff(const Source& first, const Source& second, Tolerance tolerance);
 
+/// Prints the ids of standard input, which is one text, as a JSON list.
+void tokenize(const std::string& folder);
+
 }  // namespace catena::tool

@@ -8,7 +8,10 @@
 
 int main(int argc, char** argv) try {
   using namespace catena;
-  CLI::App app("Lists devices, and looks into NPY, NPZ, safetensors, HDF5 and red-chainer Marshal files.", "catena");
+  CLI::App app(
+      "Lists devices, tokenizes text, and looks into NPY, NPZ, safetensors, PyTorch, HDF5 and red-chainer Marshal "
+      "files.",
+      "catena");
   app.set_version_flag("--version", "catena " CATENA_VERSION);
   app.footer("The exit status is 0 for success, 1 if diff finds a difference, and 2 for an error.");
   app.require_subcommand(0, 1);
@@ -34,6 +37,8 @@ int main(int argc, char** argv) try {
   diff->add_option("--atol", tolerance.absolute, "The difference that is allowed")->check(CLI::NonNegativeNumber);
   diff->add_option("--rtol", tolerance.relative, "What is allowed beyond it, as a share of B's value")
       ->check(CLI::NonNegativeNumber);
+  CLI::App* tokenize = app.add_subcommand("tokenize", "Print the token ids of standard input as a JSON list");
+  tokenize->add_option("FOLDER", first, "A folder with a tokenizer.json, or that file")->required();
   for (CLI::App* reader : {inspect, convert, diff})
     reader->add_option("--void-dtype", void_dtype, "The dtype of entries that are raw bytes, such as bfloat16");
   try {
@@ -55,6 +60,7 @@ int main(int argc, char** argv) try {
   }
   if (inspect->parsed()) tool::inspect(open(first), as_json);
   if (convert->parsed()) tool::convert(open(first), second, conversion);
+  if (tokenize->parsed()) tool::tokenize(first);
   const bool differs = diff->parsed() && !tool::diff(open(first), open(second), tolerance);
   if (!std::cout.flush()) throw FileError("cannot write to standard output");
   return differs ? 1 : 0;

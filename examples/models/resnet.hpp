@@ -2,7 +2,6 @@
 
 #include <catena/catena.hpp>
 
-// The members are named as in torchvision and timm, so that weights from those libraries load.
 namespace examples {
 
 using namespace catena;
@@ -54,22 +53,6 @@ struct ResNet20 : Chain {
 
   Variable forward(const Variable& x) {
     return fc(F::mean(layer3(layer2(layer1(F::relu(bn1(conv1(x)))))), {.axis = {2, 3}}));
-  }
-};
-
-/// The smallest of the ResNets for ImageNet.
-struct ResNet18 : Chain {
-  L::Convolution2D conv1 = plain_convolution(3, 64, 7, 2);
-  L::BatchNormalization bn1 = batch_norm(64);
-  Sequential layer1 = residual_stage(2, 64, 64), layer2 = residual_stage(2, 64, 128);
-  Sequential layer3 = residual_stage(2, 128, 256), layer4 = residual_stage(2, 256, 512);
-  L::Linear fc{512, 1000};
-  CATENA_MEMBERS(conv1, bn1, layer1, layer2, layer3, layer4, fc)
-
-  Variable forward(const Variable& x) {
-    const Variable h =
-        F::max_pooling_2d(F::relu(bn1(conv1(x))), {.ksize = 3, .stride = 2, .pad = 1, .cover_all = false});
-    return fc(F::mean(layer4(layer3(layer2(layer1(h)))), {.axis = {2, 3}}));
   }
 };
 

@@ -32,8 +32,18 @@ std::string list(const std::vector<std::string>& keys) { return keys.empty() ? "
 
 }  // namespace
 
-FileDeserializer::FileDeserializer(const FileReader& file, const LoadOptions& options, Naming naming)
-    : file_(file), options_(options), naming_(naming), stored_(file, options, naming) {}
+FileDeserializer::FileDeserializer(const FileReader& file, const LoadOptions& options, Naming naming,
+                                   LargeParameters treatment)
+    : file_(file), options_(options), naming_(naming), treatment_(treatment), stored_(file, options, naming) {}
+
+void FileDeserializer::expect_model(const ModelLayout& layout) {
+  constexpr std::int64_t large_bytes = 1 << 14;
+  for (const Translation& translation : layout.translations) stored_.translate(translation);
+  if (treatment_ == LargeParameters::backed_up) return;
+  for (const Array& parameter : layout.parameters) {
+    if (parameter.nbytes() >= large_bytes) large_parameters_.insert(&body_of(parameter));
+  }
+}
 
 std::optional<Entry> FileDeserializer::fetch(const std::string& key) {
   // A link that finds the wrong shape in the entry it just received asks for that entry again, to get the mismatch
@@ -71,10 +81,19 @@ bool FileDeserializer::mismatch(const std::string& key, const std::string& store
 // piece, so that `stored` becomes the backup and no third array is needed.
 void FileDeserializer::overwrite(const std::string& key, const Array& target, Array stored) {
   constexpr std::int64_t piece_bytes = std::int64_t{1} << 22;
-  if (stored.dtype() != target.dtype()) {
-    const Array original = std::exchange(stored, stored.astype(target.dtype()));
-    warn_if_overflowed(format("load: '{}'", stored_.whole_key(key)), original, stored);
+  const auto check_cast = [&, original = stored.dtype() != target.dtype() ? stored : Array()](const Array& cast) {
+    if (original.defined() && treatment_ != LargeParameters::rehearsed)
+      warn_if_overflowed(format("load: '{}'", stored_.whole_key(key)), original, cast);
+  };
+  const bool is_large = large_parameters_.contains(&body_of(target));
+  if (is_large && treatment_ != LargeParameters::untouched) {
+    target.copy_from(stored);
+    return check_cast(target);
   }
+  if (is_large && holds_all_of(target.dtype(), stored.dtype())) return;
+  stored = stored.astype(target.dtype());
+  check_cast(stored);
+  if (is_large) return;
   if (target.nbytes() <= piece_bytes) {
     overwritten_.emplace_back(target, target.copy().to(Device()));
     target.copy_from(stored);
@@ -138,7 +157,7 @@ LoadReport FileDeserializer::finish() {
     fail<FileError>("missing from the file: {}; only in the file: {}; to load what matches, use {{.strict = false}}",
                     list(report_.missing), list(report_.extra));
   }
-  if (!nil_.empty()) {
+  if (!nil_.empty() && treatment_ != LargeParameters::rehearsed) {
     warn(format("load: the file has nil for {}, as red-chainer saves no statistics; they stay as they were",
                 list(nil_)));
   }

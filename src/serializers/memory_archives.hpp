@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "interfaces/model_layout.hpp"
 #include "serializers/entry.hpp"
 
 namespace catena::detail {
@@ -24,7 +25,14 @@ class Recorder final : public Archive {
   bool exchange(const std::string& key, std::string& value) override { return add(key, value); }
   std::vector<std::string> keys(const std::string& prefix) const override { return keys_under(entries_, prefix); }
 
+  void expect_model(const ModelLayout& layout) override {
+    translations_.insert(translations_.end(), layout.translations.begin(), layout.translations.end());
+    for (const Array& parameter : layout.parameters) parameter_bytes_ += parameter.nbytes();
+  }
+
   const Entries& entries() const noexcept { return entries_; }
+  const std::vector<Translation>& translations() const noexcept { return translations_; }
+  std::int64_t parameter_bytes() const noexcept { return parameter_bytes_; }
   /// The keys in the order in which the object listed them.
   const std::vector<std::string>& order() const noexcept { return order_; }
 
@@ -38,6 +46,8 @@ class Recorder final : public Archive {
   Naming naming_;
   Entries entries_;
   std::vector<std::string> order_;
+  std::vector<Translation> translations_;
+  std::int64_t parameter_bytes_ = 0;
 };
 
 /// Gives an object back the very handles and values that a Recorder took from it. A member without an entry stays as it

@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "serializers/foreign/naming.hpp"
+#include "serializers/foreign/translate.hpp"
 #include "serializers/formats/formats.hpp"
 #include "serializers/memory_archives.hpp"
 
@@ -37,8 +38,14 @@ Entries as_saved(const Entries& given, const SaveOptions& options) {
 }  // namespace
 
 Contents detail::contents_of(const SerializeCall& serialize, const SaveOptions& options) {
-  const Recorder recorder(serialize, options.naming);
+  if (options.twin_layout && options.naming != Naming::catena && options.naming != Naming::pytorch)
+    fail<ValueError>("save: twin_layout goes with PyTorch's naming, and no other");
+  const Recorder recorder(serialize, options.twin_layout ? Naming::pytorch : options.naming);
   for (const std::string& key : recorder.order()) check_complete("save", key);
+  if (options.twin_layout) {
+    const Entries entries = foreign::in_twin_layout(recorder.entries(), recorder.translations());
+    return {as_saved(entries, {.convert = options.convert}), std::nullopt, options.compress, true};
+  }
   return {as_saved(recorder.entries(), options), options.naming, options.compress};
 }
 

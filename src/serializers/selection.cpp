@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "serializers/foreign/naming.hpp"
+#include "serializers/foreign/translate.hpp"
 
 namespace catena::detail {
 
@@ -25,6 +26,74 @@ Selection::Selection(const FileReader& file, const LoadOptions& options, Naming 
     if (!comparable_key(naming, file_key).starts_with(prefix_)) continue;
     const std::string key = file_key.substr(prefix_.size());
     options.convert && !is_ignored(key) ? add_converted(key, file_key) : add({key, file_key});
+  }
+  // If the path names a single entry that cannot be read, such as a pickled model, the reason is the best error.
+  if (const std::string whole = prefix_.substr(0, prefix_.size() - 1); items_.empty() && file.contains(whole))
+    file.read(whole, options.void_dtype);
+}
+
+Entry Selection::read(const Item& item) const {
+  if (item.translated) return item.translated();
+  return item.converted.defined() || item.file_key.empty() ? item.converted
+                                                           : file_.read(item.file_key, options_.void_dtype);
+}
+
+void Selection::rename(const std::string& theirs, const std::string& ours) {
+  if (!foreign::key_and_those_below(items_, ours).empty()) return;
+  for (const std::string& key : foreign::key_and_those_below(items_, theirs)) {
+    if (!is_ignored(items_.at(key).key)) items_.emplace(ours + key.substr(theirs.size()), items_.extract(key).mapped());
+  }
+}
+
+bool Selection::applies(const Translation& translation) const {
+  const auto is_stored = [&](const std::string& key) {
+    return contains(key) && !is_ignored(items_.at(comparable_key(naming_, key)).key);
+  };
+  const auto is_only_ours = [&](const std::string& key) {
+    return contains(key) && std::ranges::count(translation.theirs, key) == 0;
+  };
+  if (!std::ranges::all_of(std::span(translation.theirs).first(translation.required), is_stored) ||
+      std::ranges::any_of(translation.ours, is_only_ours)) {
+    return false;
+  }
+  if (!translation.is_theirs) return true;
+  // Catena's own files and the results of a converter have Catena's layout.
+  const Entry entry = read(items_.at(comparable_key(naming_, translation.theirs[0])));
+  const auto* array = std::get_if<Array>(&entry);
+  return array != nullptr && array->defined() && translation.is_theirs(*array, !file_.naming() && !options_.convert);
+}
+
+void Selection::translate(const Translation& translation) {
+  if (translation.ours.empty()) {
+    for (const std::string& key : foreign::key_and_those_below(items_, comparable_key(naming_, translation.theirs[0])))
+      items_.erase(key);
+    return;
+  }
+  if (!translation.to_ours)
+    return rename(comparable_key(naming_, translation.theirs[0]), comparable_key(naming_, translation.ours[0]));
+  if (!applies(translation)) return;
+  std::vector<Item> sources;
+  for (const std::string& key : translation.theirs) {
+    const auto source = items_.extract(comparable_key(naming_, key));
+    sources.push_back(source ? source.mapped() : Item());
+  }
+  // All results are computed at once, and each is kept until it is taken.
+  const auto results = std::make_shared<std::vector<Array>>(translation.ours.size());
+  const auto compute = [this, sources, to_ours = translation.to_ours] {
+    std::vector<Array> arrays;
+    for (const Item& source : sources) {
+      const Entry entry = read(source);
+      if (!std::holds_alternative<Array>(entry)) fail<FileError>("'{}' is text in the file", source.key);
+      arrays.push_back(std::get<Array>(entry));
+    }
+    return in_entry(sources[0].key, [&] { return to_ours(arrays); });
+  };
+  for (std::size_t i = 0; i < results->size(); ++i) {
+    const auto take_result = [results, compute, i] {
+      if (!(*results)[i].defined()) *results = compute();
+      return std::exchange((*results)[i], {}).copy();
+    };
+    add({.key = comparable_key(naming_, translation.ours[i]), .file_key = {}, .translated = take_result});
   }
 }
 
@@ -79,8 +148,9 @@ Entry Selection::take(const std::string& key) {
     fail<FileError>("'{}' and '{}' of the object would both be loaded from '{}'", item.taken_as, key, item.key);
   item.taken_as = key;
   item.is_used = true;
-  return item.converted.defined() || item.file_key.empty() ? std::exchange(item.converted, {})
-                                                           : file_.read(item.file_key, options_.void_dtype);
+  Entry entry = read(item);
+  item.converted = Array();
+  return entry;
 }
 
 std::map<std::string, Array> Selection::take_arrays() {

@@ -2,6 +2,7 @@
 
 #include <catena/serializers/files.hpp>
 
+#include "interfaces/model_layout.hpp"
 #include "serializers/formats/file_reader.hpp"
 
 namespace catena::detail {
@@ -11,6 +12,10 @@ class Selection {
  public:
   /// The naming decides which spellings of a key are taken as equal.
   Selection(const FileReader& file, const LoadOptions& options, Naming naming);
+
+  /// If the file has entries in the layout of a link's twin, this replaces them with entries in the link's own layout.
+  /// They are computed when they are taken.
+  void translate(const Translation& translation);
 
   bool contains(const std::string& key) const;
   /// Returns the keys that start with `prefix`, with the prefix removed.
@@ -35,9 +40,13 @@ class Selection {
     Array converted = {};
     bool is_used = false;
     std::string taken_as = {};
+    std::function<Array()> translated = {};
   };
 
   bool is_ignored(const std::string& key) const { return options_.ignore && options_.ignore(key); }
+  Entry read(const Item& item) const;
+  void rename(const std::string& theirs, const std::string& ours);
+  bool applies(const Translation& translation) const;
   void add(const Item& item);
   void add_converted(const std::string& key, const std::string& file_key);
 

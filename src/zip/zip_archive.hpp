@@ -41,6 +41,14 @@ class ZipMember {
     }
   }
 
+  /// Passes over `count` bytes. Only in a member that is not compressed can libzip seek.
+  void skip(std::int64_t count, bool can_seek) {
+    if (can_seek && count > 0 && zip_fseek(file_.get(), count, SEEK_CUR) == 0) return;
+    std::byte passed[16384];
+    for (; count > 0; count -= std::ssize(passed))
+      read({passed, static_cast<std::size_t>(std::min<std::int64_t>(count, std::ssize(passed)))});
+  }
+
   /// Reads to the end, where libzip checks the CRC, and returns how many bytes that took.
   std::uint64_t finish() {
     std::uint64_t total = 0;

@@ -2,6 +2,7 @@
 
 // What the manual's snippets take for granted. They are compiled and not linked.
 #include <catena/distributed.hpp>
+#include <catena/pretrained.hpp>
 #include <iostream>
 
 #include "functions/common.hpp"

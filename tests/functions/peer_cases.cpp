@@ -249,6 +249,10 @@ const std::map<std::string, PeerFunction>& peer_cases() {
       ROW(scaled_dot_product_attention__masked,
           F::scaled_dot_product_attention(x[0], x[1], x[2], {.mask = x[3], .is_causal = true, .causal_offset = 1})),
 
+      ROW(scaled_dot_product_attention__window, F::scaled_dot_product_attention(x[0], x[1], x[2], {.is_causal = true, .causal_offset = 1, .window = 2})),
+      ROW(rotary_embedding, F::rotary_embedding(x[0], x[1], {.base = 100})),
+      ROW(rotary_embedding__interleaved, F::rotary_embedding(x[0], x[1], {.base = 100, .interleaved = true})),
+
       ROW(convolution_1d, F::convolution_1d(x[0], x[1], x[2], {.stride = 2, .pad = 1})),
       ROW(convolution_2d__options, F::convolution_2d(x[0], x[1], {}, {{2, 1}, {0, 1}, {1, 2}, 2, true})),
       ROW(convolution_3d, F::convolution_3d(x[0], x[1], x[2], {.pad = {1, 0, 0}, .groups = 2})),

@@ -28,9 +28,12 @@ inline int read_bytes_as(std::string_view reader, std::string_view bytes) {
     return true;
   };
   if (reader == "idx") return attempt([&] { datasets::read_idx(path).copy(); }) ? 1 : 0;
-  const auto open = reader == "marshal" ? detail::open_marshal : detail::open_safetensors;
+  const std::map<std::string_view, decltype(&detail::open_npy)> readers{{"npy", detail::open_npy},
+                                                                        {"safetensors", detail::open_safetensors},
+                                                                        {"marshal", detail::open_marshal},
+                                                                        {"pt", detail::open_pytorch}};
   attempt([&] {
-    const std::unique_ptr<detail::FileReader> opened = reader == "npy" ? detail::open_npy(path) : open(path);
+    const std::unique_ptr<detail::FileReader> opened = readers.at(reader)(path);
     for (const std::string& key : opened->keys())
       entries += attempt([&] { opened->read(key, Dtype::bfloat16); }) ? 1 : 0;
   });

@@ -54,7 +54,7 @@ for model in lstm transformer; do
 done
 expect_refusal "too short" "$build/bin/train_text" --data questions.csv
 
-check finetune_gpt2 model.safetensors --model "$tests/examples/fixtures/gpt2" --data text.txt --iterations 300 --length 20 \
+check finetune_gpt2 model.safetensors --model "$tests/pretrained/fixtures/gpt2" --data text.txt --iterations 300 --length 20 \
   --rate 0.05 --prompt größe --temperature 0
 expect_output finetune_gpt2 '^größe ist keine zier$'
 expect_refusal "nowhere/vocab.json" "$build/bin/finetune_gpt2" --model nowhere

@@ -128,7 +128,7 @@ TEST(Formats, WhatIsNoModelFileIsNamed) {
   };
   EXPECT_ERROR(FileError, read("version https://git-lfs.github.com/spec/v1\n"), "git lfs pull");
   EXPECT_ERROR(FileError, read("\x80\x02}q."), "pickle");
-  EXPECT_ERROR(FileError, read("<html>"), "not an NPZ, NPY, safetensors, HDF5 or Marshal file");
+  EXPECT_ERROR(FileError, read("<html>"), "not an NPZ, NPY, safetensors, PyTorch, HDF5 or Marshal file");
   EXPECT_ERROR(FileError, load_arrays(folder.path()), "directory");
 }
 

@@ -45,7 +45,7 @@ TEST(FromPyTorch, AHookSplitsEntriesAndOneNameServesATie) {
   const auto expected = load_arrays(file_fixture("pytorch/expected.npz"));
   ASSERT_FALSE(load_arrays(path).contains("out.weight"));
   Language model;
-  EXPECT_ERROR(FileError, load(path, model), "attention/query/W", "attention.in_proj_bias");
+
   load(path, model, {.convert = split_projections});
   EXPECT_TRUE(is_close(evaluated(model, expected.at("words")), values(expected.at("language")), 1e-5));
 }

@@ -56,7 +56,8 @@ TEST_P(Mutation, GivesEntriesOrAFileErrorInLittleMemory) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Readers, Mutation,
-                         testing::Values("fortran.npy", "library.safetensors", "ruby.marshal", "small.idx"),
+                         testing::Values("fortran.npy", "library.safetensors", "ruby.marshal", "small.idx",
+                                         "older_2.pt"),
                          [](const auto& row) { return row.param.substr(row.param.find('.') + 1); });
 
 }  // namespace

@@ -114,6 +114,8 @@ inline void Table::add_layers() {
   add("scaled_dot_product_attention of one query", attending([](const Sizes& /*s*/) { return std::int64_t{1}; }),
       {CATENA(F::scaled_dot_product_attention(a, b, c)) TORCH(at::scaled_dot_product_attention(a, b, c))}, one_layout);
 
+  add("rotary_embedding", INPUTS({{s.batch, s.tokens, 64}}, integers({s.tokens}, 100)), {CATENA(F::rotary_embedding(a, b))}, one_layout);
+
   add("lstm", INPUTS({{s.m, s.n / 4}}, matrix(s)), {CATENA(F::lstm(a, b).second) TORCH(lstm_without_weights(a, b))});
   add("tree_lstm", INPUTS({{s.m, s.n / 4}}, matrix(s)), {CATENA(F::tree_lstm({a}, b).second)});
   const auto layer = [](int gates, int directions) {

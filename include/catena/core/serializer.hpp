@@ -11,6 +11,10 @@ namespace catena {
 
 class Serializer;
 
+namespace detail {
+struct ModelLayout;
+}
+
 /// Anything with a `serialize(Serializer&)` method can be saved and loaded.
 template <class T>
 concept Serializable = requires(T& object, Serializer& serializer) { object.serialize(serializer); };
@@ -39,6 +43,8 @@ class Archive {
   virtual Naming naming() const { return Naming::catena; }
   /// Tells a loading archive that the object deliberately does not read this entry.
   virtual void skip(const std::string& /*key*/) {}
+  /// For Catena's own archives: a model calls this before it saves or loads its members.
+  virtual void expect_model(const detail::ModelLayout& /*layout*/) {}
 };
 
 /// The base class of archives that load.
@@ -82,6 +88,8 @@ class Serializer {
   /// When loading, marks the entry `key` and all entries under it as deliberately skipped, so that they do not count as
   /// left over.
   void skip(std::string_view key) const;
+  /// For Catena's own use: passes a model's layout to the archive.
+  void expect_model(const detail::ModelLayout& layout) const { archive_->expect_model(layout); }
 
   /// Saves `value` under `key`, or loads it from there. Loading writes into a defined array in place, and its shape
   /// must match exactly.

@@ -21,7 +21,8 @@ class PReLU : public Link {
 
   /// The slopes for negative inputs.
   Parameter W;
-  CATENA_MEMBERS(W)
+  void visit(Visitor& visitor) override;
+  CATENA_LINK()
 };
 
 /// The Swish activation, `x * sigmoid(beta * x)`, with a learned beta.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <catena/functions/attention.hpp>
 #include <catena/links/linear.hpp>
+#include <catena/links/normalization.hpp>
 #include <memory>
 
 namespace catena::detail {
@@ -16,7 +18,7 @@ namespace catena::links {
 /// and independent: it shares the positions so far, and whichever of the two appends second gets room of its own.
 struct KeyValueCache : DeviceResident {
   ///@{
-  /// The cached keys and values, each (batch, n_heads, length, size / n_heads). They are undefined in an empty cache.
+  /// The cached keys and values, each (batch, n_kv_heads, length, head_size). They are undefined in an empty cache.
   Variable keys;
   Variable values;
   ///@}
@@ -52,6 +54,15 @@ struct MultiHeadAttentionOptions {
   bool nobias = false;
   /// The initializer of the weights of the four projections.
   Initializer initialW = initializers::LeCunNormal();
+  /// Grouped-query attention: the number of heads of keys and values, which must divide `n_heads`. Consecutive heads of
+  /// queries share one. The default is `n_heads`.
+  std::optional<std::int64_t> n_kv_heads = {};
+  /// The number of features in a head. The default is `size / n_heads`.
+  std::optional<std::int64_t> head_size = {};
+  /// If it is given, the queries and keys get a rotary position embedding. Cross-attention cannot have one.
+  std::optional<functions::RotaryOptions> rotary = {};
+  /// A sliding window for causal attention: a position attends only to this many, of which it is the last.
+  std::optional<std::int64_t> window = {};
 };
 
 /// The optional inputs of a MultiHeadAttention.
@@ -65,11 +76,14 @@ struct AttentionInputs {
   /// The sequence for cross-attention, (batch, memory length, size). If given, it supplies the keys and values instead
   /// of x.
   Variable memory = {};
+  /// For a rotary embedding, the integer positions of x, (length,) or (batch, length). By default they count on from
+  /// the cached ones.
+  Variable positions = {};
 };
 
 /// Multi-head attention. Each head computes `softmax(q k^T / sqrt(d)) v` on its `d = size / n_heads` features of the
-/// projected queries, keys and values, and `out` projects the concatenated heads. `size` must be a multiple of
-/// `n_heads`. No size is lazy.
+/// projected queries, keys and values, and `out` projects the concatenated heads. Unless `head_size` gives d, `size`
+/// must be a multiple of `n_heads`. No size is lazy.
 ///
 ///     L::MultiHeadAttention attention(256, 8, {.is_causal = true});
 ///     L::KeyValueCache cache;
@@ -84,21 +98,33 @@ class MultiHeadAttention : public Chain {
   Variable operator()(const Variable& x, const AttentionInputs& inputs);
 
   ///@{
-  /// The projections of the queries, the keys, the values and the concatenated heads. Each W is (size, size).
+  /// The projections of the queries, the keys, the values and the concatenated heads. By default each W is (size,
+  /// size).
   Linear query;
   Linear key;
   Linear value;
   Linear out;
   ///@}
-  CATENA_MEMBERS(query, key, value, out)
+  ///@{
+  /// If you set these, they normalize each head's queries and keys (QK norm), before any rotary embedding.
+  std::optional<RMSNormalization> query_norm;
+  std::optional<RMSNormalization> key_norm;
+  ///@}
+  void visit(Visitor& visitor) override;
+  CATENA_LINK()
 
  private:
   Variable heads(Linear& projection, const Variable& x) const;
-  KeyValueCache keys_and_values(const Variable& x, const AttentionInputs& inputs);
+  Variable placed_heads(Linear& projection, std::optional<RMSNormalization>& norm, const Variable& x,
+                        const Variable& positions) const;
+  Variable positions_of(const Variable& x, const AttentionInputs& inputs) const;
+  KeyValueCache keys_and_values(const Variable& x, const AttentionInputs& inputs, const Variable& positions);
 
-  std::int64_t n_heads_;
+  std::int64_t head_size_;
   bool is_causal_;
   double dropout_;
+  std::optional<functions::RotaryOptions> rotary_;
+  std::optional<std::int64_t> window_;
 };
 
 }  // namespace catena::links

@@ -34,7 +34,8 @@ class Bilinear : public Link {
   Parameter V2;
   /// The bias, (out_size,). With `nobias`, it is `Parameter::none()`, as are V1 and V2.
   Parameter b;
-  CATENA_MEMBERS(W, V1, V2, b)
+  void visit(Visitor& visitor) override;
+  CATENA_LINK()
 };
 
 }  // namespace catena::links

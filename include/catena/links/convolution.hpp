@@ -120,7 +120,8 @@ class DepthwiseConvolution2D : public Link {
   Parameter W;
   /// The bias, (in_channels * channel_multiplier,), or `Parameter::none()` with `nobias`.
   Parameter b;
-  CATENA_MEMBERS(W, b)
+  void visit(Visitor& visitor) override;
+  CATENA_LINK()
 
  private:
   void init(std::int64_t in_channels);

@@ -13,6 +13,9 @@ struct GRUOptions {
   ///@}
   /// The initializer of all six biases.
   Initializer bias_init = 0;
+  /// If true, the reset gate comes after the recurrent matrix, `r * U(h)`, as in PyTorch's GRUCell. An undefined state
+  /// then counts as zeros.
+  bool reset_after = false;
 };
 
 /// The weights and the step that GRU and StatelessGRU share. x is (batch, in_size), and h is (batch, out_size).
@@ -43,6 +46,9 @@ class GRUBase : public Chain {
  protected:
   /// Takes one time step, and returns the new h.
   Variable step(const Variable& h, const Variable& x);
+
+ private:
+  bool reset_after_;
 };
 
 /// A gated recurrent unit whose caller keeps the state and passes it to each call. GRUBase gives the formula.

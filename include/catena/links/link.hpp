@@ -110,6 +110,8 @@ class Link : public DeviceResident {
             }});
     return *own;
   }
+  /// Returns the attached hook of that name, or null.
+  LinkHook* find_hook(std::string_view name) const;
   /// Detaches the hook of that name.
   void remove_hook(std::string_view name);
 
@@ -121,6 +123,8 @@ class Link : public DeviceResident {
   /// Returns `weight` as transformed by this link's hooks, such as SpectralNormalization. A `forward` must read its
   /// weights through this method for such hooks to work.
   Variable hooked(const Parameter& weight);
+  /// Returns `y`, the result for the input `x`, as transformed by this link's hooks.
+  Variable hooked_output(const Variable& x, Variable y);
 
  private:
   friend class LinkRef;

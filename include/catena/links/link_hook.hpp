@@ -39,6 +39,8 @@ class LinkHook {
   /// Returns what the link should use in place of `weight`. `value` is the parameter itself, or the result of the
   /// previous hook's `transform`.
   virtual Variable transform(Link& /*link*/, const Parameter& /*weight*/, const Variable& value) { return value; }
+  /// Returns what a Linear should give in place of `y`, its result for the input `x`.
+  virtual Variable transform_output(Link& /*link*/, const Variable& /*x*/, const Variable& y) { return y; }
   /// Lists the hook's state, which is then moved, cloned and saved as part of the link.
   virtual void visit(Visitor& /*visitor*/) {}
 };

@@ -17,6 +17,8 @@ struct LayerNormalizationOptions {
   Initializer initial_gamma = 1;
   /// The initializer of the shift `beta`.
   Initializer initial_beta = 0;
+  /// If false, the mean is not subtracted, which makes this an RMS normalization.
+  bool center = true;
 };
 
 /// Layer normalization: `gamma * (x - mean) / sqrt(var + eps) + beta`, with mean and var taken over the last axis.
@@ -38,6 +40,7 @@ class LayerNormalization : public Link {
 
  private:
   double eps_;
+  bool center_;
 };
 
 /// Options for RMSNormalization.

@@ -28,6 +28,22 @@ struct TransformerBlockOptions {
   bool cross_attention = false;
   /// The initializer of the weights of all linear layers.
   Initializer initialW = initializers::LeCunNormal();
+  ///@{
+  /// Options of the self-attention, as in MultiHeadAttentionOptions. The first two also apply to the cross-attention.
+  std::optional<std::int64_t> n_kv_heads = {};
+  std::optional<std::int64_t> head_size = {};
+  std::optional<functions::RotaryOptions> rotary = {};
+  std::optional<std::int64_t> window = {};
+  ///@}
+  /// If true, the feed-forward network is `linear2(activation(gate(x)) * linear1(x))`. With `F::silu` that is SwiGLU.
+  bool gated = false;
+  /// If true, the normalizations are RMS normalizations, without `beta`.
+  bool rms_norm = false;
+  ///@{
+  /// The dropout ratios of the attention weights and of the hidden layer, if they differ from `dropout`.
+  std::optional<double> attention_dropout = {};
+  std::optional<double> hidden_dropout = {};
+  ///@}
 };
 
 /// The optional inputs of a TransformerBlock. AttentionInputs explains masks and caches.
@@ -43,6 +59,8 @@ struct TransformerInputs {
   Variable memory_mask = {};
   KeyValueCache* memory_cache = nullptr;
   ///@}
+  /// The positions of x for a rotary embedding, if they do not simply count on.
+  Variable positions = {};
 };
 
 /// One Transformer layer: self-attention, optional cross-attention, and the feed-forward network
@@ -76,12 +94,18 @@ class TransformerBlock : public Chain {
   Linear linear2;
   LayerNormalization linear_norm;
   ///@}
-  CATENA_MEMBERS(attention, attention_norm, cross_attention, cross_attention_norm, linear1, linear2, linear_norm)
+  /// The gate of the feed-forward network, from `size` to `hidden_size`. It is empty unless the option `gated` is set.
+  std::optional<Linear> gate;
+  void visit(Visitor& visitor) override;
+  CATENA_LINK()
 
  private:
+  Variable feed_forward(const Variable& x);
+
   std::function<Variable(const Variable&)> activation_;
   bool norm_first_;
   double dropout_;
+  double hidden_dropout_;
 };
 
 }  // namespace catena::links

@@ -16,6 +16,8 @@ enum class FileFormat : std::uint8_t {
   safetensors,  ///< .safetensors
   hdf5,         ///< .h5 or .hdf5
   marshal,      ///< .marshal, red-chainer's
+  pytorch,      ///< What `torch.save` writes, such as a .pt, .pth or .bin file. It can only be loaded.
+  shards,       ///< The JSON index of a checkpoint in several files. It can only be loaded.
 };
 
 /// A function that renames or transforms arrays during a save or a load. It is called once for each array, with its key
@@ -32,6 +34,9 @@ struct SaveOptions {
   Naming naming = Naming::catena;
   /// A function that renames or transforms the arrays before they are written.
   EntryConverter convert = {};
+  /// Whether each built-in link is stored as its twin in `torch.nn` is, such as attention with one `in_proj_weight`, so
+  /// that PyTorch can load the file as a state dict. It implies PyTorch's naming.
+  bool twin_layout = false;
 };
 
 /// Options for `load`, `load_arrays` and `load_array`.
@@ -63,7 +68,10 @@ struct LoadReport {
 namespace detail {
 using SerializeCall = std::function<void(Serializer&)>;
 void save_object(const std::string& path, const SerializeCall& serialize, const SaveOptions& options);
-LoadReport load_object(const std::string& path, const SerializeCall& serialize, const LoadOptions& options);
+/// What is loaded into, which decides what a failed load has to restore.
+enum class LoadTarget : std::uint8_t { object, model, new_model };
+LoadReport load_object(const std::string& path, const SerializeCall& serialize, const LoadOptions& options,
+                       LoadTarget target = LoadTarget::object);
 }  // namespace detail
 
 /// Saves a link, an optimizer, a trainer or any other object with `serialize`. The save is atomic: an existing file is
@@ -81,7 +89,10 @@ void save(const std::string& path, const T& object, const SaveOptions& options =
 ///     LoadReport report = load("classifier.npz", backbone, {.path = "predictor", .strict = false});
 template <Serializable T>
 LoadReport load(const std::string& path, T& object, const LoadOptions& options = {}) {
-  return detail::load_object(path, [&](Serializer& serializer) { object.serialize(serializer); }, options);
+  constexpr bool is_model = requires { object.catena_class(); };
+  return detail::load_object(
+      path, [&](Serializer& serializer) { object.serialize(serializer); }, options,
+      is_model ? detail::LoadTarget::model : detail::LoadTarget::object);
 }
 
 /// Saves arrays to one file, with their names as the keys.

@@ -7,6 +7,7 @@
 
 #include "functions/elementwise.hpp"
 #include "functions/fused.hpp"
+#include "functions/shape/parts.hpp"
 #include "kernels/layers/noise.hpp"
 #include "kernels/reduction.hpp"
 
@@ -122,12 +123,54 @@ struct FusedAttention {
   AttentionSettings settings = {};
 };
 
+// Attention within a sliding window, for the `count` queries from `first` on. It passes on only the keys that they see.
+Variable attend_within_window(const Variable& query, const Variable& key, const Variable& value,
+                              AttentionOptions options, std::int64_t first, std::int64_t count) {
+  const std::int64_t keys = key.shape()[-2];
+  const std::int64_t window = *std::exchange(options.window, {});
+  const std::int64_t place = first + options.causal_offset;  // the key that belongs to the first query
+  const std::int64_t start = std::clamp<std::int64_t>(place - window + 1, 0, keys - 1);
+  const std::int64_t size = std::clamp<std::int64_t>(place + count - start, 1, keys - start);
+  options.causal_offset = place - start;
+  Variable& mask = options.mask;
+  if (mask.defined() && mask.ndim() >= 1 && mask.shape()[-1] != 1) mask = narrow(mask, mask.ndim() - 1, start, size);
+  if (mask.defined() && mask.ndim() >= 2 && mask.shape()[-2] != 1) mask = narrow(mask, mask.ndim() - 2, first, count);
+  if (options.causal_offset + count > window) {
+    const Variable too_old = lower_triangle(count, size, options.causal_offset - window, query.device());
+    if (!mask.defined()) {
+      mask = too_old == 0;
+    } else {
+      mask = mask.dtype() == Dtype::bool_ ? mask & (too_old == 0) : where(too_old, -infinity, mask);
+    }
+  }
+  return scaled_dot_product_attention(narrow(query, query.ndim() - 2, first, count),
+                                      narrow(key, key.ndim() - 2, start, size),
+                                      narrow(value, value.ndim() - 2, start, size), options);
+}
+
+// Taking the queries in blocks keeps the time and the masks proportional to the length, and not to its square.
+Variable attend_by_windows(const Variable& query, const Variable& key, const Variable& value,
+                           const AttentionOptions& options) {
+  const std::int64_t queries = query.shape()[-2];
+  const std::int64_t block = std::clamp<std::int64_t>(*options.window / 2, 64, 1024);
+  std::vector<Variable> parts;
+  for (std::int64_t first = 0; first < queries; first += block)
+    parts.push_back(attend_within_window(query, key, value, options, first, std::min(block, queries - first)));
+  return parts.size() == 1 ? parts[0] : concat(parts, -2);
+}
+
 }  // namespace
 
 Variable scaled_dot_product_attention(const Variable& query, const Variable& key, const Variable& value,
                                       const AttentionOptions& options) {
   FusedAttention fused{check_attention(query, key, value, options.mask)};
   check_dropout_ratio(attention, options.dropout);
+  if (options.window) {
+    check_positive(attention, "the window", static_cast<double>(*options.window));
+    if (!options.is_causal) fail<ValueError>("{}: a window needs is_causal", attention);
+    const bool hides_keys = options.causal_offset > *options.window - query.shape()[-2];
+    if (hides_keys && fused.scores_shape.total_size() > 0) return attend_by_windows(query, key, value, options);
+  }
   AttentionSettings& settings = fused.settings;
   const std::int64_t keys = key.shape()[-2];
   settings.reach = options.is_causal ? std::clamp(options.causal_offset, -query.shape()[-2], keys) : keys;

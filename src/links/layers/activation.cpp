@@ -3,6 +3,7 @@
 
 #include "functions/common.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/layers/twins.hpp"
 
 namespace catena::links {
 namespace {
@@ -14,6 +15,11 @@ std::int64_t maxout_units(std::int64_t out_size, std::int64_t pool_size) {
 }  // namespace
 
 PReLU::PReLU(const Shape& shape, const Initializer& init) : W(sized_parameter("W", init, shape)) {}
+
+void PReLU::visit(Visitor& visitor) {
+  twins::prelu(visitor, W);
+  visitor("W", W);
+}
 
 Swish::Swish() : beta(lazy_parameter("beta", 1)) {}
 

@@ -3,39 +3,103 @@
 
 #include "functions/common.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/layers/twins.hpp"
 
 namespace catena::links {
 namespace {
 
 constexpr const char* multi_head = "MultiHeadAttention";
 
-Linear projection_of(std::int64_t size, const MultiHeadAttentionOptions& options) {
-  return {positive(multi_head, "size", size), size, {.nobias = options.nobias, .initialW = options.initialW}};
+std::int64_t head_size_of(std::int64_t size, std::int64_t n_heads, const MultiHeadAttentionOptions& options) {
+  positive(multi_head, "size", size);
+  positive(multi_head, "n_heads", n_heads);
+  if (options.head_size) return positive(multi_head, "head_size", *options.head_size);
+  if (size % n_heads != 0)
+    detail::fail<ValueError>("{}: size is {} but must be a multiple of n_heads, {}", multi_head, size, n_heads);
+  return size / n_heads;
+}
+
+Linear projection_of(std::int64_t size, std::int64_t n_heads, bool is_grouped,
+                     const MultiHeadAttentionOptions& options) {
+  const std::int64_t head_size = head_size_of(size, n_heads, options);
+  const std::int64_t heads =
+      is_grouped ? positive(multi_head, "n_kv_heads", options.n_kv_heads.value_or(n_heads)) : n_heads;
+  if (n_heads % heads != 0)
+    detail::fail<ValueError>("{}: n_heads is {} but must be a multiple of n_kv_heads, {}", multi_head, n_heads, heads);
+  return {size, Shape{heads, head_size}.total_size(), {.nobias = options.nobias, .initialW = options.initialW}};
+}
+
+// Gives the heads that share their keys and values an axis of their own, along which those broadcast.
+Variable attend_in_groups(const Variable& queries, const KeyValueCache& seen, F::AttentionOptions options) {
+  const std::int64_t groups = seen.keys.shape()[1];
+  const auto grouped = [&](const Variable& x) {
+    const Shape& shape = x.shape();
+    const std::int64_t outer = shape[1] == queries.shape()[1] ? groups : shape[1];
+    return F::reshape(x, {shape[0], outer, shape[1] / outer, shape[2], shape[3]});
+  };
+  if (const Variable& mask = options.mask; mask.defined() && mask.ndim() == 4) {
+    if (mask.shape()[1] != 1 && mask.shape()[1] != queries.shape()[1])
+      detail::fail<ShapeError>("{}: the mask has shape {}, but there are {} heads", multi_head, mask.shape(),
+                               queries.shape()[1]);
+    options.mask = grouped(mask);
+  }
+  return F::reshape(
+      F::scaled_dot_product_attention(grouped(queries), grouped(seen.keys), grouped(seen.values), options),
+      queries.shape());
 }
 
 }  // namespace
 
 MultiHeadAttention::MultiHeadAttention(std::int64_t size, std::int64_t n_heads,
                                        const MultiHeadAttentionOptions& options)
-    : query(projection_of(size, options)),
-      key(projection_of(size, options)),
-      value(projection_of(size, options)),
-      out(projection_of(size, options)),
-      n_heads_(positive(multi_head, "n_heads", n_heads)),
+    : query(projection_of(size, n_heads, false, options)),
+      key(projection_of(size, n_heads, true, options)),
+      value(projection_of(size, n_heads, true, options)),
+      out(query.W.shape()[0], size, {.nobias = options.nobias, .initialW = options.initialW}),
+      head_size_(head_size_of(size, n_heads, options)),
       is_causal_(options.is_causal),
-      dropout_(options.dropout) {
-  if (size % n_heads != 0)
-    detail::fail<ValueError>("{}: size is {} but must be a multiple of n_heads, {}", multi_head, size, n_heads);
+      dropout_(options.dropout),
+      rotary_(options.rotary),
+      window_(options.window) {
   F::check_dropout_ratio(multi_head, dropout_);
+  if (window_ && (*window_ < 1 || !is_causal_))
+    detail::fail<ValueError>("{}: the window is {} but must be positive, and needs is_causal", multi_head, *window_);
+  if (rotary_ && head_size_ % 2 != 0)
+    detail::fail<ValueError>("{}: a head has {} features, but a rotary embedding needs an even number", multi_head,
+                             head_size_);
 }
 
+void MultiHeadAttention::visit(Visitor& visitor) {
+  if (!rotary_ && key.W.defined() && key.W.shape()[0] == key.W.shape()[1]) twins::attention(visitor);
+  detail::visit_members(visitor, "query, key, value, out, query_norm, key_norm", query, key, value, out, query_norm,
+                        key_norm);
+}
+
+// Projects x to (batch, heads, length, head_size).
 Variable MultiHeadAttention::heads(Linear& projection, const Variable& x) const {
   const Variable y = projection(x, 2);
-  return F::swapaxes(F::reshape(y, {y.shape()[0], y.shape()[1], n_heads_, y.shape()[2] / n_heads_}), 1, 2);
+  return F::swapaxes(F::reshape(y, {y.shape()[0], y.shape()[1], y.shape()[2] / head_size_, head_size_}), 1, 2);
+}
+
+Variable MultiHeadAttention::placed_heads(Linear& projection, std::optional<RMSNormalization>& norm, const Variable& x,
+                                          const Variable& positions) const {
+  const Variable y = norm ? (*norm)(heads(projection, x)) : heads(projection, x);
+  return rotary_ ? F::rotary_embedding(y, positions, *rotary_) : y;
+}
+
+Variable MultiHeadAttention::positions_of(const Variable& x, const AttentionInputs& inputs) const {
+  if (rotary_ ? inputs.memory.defined() : inputs.positions.defined())
+    detail::fail<ValueError>("{}: positions need a rotary embedding, and cross-attention cannot have one", multi_head);
+  if (!rotary_) return {};
+  if (inputs.positions.defined())
+    return inputs.positions.ndim() == 2 ? F::expand_dims(inputs.positions, 1) : inputs.positions;
+  const std::int64_t start = inputs.cache != nullptr ? inputs.cache->size() : 0;
+  return arange(start, start + x.shape()[1], 1, {}, x.device());
 }
 
 // Returns a copy of the caller's cache that has advanced. The caller's own advances only if the whole call succeeds.
-KeyValueCache MultiHeadAttention::keys_and_values(const Variable& x, const AttentionInputs& inputs) {
+KeyValueCache MultiHeadAttention::keys_and_values(const Variable& x, const AttentionInputs& inputs,
+                                                  const Variable& positions) {
   KeyValueCache cache = inputs.cache != nullptr ? *inputs.cache : KeyValueCache();
   const bool is_empty = !cache.keys.defined();
   if (!is_empty && cache.keys.shape()[0] != x.shape()[0]) {
@@ -49,7 +113,7 @@ KeyValueCache MultiHeadAttention::keys_and_values(const Variable& x, const Atten
     if (!is_empty) return cache;
   }
   const Variable& source = inputs.memory.defined() ? inputs.memory : x;
-  const Variable keys = heads(key, source);
+  const Variable keys = placed_heads(key, key_norm, source, positions);
   const Variable values = heads(value, source);
   if (inputs.cache == nullptr || inputs.memory.defined()) {
     std::tie(cache.keys, cache.values) = std::pair(keys, values);
@@ -68,11 +132,17 @@ Variable MultiHeadAttention::forward(const Variable& x, const AttentionInputs& i
         "1",
         multi_head, inputs.mask.shape());
   }
-  const Variable queries = heads(query, x);
-  const KeyValueCache seen = keys_and_values(x, inputs);
-  const Variable attended = F::scaled_dot_product_attention(
-      queries, seen.keys, seen.values,
-      {.mask = inputs.mask, .is_causal = is_causal_, .causal_offset = seen.size() - x.shape()[1], .dropout = dropout_});
+  const Variable positions = positions_of(x, inputs);
+  const Variable queries = placed_heads(query, query_norm, x, positions);
+  const KeyValueCache seen = keys_and_values(x, inputs, positions);
+  const F::AttentionOptions options{.mask = inputs.mask,
+                                    .is_causal = is_causal_,
+                                    .causal_offset = seen.size() - x.shape()[1],
+                                    .dropout = dropout_,
+                                    .window = window_};
+  const Variable attended = key.W.shape() == query.W.shape()
+                                ? F::scaled_dot_product_attention(queries, seen.keys, seen.values, options)
+                                : attend_in_groups(queries, seen, options);
   Variable y = out(F::swapaxes(attended, 1, 2), 2);
   if (inputs.cache != nullptr) *inputs.cache = seen;
   return y;

@@ -6,6 +6,7 @@
 #include "functions/nn/shared_normalization.hpp"
 #include "kernels/reduction.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/layers/twins.hpp"
 #include "links/model/lazy_shapes.hpp"
 
 namespace catena::links {
@@ -27,6 +28,7 @@ BatchNormalization::BatchNormalization(const Shape& size, const BatchNormalizati
 }
 
 void BatchNormalization::visit(Visitor& visitor) {
+  twins::batch_norm(visitor);
   visitor("gamma", gamma);
   visitor("beta", beta);
   visitor.accumulated("avg_mean", avg_mean);

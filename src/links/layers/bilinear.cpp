@@ -2,6 +2,7 @@
 #include <catena/links/bilinear.hpp>
 
 #include "links/layers/layer_parts.hpp"
+#include "links/layers/twins.hpp"
 
 namespace catena::links {
 
@@ -15,6 +16,11 @@ Bilinear::Bilinear(std::int64_t left_size, std::int64_t right_size, std::int64_t
       b(bias_for(W, options.initial_bias, out_size, !options.nobias)) {
   init_lazy({&V1}, {left_size, out_size});
   init_lazy({&V2}, {right_size, out_size});
+}
+
+void Bilinear::visit(Visitor& visitor) {
+  twins::bilinear(visitor, W, !V1.is_none());
+  detail::visit_members(visitor, "W, V1, V2, b", W, V1, V2, b);
 }
 
 Variable Bilinear::forward(const Variable& e1, const Variable& e2) {

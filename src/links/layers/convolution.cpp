@@ -4,6 +4,7 @@
 #include "array/layout.hpp"
 #include "functions/nn/window_options.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/layers/twins.hpp"
 
 namespace catena::links {
 namespace {
@@ -98,6 +99,11 @@ DepthwiseConvolution2D::DepthwiseConvolution2D(std::int64_t in_channels, std::in
 void DepthwiseConvolution2D::init(std::int64_t in_channels) {
   init_lazy({&W}, detail::join({multiplier_, positive(depthwise, "in_channels", in_channels)}, ksize_));
   init_lazy({&b}, {multiplier_ * in_channels});
+}
+
+void DepthwiseConvolution2D::visit(Visitor& visitor) {
+  twins::depthwise(visitor, multiplier_);
+  detail::visit_members(visitor, "W, b", W, b);
 }
 
 Variable DepthwiseConvolution2D::forward(const Variable& x) {

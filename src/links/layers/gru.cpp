@@ -2,8 +2,10 @@
 #include <catena/functions/math.hpp>
 #include <catena/links/gru.hpp>
 
+#include "functions/common.hpp"
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/recurrent_state.hpp"
+#include "links/layers/twins.hpp"
 
 namespace catena::links {
 namespace {
@@ -24,7 +26,8 @@ GRUBase::GRUBase(std::int64_t out_size, const GRUOptions& options)
       W_z(on_input(out_size, options)),
       U_z(on_state(out_size, options)),
       W(on_input(out_size, options)),
-      U(on_state(out_size, options)) {
+      U(on_state(out_size, options)),
+      reset_after_(options.reset_after) {
   expect_same_shape({&W_r.W, &W_z.W, &W.W}, Ints{out_size, detail::any_size});
 }
 
@@ -33,19 +36,22 @@ GRUBase::GRUBase(std::int64_t in_size, std::int64_t out_size, const GRUOptions& 
 }
 
 void GRUBase::visit(Visitor& visitor) {
+  twins::gru_cell(visitor, reset_after_);
   detail::visit_members(visitor, "W_r, U_r, W_z, U_z, W, U", W_r, U_r, W_z, U_z, W, U);
 }
 
 Variable GRUBase::step(const Variable& h, const Variable& x) {
   const Variable update = W_z(x);
   const Variable candidate = W(x);
-  if (!h.defined()) {
+  if (!h.defined() && !reset_after_) {
     init_lazy({&W_r.W}, W.W.shape());
     return F::sigmoid(update) * F::tanh(candidate);
   }
-  detail::check_shape("GRU", "h", h.array(), update.shape());
-  const Variable reset = F::sigmoid(W_r(x) + U_r(h));
-  return F::linear_interpolate(F::sigmoid(update + U_z(h)), F::tanh(candidate + U(reset * h)), h);
+  const Variable old = h.defined() ? h : Variable(F::zeros_as(update, update.shape()));
+  detail::check_shape("GRU", "h", old.array(), update.shape());
+  const Variable reset = F::sigmoid(W_r(x) + U_r(old));
+  const Variable recalled = reset_after_ ? reset * U(old) : U(reset * old);
+  return F::linear_interpolate(F::sigmoid(update + U_z(old)), F::tanh(candidate + recalled), old);
 }
 
 Variable StatelessGRU::operator()(const Variable& h, const Variable& x) {

@@ -23,7 +23,7 @@ Variable Linear::forward(const Variable& x, int n_batch_axes) {
     detail::check_min_ndim("linear", "x", x.array(), n_batch_axes + 1);
     W.init({out_size_, detail::product(x.shape(), n_batch_axes, x.ndim())});
   }
-  return functions::linear(x, hooked(W), b, n_batch_axes);
+  return hooked_output(x, functions::linear(x, hooked(W), b, n_batch_axes));
 }
 
 }  // namespace catena::links

@@ -3,6 +3,7 @@
 
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/recurrent_state.hpp"
+#include "links/layers/twins.hpp"
 
 namespace catena::links {
 namespace {
@@ -41,6 +42,7 @@ LSTMBase::LSTMBase(std::int64_t in_size, std::int64_t out_size, const LSTMOption
 }
 
 void LSTMBase::visit(Visitor& visitor) {
+  twins::lstm_cell(visitor);
   visitor("upward", upward);
   visitor("lateral", lateral);
 }

@@ -4,6 +4,7 @@
 #include "functions/sequence/recurrent.hpp"
 #include "functions/sequence/steps.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/layers/twins.hpp"
 #include "platform/free_memory.hpp"
 
 namespace catena::links {
@@ -63,6 +64,8 @@ void NStepBase::init(std::int64_t in_size) {
 }
 
 void NStepBase::visit(Visitor& visitor) {
+  twins::recurrent_stack(visitor, static_cast<int>(layers.size()) / kind_.directions, kind_.directions,
+                         F::gate_count(kind_.cell));
   for (std::size_t i = 0; i < layers.size(); ++i) visitor(std::to_string(i), layers[i]);
 }
 

@@ -1,3 +1,4 @@
+#include <catena/functions/arithmetic.hpp>
 #include <catena/functions/normalization.hpp>
 #include <catena/links/normalization.hpp>
 
@@ -16,7 +17,8 @@ std::int64_t size_along(std::string_view operation, const Variable& x, int axis)
 LayerNormalization::LayerNormalization(const LayerNormalizationOptions& options)
     : gamma(lazy_parameter("gamma", options.initial_gamma, options.use_gamma)),
       beta(lazy_parameter("beta", options.initial_beta, options.use_beta)),
-      eps_(options.eps) {
+      eps_(options.eps),
+      center_(options.center) {
   expect_same_shape({&gamma, &beta}, Ints{detail::any_size});
 }
 
@@ -27,7 +29,9 @@ LayerNormalization::LayerNormalization(std::int64_t size, const LayerNormalizati
 
 Variable LayerNormalization::forward(const Variable& x) {
   init_lazy({&gamma, &beta}, {size_along("layer_normalization", x, -1)});
-  return F::layer_normalization(x, gamma, beta, eps_);
+  if (center_) return F::layer_normalization(x, gamma, beta, eps_);
+  const Variable y = F::rms_normalization(x, gamma, eps_);
+  return beta.is_none() ? y : y + beta;
 }
 
 RMSNormalization::RMSNormalization(const RMSNormalizationOptions& options)

@@ -31,6 +31,11 @@ void Link::attach(AttachedHook attached) {
   hooks_.push_back(std::move(attached));
 }
 
+LinkHook* Link::find_hook(std::string_view name) const {
+  const auto found = std::ranges::find(hooks_, name, &AttachedHook::name);
+  return found != hooks_.end() ? found->hook.get() : nullptr;
+}
+
 void Link::remove_hook(std::string_view name) {
   if (std::erase_if(hooks_, [&](const AttachedHook& attached) { return attached.name == name; }) == 0) {
     fail<ValueError>("remove_hook: there is no hook '{}'", name);
@@ -45,6 +50,11 @@ Variable Link::hooked(const Parameter& weight) {
   Variable value = weight;
   for (const AttachedHook& attached : hooks_) value = attached.hook->transform(*this, weight, value);
   return value;
+}
+
+Variable Link::hooked_output(const Variable& x, Variable y) {
+  for (const AttachedHook& attached : hooks_) y = attached.hook->transform_output(*this, x, y);
+  return y;
 }
 
 }  // namespace catena

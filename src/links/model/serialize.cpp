@@ -12,6 +12,7 @@
 #include "kernels/narrowing.hpp"
 #include "links/model/lazy_shapes.hpp"
 #include "links/model/parameter_body.hpp"
+#include "links/model/twin_layout.hpp"
 #include "links/model/walk.hpp"
 #include "serializers/foreign/quirks.hpp"
 
@@ -175,7 +176,12 @@ class Exchange final : public StoredMembers {
 
   void check_tie(const Array& loaded, const std::string& first_key) const {
     Array other;
-    if (serializer_(key(), other) && other.defined() && !have_same_bits(loaded, other.astype(loaded.dtype()))) {
+    const auto is_same = [&](const Array& x) {
+      return have_same_bits(x.astype(loaded.dtype()), other.astype(loaded.dtype()));
+    };
+    if (!serializer_(key(), other) || !other.defined() || is_same(loaded)) return;
+    // The rehearsal of a load leaves large parameters as they are, so the first entry is read again.
+    if (Array first; !serializer_(first_key, first) || !first.defined() || !is_same(first)) {
       fail<FileError>("'{}' and '{}' differ, but are one tied array in the model", serializer_.path(first_key),
                       serializer_.path(key()));
     }
@@ -191,6 +197,9 @@ class Exchange final : public StoredMembers {
 }  // namespace
 
 void DeviceResident::serialize(Serializer& serializer) {
+  TwinLayout twin(serializer.naming(), serializer.path(""));
+  twin.on_resident(*this);
+  serializer.expect_model(twin.layout);
   TiedKeys ties(serializer.naming());
   if (serializer.is_loading()) ties.on_resident(*this);
   Exchange(serializer, *this, ties.dispensable(serializer)).run(*this);

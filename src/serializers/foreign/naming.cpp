@@ -52,7 +52,7 @@ bool needs_both_numberings(const SerializeCall& serialize, const LoadOptions& op
 // The naming that the options or the file state, or else PyTorch's if the keys look like it.
 std::optional<Naming> known_naming(const FileReader& file, const LoadOptions& options) {
   if (options.naming) return options.naming;
-  return !file.naming() && looks_like_pytorch(file.keys()) ? Naming::pytorch : file.naming();
+  return !file.likely_naming() && looks_like_pytorch(file.keys()) ? Naming::pytorch : file.likely_naming();
 }
 
 template <class Rename>

@@ -63,6 +63,8 @@ class FileReader : Immovable {
   Entry read(const std::string& key, std::optional<Dtype> void_dtype = {}) const;
   /// The naming of the keys, or nullopt if the file does not say.
   std::optional<Naming> naming() const noexcept { return naming_; }
+  /// The naming that the file states, or else the one that files of its format have.
+  virtual std::optional<Naming> likely_naming() const { return naming_; }
   /// Describes what the file holds besides its entries, such as HDF5's attributes. Catena does not read those.
   virtual std::vector<std::string> annotations() const { return {}; }
 

@@ -20,12 +20,19 @@ struct Format {
   void (*write)(const std::string&, Contents&);
 };
 
-// In the order of FileFormat.
-constexpr std::array<Format, 5> formats{{{"npz", "PK", open_npz, write_npz},
+// In the order of FileFormat. The last two cannot be written.
+constexpr std::array<Format, 7> formats{{{"npz", "PK", open_npz, write_npz},
                                          {"npy", "\x93NUMPY", open_npy, write_npy},
                                          {"safetensors", "", open_safetensors, write_safetensors},
                                          {"hdf5", "\x89HDF\r\n\x1a\n", open_hdf5, write_hdf5},
-                                         {"marshal", "\x04\x08", open_marshal, write_marshal}}};
+                                         {"marshal", "\x04\x08", open_marshal, write_marshal},
+                                         {"pytorch", "\x80", open_pytorch, nullptr},
+                                         {"shards", "", open_shards, nullptr}}};
+
+// JSON may have a byte-order mark and white space before its brace.
+bool is_json_object(std::string_view start) {
+  return trimmed(start.substr(start.starts_with("\ufeff") ? 3 : 0)).starts_with('{');
+}
 
 const Format& format_of(FileFormat format) { return formats.at(static_cast<std::size_t>(format)); }
 
@@ -58,8 +65,8 @@ std::string_view format_name(FileFormat format) { return format_of(format).name;
 std::optional<FileFormat> format_by_extension(const std::string& path) {
   const std::string name = lower_ascii(std::filesystem::path(path).filename().string());
   if (name.ends_with(".h5")) return FileFormat::hdf5;
-  const auto* found =
-      std::ranges::find_if(formats, [&](const Format& f) { return name.ends_with(format(".{}", f.name)); });
+  const auto* found = std::ranges::find_if(
+      formats, [&](const Format& f) { return f.write != nullptr && name.ends_with(format(".{}", f.name)); });
   return found == formats.end() ? std::nullopt : std::optional(static_cast<FileFormat>(found - formats.begin()));
 }
 
@@ -68,15 +75,15 @@ FileFormat format_by_content(const std::string& path) {
   if (file.size() == 0) fail<FileError>("the file is empty");
   const std::string start = file.text(0, std::min<std::int64_t>(file.size(), 64));
   if (is_safetensors(start)) return FileFormat::safetensors;
+  if (start.starts_with("PK") && is_pytorch_zip(path)) return FileFormat::pytorch;
   const auto* found =
       std::ranges::find_if(formats, [&](const Format& f) { return !f.magic.empty() && start.starts_with(f.magic); });
   if (found != formats.end()) return static_cast<FileFormat>(found - formats.begin());
   if (has_late_hdf5_signature(file)) return FileFormat::hdf5;
+  if (is_json_object(start) && start.find('\0') == std::string::npos) return FileFormat::shards;
   if (start.size() > 8 && start[8] == '{') return FileFormat::safetensors;
   if (start.starts_with("version https://git-lfs")) fail<FileError>("it is a Git LFS pointer; run 'git lfs pull'");
-  if (start.starts_with('\x80'))
-    fail<FileError>("it is a Python pickle, which is never loaded; save it as safetensors");
-  fail<FileError>("it is not an NPZ, NPY, safetensors, HDF5 or Marshal file");
+  fail<FileError>("it is not an NPZ, NPY, safetensors, PyTorch, HDF5 or Marshal file");
 }
 
 std::unique_ptr<FileReader> open_file(const std::string& path) { return format_of(format_by_content(path)).open(path); }
@@ -89,6 +96,8 @@ void write_file(const std::string& path, std::optional<FileFormat> format, Conte
         "given",
         path);
   }
+  if (format_of(*format).write == nullptr)
+    fail<FileError>("cannot write '{}': Catena only reads that format; PyTorch can load safetensors", path);
   for (const auto& [key, entry] : contents.entries) check_key(key);
   write_atomically(path, [&](const std::string& temporary) { format_of(*format).write(temporary, contents); });
 }

@@ -13,6 +13,8 @@ struct Contents {
   /// The naming of an object's keys, or nullopt for plain arrays. Only a file with a naming gets a format version.
   std::optional<Naming> naming = {};
   bool compress = false;
+  /// Whether the file is to be just what PyTorch would write for the model's twin. It then has no naming.
+  bool has_twin_layout = false;
 };
 
 /// Returns what `save` would write for an object. The arrays are the object's own, and not copies.
@@ -36,6 +38,8 @@ std::unique_ptr<FileReader> open_npy(const std::string& path);
 std::unique_ptr<FileReader> open_safetensors(const std::string& path);
 std::unique_ptr<FileReader> open_hdf5(const std::string& path);
 std::unique_ptr<FileReader> open_marshal(const std::string& path);
+std::unique_ptr<FileReader> open_pytorch(const std::string& path);
+std::unique_ptr<FileReader> open_shards(const std::string& path);
 
 void write_npz(const std::string& path, Contents& contents);
 void write_npy(const std::string& path, Contents& contents);
@@ -43,6 +47,8 @@ void write_safetensors(const std::string& path, Contents& contents);
 void write_hdf5(const std::string& path, Contents& contents);
 void write_marshal(const std::string& path, Contents& contents);
 
+/// Whether a ZIP file is one of torch.save, and not NumPy's.
+bool is_pytorch_zip(const std::string& path);
 /// A ZIP file has no checksum over its members' names, but stores each name twice. This throws if the two differ.
 void check_zip_directory(const std::string& path);
 

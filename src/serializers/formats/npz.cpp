@@ -47,9 +47,7 @@ class NpzReader final : public FileReader {
       if (name == nullptr) throw FileError(zip_strerror(archive_.get()));
       std::string key = name;
       if (key.ends_with('/')) continue;
-      if (key.ends_with("/data.pkl")) {
-        fail<FileError>("it is a PyTorch pickle, which is never loaded; write it with safetensors.torch.save_file");
-      }
+
       if (key.ends_with(member_suffix)) key.resize(key.size() - member_suffix.size());
       add_member(key, index);
     }

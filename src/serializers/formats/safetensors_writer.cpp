@@ -27,7 +27,7 @@ void add_field(std::string& object, const std::string& key, const std::string& v
 std::string metadata_fields(const Contents& contents) {
   std::string fields;
   // Hugging Face's loaders look for this field.
-  if (contents.naming == Naming::pytorch) add_field(fields, "format", "\"pt\"");
+  if (contents.naming == Naming::pytorch || contents.has_twin_layout) add_field(fields, "format", "\"pt\"");
   for (const auto& [key, entry] : contents.entries) {
     const auto* text = std::get_if<std::string>(&entry);
     if (text == nullptr) continue;

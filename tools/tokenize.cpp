@@ -1,0 +1,18 @@
+#include <catena/text/tokenizer.hpp>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "commands.hpp"
+
+namespace catena::tool {
+
+void tokenize(const std::string& folder) {
+  const Tokenizer tokenizer(folder);
+  std::string text;
+  for (char block[1 << 16]; const std::size_t size = std::fread(block, 1, sizeof block, stdin);)
+    text.append(block, size);
+  if (std::ferror(stdin) != 0) throw FileError("cannot read standard input");
+  std::cout << nlohmann::json(tokenizer.encode(text)).dump() << '\n';
+}
+
+}  // namespace catena::tool
