@@ -13,7 +13,7 @@ import tokenizers
 from tokenizers import normalizers, pre_tokenizers
 
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
-CATEGORIES = "Lu Ll Lm Lo Mn Mc Nd Nl No Pd Ps Pe Po Sm Sc So".split()
+CATEGORIES = ["Lu", "Ll", "Lm", "Lo", "Mn", "Mc", "Nd", "Nl", "No", "Pd", "Ps", "Pe", "Po", "Sm", "Sc", "So"]
 UTF8PROC = ctypes.CDLL("libutf8proc.so.2")
 UTF8PROC.utf8proc_NFKD.restype = ctypes.c_char_p
 

@@ -41,7 +41,6 @@ def tokenize(folder: Path, path: str) -> float:
     return milliseconds(lambda: tokenizer.encode_batch_fast(lines), 1)
 
 
-@torch.inference_mode()
 def embed(folder: Path, path: str) -> float:
     tokenizer, lines = open_tokenizer(folder), Path(path).read_text().split("\n")
     tokenizer.enable_padding()
@@ -55,7 +54,7 @@ def embed(folder: Path, path: str) -> float:
             states = model(torch.tensor([row.ids for row in batch]), mask).last_hidden_state
             torch.nn.functional.normalize((states * mask[..., None]).sum(1))
 
-    return milliseconds(job)
+    return milliseconds(torch.inference_mode()(job))
 
 
 def continue_text(folder: Path, length: int, count: int) -> float:
@@ -98,7 +97,7 @@ PEERS: dict[str, Callable[[Path, str], float]] = {
 
 
 def jobs(downloads: Path) -> list[tuple[str, Path, str]]:
-    """Also writes the texts for the jobs: a quarter of the corpus, and English paragraphs as they come and by length."""
+    """Also writes their texts: a quarter of the corpus, and English paragraphs as they come and by length."""
     (downloads / "lines.txt").write_text("\n".join((downloads / "corpus.txt").read_text().split("\n")[::4]))
     tutor = next(downloads.glob("texts/**/tutor/tutor.utf-8")).read_text()
     paragraphs = [" ".join(part.split()) for part in tutor.split("\n\n") if part.strip() and "~~" not in part][:256]
@@ -106,7 +105,7 @@ def jobs(downloads: Path) -> list[tuple[str, Path, str]]:
     (downloads / "sorted.txt").write_text("\n".join(sorted(paragraphs, key=len)))
     smol, mini = downloads / "SmolLM2-135M-Instruct", downloads / "all-MiniLM-L6-v2"
     found = [("tokenize", f.parent, str(downloads / "lines.txt")) for f in sorted(downloads.glob("*/tokenizer.json"))]
-    found += [("prompt", smol, length) for length in ("40", "200", "1000")]
+    found += [("prompt", smol, length) for length in ("40", "200", "500", "1000")]
     found += [("embed", mini, str(downloads / name)) for name in ("unsorted.txt", "sorted.txt")]
     return [*found, ("decode", smol, "32"), ("adapt", smol, "128")]
 

@@ -66,6 +66,17 @@ void translate_head(TwinLayout& twin, const BertConfig& config) {
   twin.drop("cls.seq_relationship");
 }
 
+// Runs the blocks on the tokens that are no padding, as one packed sequence.
+Variable run_unpadded(std::vector<L::TransformerBlock>& blocks, const Variable& padded, const Variable& mask) {
+  const Variable is_token = mask != 0;
+  const L::TransformerInputs inputs{
+      .lengths = F::sum(F::cast(is_token, Dtype::int64), {.axis = {1}}).array().to_vector<std::int64_t>()};
+  Variable h = F::expand_dims(padded[is_token], 0);
+  for (L::TransformerBlock& block : blocks) h = block(h, inputs);
+  const Variable places = F::cumsum(F::cast(F::flatten(is_token), Dtype::int64), 0) - 1;
+  return F::embed_id(F::where(is_token, F::reshape(places, mask.shape()), -1), h[0], -1);
+}
+
 }  // namespace
 
 Bert::Bert(const BertConfig& given)
@@ -131,15 +142,16 @@ Variable Bert::encode(const Variable& x, const BertInputs& inputs) {
   }
   const Variable kinds = inputs.type_ids.defined() ? inputs.type_ids : Variable(zeros({}, Dtype::int32, x.device()));
   Variable h = F::dropout(norm(tokens(x) + (types(kinds) + positions(places))), config.block.dropout);
+  const bool skips = inputs.skip_padding && inputs.mask.defined();
+  if (skips && x.device().is_host() && x.size() > 0) return run_unpadded(blocks, h, inputs.mask);
   const Variable mask = attention_mask(inputs.mask);
   for (L::TransformerBlock& block : blocks) h = block(h, {.mask = mask});
-  return h;
+  return skips ? F::where(F::expand_dims(inputs.mask != 0, 2), h, 0) : h;
 }
 
 Variable Bert::embed(const Variable& x, const BertInputs& inputs) {
-  const Variable h = encode(x, inputs);
-  const Variable total =
-      F::sum(inputs.mask.defined() ? F::where(F::expand_dims(inputs.mask != 0, 2), h, 0) : h, {.axis = {1}});
+  const Variable h = encode(x, {inputs.mask, inputs.type_ids, true});
+  const Variable total = F::sum(h, {.axis = {1}});
   const Variable squares = F::sum(F::square(F::widened(total)), {.axis = {1}, .keepdims = true});
   return F::as_dtype(F::widened(total) / F::sqrt(F::maximum(squares, 1e-24)), h.dtype());
 }

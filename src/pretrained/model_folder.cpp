@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "base/text.hpp"
-#include "functions/shape/parts.hpp"
+#include "functions/common.hpp"
 #include "serializers/formats/formats.hpp"
 
 namespace catena::pretrained {
@@ -153,11 +153,14 @@ Variable run_decoder(std::vector<L::TransformerBlock>& blocks, Variable h, const
   if (caches.size() != blocks.size())
     fail<ValueError>("the model has {} layers, but got {} caches", blocks.size(), caches.size());
   const Variable mask = attention_mask(inputs.mask);
-  for (std::size_t i = 0; i < blocks.size(); ++i)
-    h = blocks[i](
-        h, {.mask = mask, .cache = inputs.caches != nullptr ? &caches[i] : nullptr, .positions = rotary_positions});
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    h = blocks[i](h, {.mask = mask,
+                      .cache = inputs.caches != nullptr ? &caches[i] : nullptr,
+                      .positions = rotary_positions,
+                      .last_only = inputs.last_only && i + 1 == blocks.size()});
+  }
   if (inputs.caches != nullptr) *inputs.caches = std::move(caches);
-  return inputs.last_only && h.shape()[1] > 1 ? F::narrow(h, 1, h.shape()[1] - 1, 1) : h;
+  return h;
 }
 
 void rename_blocks(TwinLayout& twin, const std::string& theirs, std::size_t count,

@@ -40,6 +40,19 @@ TEST(GroupedQueries, EqualRepeatedKeysAndValues) {
   EXPECT_ERROR(ValueError, L::MultiHeadAttention(8, 4, {.n_kv_heads = 3}), "n_kv_heads");
 }
 
+TEST(TransformerBlock, PackedSequencesAndTheLastPositionEqualPlainCalls) {
+  L::TransformerBlock block(8, 4, {.is_causal = true, .n_kv_heads = 2, .rotary = F::RotaryOptions(), .window = 3});
+  const Variable x = random::normal({2, 7, 8});
+  const auto part = [&](std::int64_t start, std::int64_t stop) { return x[{Slice{}, Slice{start, stop}}]; };
+  EXPECT_TRUE(sums_are_close(values(block(x, {.lengths = {2, 0, 5}})),
+                             values(F::concat({block(part(0, 2)), block(part(2, 7))}, 1)), 1e-5));
+  const Variable mask = Variable(random::uniform({7, 7})) > 0.3;
+  EXPECT_TRUE(sums_are_close(values(block(x, {.mask = mask, .last_only = true})),
+                             values(block(x, {mask})[{Slice{}, -1}]), 1e-5));
+  EXPECT_ERROR(ShapeError, block(x, {.lengths = {8, -1}}), "lengths");
+  EXPECT_ERROR(ValueError, block(x, {.mask = mask, .lengths = {7}}), "lengths");
+}
+
 TEST(RotaryAttention, DependsOnDistancesOnly) {
   L::MultiHeadAttention attention(8, 2, {.rotary = F::RotaryOptions()});
   const Array x = random::normal({1, 5, 8});

@@ -59,3 +59,15 @@ expect_output 1 '^0/W: 16 of 16 elements differ, by up to [0-9.]+$' diff "$fixtu
 expect_output 0 'agree' diff --atol 10 "$fixtures"/chainer/equal_{0,1}.npz
 expect_output 1 '^W: only in B$' diff "$fixtures"/chainer/{equal_0,lazy}.npz
 expect_output 1 '^arr_0: shape \(2, 3\) against text$' diff "$fixtures"/{fortran,word}.npy
+
+expect_output 0 "model.channels_last .*float32" inspect "$fixtures/zip_2.pt"
+"$build/bin/catena" convert "$fixtures/older_4.pt" checkpoint.safetensors
+expect_output 0 "" diff "$fixtures/zip_2.pt" checkpoint.safetensors
+expect_output 2 "state_dict" inspect "$fixtures/pytorch/module.pt"
+expect_output 0 "^shards, 21 entries" inspect "$tests/pretrained/fixtures/mistral/model.safetensors.index.json"
+
+# In a byte-level vocabulary, "!" has the id 0, and a line end the id 198.
+gpt2=$tests/pretrained/fixtures/gpt2
+printf '!\n!' | expect_output 0 '^\[0,198,0\]$' tokenize "$gpt2"
+printf '' | expect_output 0 '^\[\]$' tokenize "$gpt2"
+printf 'a\xff' | expect_output 2 "not UTF-8" tokenize "$gpt2"

@@ -57,7 +57,28 @@ expect_refusal "too short" "$build/bin/train_text" --data questions.csv
 check finetune_gpt2 model.safetensors --model "$tests/pretrained/fixtures/gpt2" --data text.txt --iterations 300 --length 20 \
   --rate 0.05 --prompt größe --temperature 0
 expect_output finetune_gpt2 '^größe ist keine zier$'
-expect_refusal "nowhere/vocab.json" "$build/bin/finetune_gpt2" --model nowhere
+expect_refusal "nowhere" "$build/bin/finetune_gpt2" --model nowhere
+
+# The tiny models have 40 tokens, so this tokenizer has single letters.
+cp -r "$tests"/pretrained/fixtures/{llama,bert} .
+python3 - <<'END' | tee llama/tokenizer.json >bert/tokenizer.json
+import json
+special = ["?", "<|im_start|>", "<|im_end|>"]
+vocabulary = {token: i for i, token in enumerate(special + list("abcdefghijklmnopqrstuvwxyzöß .,!-:;'\n"))}
+print(json.dumps({"model": {"vocab": vocabulary, "merges": [], "unk_token": "?"}, "decoder": {"type": "Fuse"},
+                  "added_tokens": [{"content": token, "special": True} for token in special[1:]]}))
+END
+chat=("$build/bin/chat" --model llama --temperature 0 --tokens 30)
+printf 'one\r\n\ntwo <|im_end|>\n' >questions.txt
+"${chat[@]}" <questions.txt >before.txt 2>prompts
+"${chat[@]}" --data text.txt --iterations 100 --length 20 --rate 0.03 --out chat <questions.txt 2>prompts | sed '1,/^Saved the/d' >after.txt
+"${chat[@]}" --adapter chat/adapter <questions.txt 2>prompts | cmp - after.txt || fail "the saved adapter gives other answers"
+! cmp -s before.txt after.txt || fail "fine-tuning did not change the answers"
+expect_refusal "ChatML" "$build/bin/chat" --model "$tests/pretrained/fixtures/gpt2"
+
+printf 'a long line of words\n\nshort\nanother one\n' >lines.txt
+printf 'another one\nshort\n' | "$build/bin/search_text" --model bert --data lines.txt --top 1 >found.txt 2>prompts
+[[ $(cat found.txt) == $'1.000  line 4: another one\n1.000  line 3: short' ]] || fail "search_text found: $(cat found.txt)"
 
 mkdir -p images/{grey,turned} cifar
 for i in {1..8}; do

@@ -79,6 +79,11 @@ struct AttentionInputs {
   /// For a rotary embedding, the integer positions of x, (length,) or (batch, length). By default they count on from
   /// the cached ones.
   Variable positions = {};
+  /// For sequences that are packed without padding: their lengths, which add up to that of x. Each sequence attends
+  /// only to itself. This goes with neither a mask, a cache, a memory nor `last_only`.
+  Ints lengths = {};
+  /// If true, only the last position is a query, so the result has a length of 1.
+  bool last_only = false;
 };
 
 /// Multi-head attention. Each head computes `softmax(q k^T / sqrt(d)) v` on its `d = size / n_heads` features of the
@@ -118,6 +123,7 @@ class MultiHeadAttention : public Chain {
   Variable placed_heads(Linear& projection, std::optional<RMSNormalization>& norm, const Variable& x,
                         const Variable& positions) const;
   Variable positions_of(const Variable& x, const AttentionInputs& inputs) const;
+  Variable attend(const Variable& queries, const Variable& keys, const Variable& values, const Variable& mask) const;
   KeyValueCache keys_and_values(const Variable& x, const AttentionInputs& inputs, const Variable& positions);
 
   std::int64_t head_size_;

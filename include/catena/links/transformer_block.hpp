@@ -59,8 +59,12 @@ struct TransformerInputs {
   Variable memory_mask = {};
   KeyValueCache* memory_cache = nullptr;
   ///@}
-  /// The positions of x for a rotary embedding, if they do not simply count on.
+  ///@{
+  /// Further inputs of the self-attention.
   Variable positions = {};
+  Ints lengths = {};
+  bool last_only = false;
+  ///@}
 };
 
 /// One Transformer layer: self-attention, optional cross-attention, and the feed-forward network

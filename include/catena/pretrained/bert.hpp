@@ -33,10 +33,12 @@ struct BertConfig {
   bool has_pooler = false;                  ///< Whether there is a pooler even if the head needs none.
 };
 
-/// The optional inputs of a Bert, each (batch, length), as a TokenBatch has them.
+/// The optional inputs of a Bert. The arrays are (batch, length), as a TokenBatch has them.
 struct BertInputs {
   Variable mask = {};      ///< True for a token, and false for padding.
   Variable type_ids = {};  ///< Which text of a pair a token belongs to. The default is 0.
+  /// If true, the hidden states of padding are zeros. The CPU then spends no time on them. `embed` always sets this.
+  bool skip_padding = false;
 };
 
 /// A text encoder of the BERT family: the model types "bert", "roberta" and "xlm-roberta".

@@ -1,7 +1,8 @@
 #include <catena/functions/attention.hpp>
 #include <catena/links/attention.hpp>
+#include <numeric>
 
-#include "functions/common.hpp"
+#include "functions/shape/parts.hpp"
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/twins.hpp"
 
@@ -30,8 +31,9 @@ Linear projection_of(std::int64_t size, std::int64_t n_heads, bool is_grouped,
 }
 
 // Gives the heads that share their keys and values an axis of their own, along which those broadcast.
-Variable attend_in_groups(const Variable& queries, const KeyValueCache& seen, F::AttentionOptions options) {
-  const std::int64_t groups = seen.keys.shape()[1];
+Variable attend_in_groups(const Variable& queries, const Variable& keys, const Variable& values,
+                          F::AttentionOptions options) {
+  const std::int64_t groups = keys.shape()[1];
   const auto grouped = [&](const Variable& x) {
     const Shape& shape = x.shape();
     const std::int64_t outer = shape[1] == queries.shape()[1] ? groups : shape[1];
@@ -43,9 +45,32 @@ Variable attend_in_groups(const Variable& queries, const KeyValueCache& seen, F:
                                queries.shape()[1]);
     options.mask = grouped(mask);
   }
-  return F::reshape(
-      F::scaled_dot_product_attention(grouped(queries), grouped(seen.keys), grouped(seen.values), options),
-      queries.shape());
+  return F::reshape(F::scaled_dot_product_attention(grouped(queries), grouped(keys), grouped(values), options),
+                    queries.shape());
+}
+
+void check_attention_inputs(const Variable& x, const AttentionInputs& inputs) {
+  detail::check_ndim(multi_head, "x", x.array(), 3);
+  // Three axes could mean a mask for each example or for each head.
+  if (inputs.mask.defined() && inputs.mask.ndim() != 2 && inputs.mask.ndim() != 4) {
+    detail::fail<ShapeError>(
+        "{}: the mask has shape {} but must be (queries, keys) or (batch, heads, queries, keys), where any size may be "
+        "1",
+        multi_head, inputs.mask.shape());
+  }
+  if (inputs.lengths.empty()) return;
+  if (inputs.mask.defined() || inputs.cache != nullptr || inputs.memory.defined() || inputs.last_only)
+    detail::fail<ValueError>("{}: lengths go with neither a mask, a cache, a memory nor last_only", multi_head);
+  const auto is_possible = [&](std::int64_t length) { return length >= 0 && length <= x.shape()[1]; };
+  if (!std::ranges::all_of(inputs.lengths, is_possible) ||
+      std::reduce(inputs.lengths.begin(), inputs.lengths.end()) != x.shape()[1])
+    detail::fail<ShapeError>("{}: x has shape {}, but the lengths are {}", multi_head, x.shape(), inputs.lengths);
+}
+
+// The last entry along an axis, counted from the end, if x has several there.
+Variable last_along(const Variable& x, int axis) {
+  if (!x.defined() || x.ndim() < -axis || x.shape()[axis] < 2) return x;
+  return F::narrow(x, x.ndim() + axis, x.shape()[axis] - 1, 1);
 }
 
 }  // namespace
@@ -123,27 +148,35 @@ KeyValueCache MultiHeadAttention::keys_and_values(const Variable& x, const Atten
   return cache;
 }
 
-Variable MultiHeadAttention::forward(const Variable& x, const AttentionInputs& inputs) {
-  detail::check_ndim(multi_head, "x", x.array(), 3);
-  // Three axes could mean a mask for each example or for each head.
-  if (inputs.mask.defined() && inputs.mask.ndim() != 2 && inputs.mask.ndim() != 4) {
-    detail::fail<ShapeError>(
-        "{}: the mask has shape {} but must be (queries, keys) or (batch, heads, queries, keys), where any size may be "
-        "1",
-        multi_head, inputs.mask.shape());
-  }
-  const Variable positions = positions_of(x, inputs);
-  const Variable queries = placed_heads(query, query_norm, x, positions);
-  const KeyValueCache seen = keys_and_values(x, inputs, positions);
-  const F::AttentionOptions options{.mask = inputs.mask,
+// The queries belong to the last keys.
+Variable MultiHeadAttention::attend(const Variable& queries, const Variable& keys, const Variable& values,
+                                    const Variable& mask) const {
+  const F::AttentionOptions options{.mask = mask,
                                     .is_causal = is_causal_,
-                                    .causal_offset = seen.size() - x.shape()[1],
+                                    .causal_offset = keys.shape()[2] - queries.shape()[2],
                                     .dropout = dropout_,
                                     .window = window_};
-  const Variable attended = key.W.shape() == query.W.shape()
-                                ? F::scaled_dot_product_attention(queries, seen.keys, seen.values, options)
-                                : attend_in_groups(queries, seen, options);
-  Variable y = out(F::swapaxes(attended, 1, 2), 2);
+  const Variable y = key.W.shape() == query.W.shape() ? F::scaled_dot_product_attention(queries, keys, values, options)
+                                                      : attend_in_groups(queries, keys, values, options);
+  return F::swapaxes(y, 1, 2);
+}
+
+Variable MultiHeadAttention::forward(const Variable& x, const AttentionInputs& inputs) {
+  check_attention_inputs(x, inputs);
+  const Variable positions = positions_of(x, inputs);
+  const auto asking = [&](const Variable& all, int axis) { return inputs.last_only ? last_along(all, axis) : all; };
+  const Variable queries = placed_heads(query, query_norm, asking(x, -2), asking(positions, -1));
+  const KeyValueCache seen = keys_and_values(x, inputs, positions);
+  std::vector<Variable> attended;
+  if (inputs.lengths.empty()) {
+    attended = {attend(queries, seen.keys, seen.values, asking(inputs.mask, -2))};
+  } else {
+    const auto cut = [&](const Variable& packed) { return F::split(multi_head, packed, inputs.lengths, 2); };
+    const std::vector<Variable> parts[] = {cut(queries), cut(seen.keys), cut(seen.values)};
+    for (std::size_t i = 0; i < parts[0].size(); ++i)
+      attended.push_back(attend(parts[0][i], parts[1][i], parts[2][i], {}));
+  }
+  Variable y = out(attended.size() == 1 ? attended[0] : F::concat(attended, 1), 2);
   if (inputs.cache != nullptr) *inputs.cache = seen;
   return y;
 }

@@ -2,7 +2,7 @@
 #include <catena/functions/noise.hpp>
 #include <catena/links/transformer_block.hpp>
 
-#include "array/checks.hpp"
+#include "functions/shape/parts.hpp"
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/twins.hpp"
 
@@ -65,12 +65,19 @@ Variable TransformerBlock::forward(const Variable& x, const TransformerInputs& i
   }
   Variable h = x;
   const auto add_part = [&](LayerNormalization& norm, const auto& part) {
-    h = norm_first_ ? h + F::dropout(part(norm(h)), dropout_) : norm(h + F::dropout(part(h), dropout_));
+    const Variable change = F::dropout(part(norm_first_ ? norm(h) : h), dropout_);
+    h = (change.shape()[1] < h.shape()[1] ? F::narrow(h, 1, h.shape()[1] - 1, 1) : h) + change;
+    if (!norm_first_) h = norm(h);
   };
   // The caller's cache advances only if the whole block succeeds, so that a corrected call does not add x twice.
   KeyValueCache advanced = inputs.cache != nullptr ? *inputs.cache : KeyValueCache();
   add_part(attention_norm, [&](const Variable& v) {
-    return attention(v, {inputs.mask, inputs.cache != nullptr ? &advanced : nullptr, {}, inputs.positions});
+    return attention(v, {inputs.mask,
+                         inputs.cache != nullptr ? &advanced : nullptr,
+                         {},
+                         inputs.positions,
+                         inputs.lengths,
+                         inputs.last_only});
   });
   if (cross_attention) {
     add_part(*cross_attention_norm, [&](const Variable& v) {
