@@ -119,14 +119,13 @@ class MultiHeadAttention : public Chain {
   CATENA_LINK()
 
  private:
-  Variable heads(Linear& projection, const Variable& x) const;
-  Variable placed_heads(Linear& projection, std::optional<RMSNormalization>& norm, const Variable& x,
-                        const Variable& positions) const;
+  Variable placed(const Variable& heads, std::optional<RMSNormalization>& norm, const Variable& positions) const;
   Variable positions_of(const Variable& x, const AttentionInputs& inputs) const;
   Variable attend(const Variable& queries, const Variable& keys, const Variable& values, const Variable& mask) const;
   KeyValueCache keys_and_values(const Variable& x, const AttentionInputs& inputs, const Variable& positions);
 
-  std::int64_t head_size_;
+  std::int64_t n_heads_;
+  std::int64_t n_kv_heads_;
   bool is_causal_;
   double dropout_;
   std::optional<functions::RotaryOptions> rotary_;

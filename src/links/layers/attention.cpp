@@ -30,6 +30,12 @@ Linear projection_of(std::int64_t size, std::int64_t n_heads, bool is_grouped,
   return {size, Shape{heads, head_size}.total_size(), {.nobias = options.nobias, .initialW = options.initialW}};
 }
 
+// Projects x to (batch, count, length, head_size).
+Variable heads_of(Linear& projection, const Variable& x, std::int64_t count) {
+  const Variable y = projection(x, 2);
+  return F::swapaxes(F::reshape(y, {y.shape()[0], y.shape()[1], count, y.shape()[2] / count}), 1, 2);
+}
+
 // Gives the heads that share their keys and values an axis of their own, along which those broadcast.
 Variable attend_in_groups(const Variable& queries, const Variable& keys, const Variable& values,
                           F::AttentionOptions options) {
@@ -81,7 +87,8 @@ MultiHeadAttention::MultiHeadAttention(std::int64_t size, std::int64_t n_heads,
       key(projection_of(size, n_heads, true, options)),
       value(projection_of(size, n_heads, true, options)),
       out(query.W.shape()[0], size, {.nobias = options.nobias, .initialW = options.initialW}),
-      head_size_(head_size_of(size, n_heads, options)),
+      n_heads_(n_heads),
+      n_kv_heads_(options.n_kv_heads.value_or(n_heads)),
       is_causal_(options.is_causal),
       dropout_(options.dropout),
       rotary_(options.rotary),
@@ -89,26 +96,20 @@ MultiHeadAttention::MultiHeadAttention(std::int64_t size, std::int64_t n_heads,
   F::check_dropout_ratio(multi_head, dropout_);
   if (window_ && (*window_ < 1 || !is_causal_))
     detail::fail<ValueError>("{}: the window is {} but must be positive, and needs is_causal", multi_head, *window_);
-  if (rotary_ && head_size_ % 2 != 0)
+  if (const std::int64_t features = head_size_of(size, n_heads, options); rotary_ && features % 2 != 0)
     detail::fail<ValueError>("{}: a head has {} features, but a rotary embedding needs an even number", multi_head,
-                             head_size_);
+                             features);
 }
 
 void MultiHeadAttention::visit(Visitor& visitor) {
-  if (!rotary_ && key.W.defined() && key.W.shape()[0] == key.W.shape()[1]) twins::attention(visitor);
+  if (n_kv_heads_ == n_heads_) twins::attention(visitor);
   detail::visit_members(visitor, "query, key, value, out, query_norm, key_norm", query, key, value, out, query_norm,
                         key_norm);
 }
 
-// Projects x to (batch, heads, length, head_size).
-Variable MultiHeadAttention::heads(Linear& projection, const Variable& x) const {
-  const Variable y = projection(x, 2);
-  return F::swapaxes(F::reshape(y, {y.shape()[0], y.shape()[1], y.shape()[2] / head_size_, head_size_}), 1, 2);
-}
-
-Variable MultiHeadAttention::placed_heads(Linear& projection, std::optional<RMSNormalization>& norm, const Variable& x,
-                                          const Variable& positions) const {
-  const Variable y = norm ? (*norm)(heads(projection, x)) : heads(projection, x);
+Variable MultiHeadAttention::placed(const Variable& heads, std::optional<RMSNormalization>& norm,
+                                    const Variable& positions) const {
+  const Variable y = norm ? (*norm)(heads) : heads;
   return rotary_ ? F::rotary_embedding(y, positions, *rotary_) : y;
 }
 
@@ -138,8 +139,8 @@ KeyValueCache MultiHeadAttention::keys_and_values(const Variable& x, const Atten
     if (!is_empty) return cache;
   }
   const Variable& source = inputs.memory.defined() ? inputs.memory : x;
-  const Variable keys = placed_heads(key, key_norm, source, positions);
-  const Variable values = heads(value, source);
+  const Variable keys = placed(heads_of(key, source, n_kv_heads_), key_norm, positions);
+  const Variable values = heads_of(value, source, n_kv_heads_);
   if (inputs.cache == nullptr || inputs.memory.defined()) {
     std::tie(cache.keys, cache.values) = std::pair(keys, values);
   } else {
@@ -156,8 +157,8 @@ Variable MultiHeadAttention::attend(const Variable& queries, const Variable& key
                                     .causal_offset = keys.shape()[2] - queries.shape()[2],
                                     .dropout = dropout_,
                                     .window = window_};
-  const Variable y = key.W.shape() == query.W.shape() ? F::scaled_dot_product_attention(queries, keys, values, options)
-                                                      : attend_in_groups(queries, keys, values, options);
+  const Variable y = n_kv_heads_ == n_heads_ ? F::scaled_dot_product_attention(queries, keys, values, options)
+                                             : attend_in_groups(queries, keys, values, options);
   return F::swapaxes(y, 1, 2);
 }
 
@@ -165,7 +166,7 @@ Variable MultiHeadAttention::forward(const Variable& x, const AttentionInputs& i
   check_attention_inputs(x, inputs);
   const Variable positions = positions_of(x, inputs);
   const auto asking = [&](const Variable& all, int axis) { return inputs.last_only ? last_along(all, axis) : all; };
-  const Variable queries = placed_heads(query, query_norm, asking(x, -2), asking(positions, -1));
+  const Variable queries = placed(heads_of(query, asking(x, -2), n_heads_), query_norm, asking(positions, -1));
   const KeyValueCache seen = keys_and_values(x, inputs, positions);
   std::vector<Variable> attended;
   if (inputs.lengths.empty()) {
