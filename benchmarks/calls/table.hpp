@@ -15,11 +15,11 @@ namespace calls {
 
 using Tensors = std::vector<Tensor>;
 
-#define CALL(...)                                                                                            \
-  []([[maybe_unused]] const Tensors& xs, [[maybe_unused]] const Sizes& s) -> Tensor {                        \
-    const auto input = [&](std::size_t i) -> const Tensor& { return xs[std::min(i, xs.size() - 1)]; };       \
-    [[maybe_unused]] const Tensor &a = input(0), &b = input(1), &c = input(2), &d = input(3), &e = input(4); \
-    return __VA_ARGS__;                                                                                      \
+#define CALL(...)                                                                                             \
+  []([[maybe_unused]] const Tensors& xs, [[maybe_unused]] const Sizes& s) -> Tensor {                         \
+    const auto input = [&](std::size_t i) -> const Tensor& { return xs[std::min(i, xs.size() - 1)]; };        \
+    [[maybe_unused]] const auto [a, b, c, d, e] = std::tie(input(0), input(1), input(2), input(3), input(4)); \
+    return __VA_ARGS__;                                                                                       \
   }
 #define INPUTS(...) [](const Sizes& s) -> Inputs { return {__VA_ARGS__}; }
 
