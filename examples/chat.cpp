@@ -11,6 +11,7 @@ namespace {
 
 struct Settings {
   std::string model;
+  std::string weights = "float32";
   std::string adapter;
   examples::TextTraining training{.rate = 1e-3};
   int rank = 8;
@@ -87,7 +88,13 @@ void run(const examples::Program& program, const Settings& settings) {
   const Tokenizer tokenizer(settings.model);
   Conversation conversation(tokenizer, settings);
   const std::string text = settings.training.read_text();
-  pretrained::Llama model = pretrained::Llama::load(settings.model);
+  pretrained::FolderOptions options;
+  if (settings.weights.starts_with("int")) {
+    options.quantize = QuantizeOptions{.bits = settings.weights == "int4" ? 4 : 8};
+  } else {
+    options.dtype = get_dtype(settings.weights);
+  }
+  pretrained::Llama model = pretrained::Llama::load(settings.model, options);
   model.to(program.device());
   if (!settings.adapter.empty()) lora::load(settings.adapter, model);
   if (!settings.training.data.empty()) {
@@ -96,7 +103,7 @@ void run(const examples::Program& program, const Settings& settings) {
     lora::save(program.output("adapter"), model);
     std::cout << "Saved the adapter in " << program.output("adapter") << '\n';
   }
-  lora::merge(model);
+  if (!options.quantize) lora::merge(model);
   for (std::string question; examples::ask(question);) conversation.answer(model, question);
 }
 
@@ -109,6 +116,8 @@ int main(int argc, char** argv) {
   program.required("--model", settings.model,
                    "A folder with config.json, model.safetensors and tokenizer.json of "
                    "huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct");
+  program.option("--weights", settings.weights, "How to hold the weights; fewer bits are faster",
+                 {"float32", "bfloat16", "int8", "int4"});
   program.option("--adapter", settings.adapter, "A folder with a LoRA adapter, from this program or from PEFT");
   settings.training.add_options(program);
   program.option("--rank", settings.rank, "The rank of a new adapter");

@@ -73,7 +73,10 @@ void run(const examples::Program& program, const Settings& settings) {
                 << std::flush;
     }
   };
-  if (!settings.query.empty()) return answer(settings.query);
+  if (!settings.query.empty()) {
+    answer(settings.query);
+    return;
+  }
   for (std::string query; examples::ask(query);) answer(query);
 }
 

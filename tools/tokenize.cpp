@@ -9,8 +9,8 @@ namespace catena::tool {
 void tokenize(const std::string& folder) {
   const Tokenizer tokenizer(folder);
   std::string text;
-  for (char block[1 << 16]; const std::size_t size = std::fread(block, 1, sizeof block, stdin);)
-    text.append(block, size);
+  char block[1 << 16];
+  for (std::size_t size = 0; (size = std::fread(block, 1, sizeof block, stdin)) > 0;) text.append(block, size);
   if (std::ferror(stdin) != 0) throw FileError("cannot read standard input");
   std::cout << nlohmann::json(tokenizer.encode(text)).dump() << '\n';
 }

@@ -29,5 +29,6 @@ std::vector<NamedWorkload> transformer_models();
 std::vector<NamedWorkload> image_models();
 std::vector<NamedWorkload> sequence_models();
 std::vector<NamedWorkload> other_models();
+std::vector<NamedWorkload> decoding_workloads();
 
 }  // namespace bench

@@ -1,8 +1,9 @@
-// Times one job on a published model, and prints its milliseconds. compare.py runs it in turn with Hugging Face's
+// Times one job on a published model, and prints its milliseconds. beside_peers.py runs it in turn with Hugging Face's
 // libraries.
 #include <algorithm>
 #include <catena/pretrained.hpp>
 #include <chrono>
+#include <cmath>
 #include <iostream>
 #include <sstream>
 
@@ -68,10 +69,29 @@ double adapt(LanguageModel& model, std::int64_t length) {
       3);
 }
 
-double run(const std::string& job, const std::string& folder, const std::string& argument) {
+// The perplexity of the first 4,096 tokens of a text, in pieces of 512.
+double perplexity(LanguageModel& model, const Tokenizer& tokenizer, const std::string& path) {
+  const Array tokens = make_array(tokenizer.encode(datasets::read_text(path)));
+  const EvalMode evaluating;
+  const NoBackprop no_graph;
+  double total = 0;
+  for (std::int64_t start = 0; start < 4096; start += 512) {
+    const Variable logits = F::cast(model(tokens[Slice{start, start + 512}].reshape({1, 512}))[0], Dtype::float32);
+    total += F::softmax_cross_entropy(logits, tokens[Slice{start + 1, start + 513}]).item<double>();
+  }
+  return std::exp(total / 8);
+}
+
+pretrained::FolderOptions with_weights(const std::string& weights) {
+  if (!weights.starts_with("int")) return {.dtype = get_dtype(weights)};
+  return {.quantize = QuantizeOptions{.bits = std::stoi(weights.substr(3))}};
+}
+
+double run(const std::string& job, const std::string& folder, const std::string& argument, const std::string& weights) {
   if (job == "tokenize") return tokenize(folder, argument);
   if (job == "embed") return embed(folder, argument);
-  const auto model = pretrained::load_language_model(folder);
+  const auto model = pretrained::load_language_model(folder, with_weights(weights));
+  if (job == "perplexity") return perplexity(*model, Tokenizer(folder), argument);
   const std::int64_t count = std::stoi(argument);
   if (job == "adapt") return adapt(*model, count);
   const TokenIds prompt = random::randint(0, 1000, {job == "prompt" ? count : 1}).to_vector<std::int32_t>();
@@ -82,9 +102,12 @@ double run(const std::string& job, const std::string& folder, const std::string&
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 4)
-    throw ValueError("usage: catena-bench-pretrained tokenize|embed FOLDER FILE, or prompt|decode|adapt FOLDER TOKENS");
-  std::cout << run(argv[1], argv[2], argv[3]) << '\n';
+  if (argc != 4 && argc != 5) {
+    throw ValueError(
+        "usage: catena-bench-pretrained tokenize|embed|perplexity FOLDER FILE [WEIGHTS]\n"
+        "       catena-bench-pretrained prompt|decode|adapt FOLDER TOKENS [WEIGHTS]");
+  }
+  std::cout << run(argv[1], argv[2], argv[3], argc == 5 ? argv[4] : "float32") << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

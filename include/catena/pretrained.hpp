@@ -4,6 +4,7 @@
 
 #include <catena/adapters/lora.hpp>
 #include <catena/catena.hpp>
+#include <catena/links/quantize.hpp>
 #include <catena/pretrained/bert.hpp>
 #include <catena/pretrained/folder.hpp>
 #include <catena/pretrained/gpt2.hpp>

@@ -2,29 +2,23 @@
 #include <catena/functions/matmul.hpp>
 #include <catena/functions/noise.hpp>
 #include <cmath>
-#include <map>
 
 #include "adapters/adapter.hpp"
 #include "functions/common.hpp"
 #include "links/layers/layer_parts.hpp"
-#include "links/model/walk.hpp"
+#include "links/layers/quantized_weight.hpp"
+#include "links/model/parameter_uses.hpp"
 
 namespace catena::lora {
 namespace {
 
 using detail::fail;
 
-// Counts the members that hold each parameter.
-class Uses final : public detail::Walk {
- public:
-  explicit Uses(const Link& model) { run(model); }
-  bool is_tied(const Parameter& parameter) const { return counts_.at(detail::handle_of(parameter).get()) > 1; }
-
- private:
-  void on_parameter(Parameter& parameter) override { ++counts_[detail::handle_of(parameter).get()]; }
-
-  std::map<const void*, int> counts_;
-};
+// The shape of a layer's weight, also if that is quantized.
+Shape weight_shape(const L::Linear& layer) {
+  const L::QuantizedWeight* quantized = L::QuantizedWeight::of(layer, layer.W);
+  return quantized != nullptr ? quantized->shape() : layer.W.shape();
+}
 
 std::vector<L::Linear*> targets_in(const Link& model, const std::vector<std::string>& targets) {
   const auto layers = linear_layers(model);
@@ -35,11 +29,11 @@ std::vector<L::Linear*> targets_in(const Link& model, const std::vector<std::str
     if (std::ranges::none_of(layers, [&](const auto& layer) { return matches(layer.first, target); }))
       fail<ValueError>("lora::add: the path of no linear layer ends in '{}'", target);
   }
-  const Uses uses(model);
+  const detail::ParameterUses uses(model);
   std::vector<L::Linear*> chosen;
   for (const auto& [path, layer] : layers) {
     const bool is_named = std::ranges::any_of(targets, std::bind_front(matches, path));
-    if (targets.empty() ? uses.is_tied(layer->W) : !is_named) continue;
+    if (targets.empty() ? uses.count(layer->W) > 1 : !is_named) continue;
     if (!layer->W.is_initialized()) fail<ValueError>("lora::add: '{}' is lazy; call the model once first", path);
     if (Adapter::of(*layer) != nullptr)
       fail<ValueError>("lora::add: '{}' has an adapter; merge or remove it first", path);
@@ -73,12 +67,12 @@ std::vector<std::pair<std::string, L::Linear*>> linear_layers(const Link& model)
 
 Adapter& attach_lazy(L::Linear& layer, double dropout) {
   Adapter adapter;
-  const double bound = 1 / std::sqrt(static_cast<double>(layer.W.shape()[1]));  // as in PEFT
+  const double bound = 1 / std::sqrt(static_cast<double>(weight_shape(layer)[1]));  // as in PEFT
   adapter.down = L::companion("lora_A", layer.W, initializers::Uniform(bound));
   adapter.up = L::companion("lora_B", layer.W, 0);
   const std::shared_ptr<void> same_rank = detail::new_shape_group();
-  L::expect_shape(adapter.down, {Ints{detail::any_size, layer.W.shape()[1]}, same_rank});
-  L::expect_shape(adapter.up, {Ints{layer.W.shape()[0], detail::any_size}, same_rank});
+  L::expect_shape(adapter.down, {Ints{detail::any_size, weight_shape(layer)[1]}, same_rank});
+  L::expect_shape(adapter.up, {Ints{weight_shape(layer)[0], detail::any_size}, same_rank});
   adapter.dropout = dropout;
   return layer.add_hook(std::move(adapter), Adapter::name);
 }
@@ -99,22 +93,26 @@ void add(Link& model, const Options& options) {
   F::check_dropout_ratio("lora::add", options.dropout);
   for (L::Linear* layer : targets_in(model, options.targets)) {
     Adapter& adapter = attach_lazy(*layer, options.dropout);
-    adapter.down.init({options.rank, layer->W.shape()[1]});
-    adapter.up.init({layer->W.shape()[0], options.rank});
+    adapter.down.init({options.rank, weight_shape(*layer)[1]});
+    adapter.up.init({weight_shape(*layer)[0], options.rank});
     adapter.scale = options.alpha / static_cast<double>(options.rank);
   }
   train_only_adapters(model);
 }
 
 void merge(Link& model) {
+  for (const auto& [path, layer] : linear_layers(model)) {
+    if (Adapter::of(*layer) != nullptr && L::QuantizedWeight::of(*layer, layer->W) != nullptr)
+      fail<ValueError>("lora::merge: '{}' is quantized; keep the adapters, or merge them before quantizing", path);
+  }
   const NoBackprop no_graph;
-  const Uses uses(model);
+  const detail::ParameterUses uses(model);
   for (const auto& [path, layer] : linear_layers(model)) {
     const Adapter* adapter = Adapter::of(*layer);
     if (adapter == nullptr) continue;
     const Variable sum =
         F::widened(layer->W) + F::matmul(F::widened(adapter->up) * adapter->scale, F::widened(adapter->down));
-    if (uses.is_tied(layer->W)) {
+    if (uses.count(layer->W) > 1) {
       const bool is_frozen = layer->W.is_frozen();
       layer->W = Parameter(layer->W.array().copy());
       if (is_frozen) layer->W.freeze();

@@ -3,6 +3,7 @@
 #include <map>
 #include <string_view>
 
+#include "base/fail.hpp"
 #include "base/immovable.hpp"
 #include "base/registry_lock.hpp"
 
@@ -50,7 +51,7 @@ struct PackedCopy::Body : private Immovable {
 
 namespace {
 
-constexpr std::int64_t most_packed_bytes = std::int64_t{256} << 20;
+constinit std::atomic<std::int64_t> most_packed_bytes = std::int64_t{256} << 20;
 
 using KeptCopy = std::shared_ptr<PackedCopy::Body>;
 
@@ -116,6 +117,17 @@ bool PackedCopy::is_filled() const noexcept { return body_->is_filled; }
 void PackedCopy::keep() {
   body_->is_filled = true;
   replace_kept(*body_->source, body_);
+}
+
+std::int64_t limit_packed_copies(std::int64_t bytes) {
+  if (bytes < 0) fail<ValueError>("limit_packed_weights: the limit is {} but must not be negative", bytes);
+  std::map<const Storage*, KeptCopy> dropped;  // outlives the lock
+  const auto lock = lock_registries();
+  if (kept_bytes > bytes) {
+    dropped.swap(kept_copies());
+    kept_bytes = 0;
+  }
+  return most_packed_bytes.exchange(bytes);
 }
 
 void drop_packed_copies(Storage& source) noexcept { replace_kept(source, nullptr); }

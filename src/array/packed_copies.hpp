@@ -30,6 +30,12 @@ class PackedCopy {
   /// granted.
   static bool is_wanted(const Array& source, const PackingRecipe& recipe, std::int64_t bytes);
 
+  /// Notes a use that needs no packing, as in decoding. Requests with such uses between them are not in a row.
+  static void note_unpacked_use(const Array& source) {
+    PackingState* state = storage_of(source).packing_state();
+    if (state != nullptr && state->last_request.load(std::memory_order_relaxed) != 0) state->last_request = 0;
+  }
+
   bool is_filled() const noexcept;
   /// Marks the memory as filled, and puts the copy in the cache.
   void keep();
@@ -45,6 +51,8 @@ class PackedCopy {
   void* data_;
 };
 
+/// Sets the most bytes of all copies together, and returns the limit before. If they take more, all are dropped.
+std::int64_t limit_packed_copies(std::int64_t bytes);
 void drop_packed_copies(Storage& source) noexcept;
 /// Drops the copies whose memory came from this allocator.
 void drop_packed_copies(const CachingAllocator& allocator);

@@ -29,10 +29,10 @@ struct Translation {
 };
 
 struct ModelLayout {
-  /// A load applies these in order, and a save undoes them in reverse. The list is empty unless the naming is
-  /// PyTorch's.
+  /// A load applies these in order, and a save undoes them in reverse.
   std::vector<Translation> translations;
-  /// The arrays of the initialized parameters. The model does not look at their values while it is loaded.
+  /// The arrays of the initialized parameters and of quantized weights. The model does not look at their values while
+  /// it is loaded.
   std::vector<Array> parameters;
 };
 

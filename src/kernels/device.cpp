@@ -28,6 +28,8 @@ void Device::free_cached_memory() const {
   backend_->allocator().free_cached();
 }
 
+std::int64_t Device::limit_packed_weights(std::int64_t bytes) { return detail::limit_packed_copies(bytes); }
+
 detail::CachingAllocator& detail::allocator_of(const Device& device) { return backend_of(device).allocator(); }
 
 std::ostream& operator<<(std::ostream& out, const Device& device) { return out << device.name(); }

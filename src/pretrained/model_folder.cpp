@@ -7,6 +7,8 @@
 
 #include "base/text.hpp"
 #include "functions/common.hpp"
+#include "links/layers/quantized_weight.hpp"
+#include "links/model/parameter_body.hpp"
 #include "serializers/formats/formats.hpp"
 
 namespace catena::pretrained {
@@ -24,6 +26,7 @@ std::string weights_in(const std::string& folder) {
 
 ModelFolder::ModelFolder(std::string path, const FolderOptions& options)
     : config(Settings::read(path + "/config.json")),
+      options_(options),
       weights_(weights_in(path)),
       keys_(detail::in_context(format("cannot load '{}'", weights_),
                                [&] { return detail::open_file(weights_)->keys(); })) {
@@ -124,14 +127,23 @@ void ModelFolder::check_settings() const {
 }
 
 void ModelFolder::fill(Link& model) const {
+  // The weights are not set yet, so they are replaced and not converted.
+  if (options_.quantize) L::prepare_quantized_load(model, *options_.quantize);
+  if (options_.dtype != Dtype::float32) {
+    for (const Parameter& parameter : model.params()) parameter.set_array(empty(parameter.shape(), options_.dtype));
+    model.to(options_.dtype);
+  }
   detail::load_object(
       weights_, [&](Serializer& serializer) { model.serialize(serializer); }, {.naming = Naming::pytorch},
       detail::LoadTarget::new_model);
+  // A clone with `CloneMode::init` runs the initializers again.
+  for (const Parameter& parameter : model.params()) {
+    std::optional<Initializer>& rule = detail::body_of(parameter).initializer;
+    if (rule && detail::InitializerAccess::leaves_unset(*rule)) rule = usual_weights();
+  }
 }
 
-Initializer left_unset() {
-  return [](const Array& /*weights*/) {};
-}
+Initializer left_unset() { return detail::LeaveUnset(); }
 
 std::vector<L::TransformerBlock> make_blocks(std::int64_t count, std::int64_t width, std::int64_t heads,
                                              const L::TransformerBlockOptions& options) {

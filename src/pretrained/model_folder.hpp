@@ -14,6 +14,9 @@ using detail::format;
 using detail::Settings;
 using detail::TwinLayout;
 
+/// The initializer that a loaded model has for any later use.
+inline Initializer usual_weights() { return initializers::Normal(0.02); }
+
 class ModelFolder {
  public:
   ModelFolder(std::string path, const FolderOptions& options);
@@ -36,6 +39,7 @@ class ModelFolder {
     check_settings();
     Model model(args...);
     fill(model);
+    if constexpr (requires { model.config.block; }) model.config.block.initialW = usual_weights();
     return model;
   }
 
@@ -45,6 +49,7 @@ class ModelFolder {
   void check_settings() const;
   void fill(Link& model) const;
 
+  FolderOptions options_;
   std::string weights_;
   std::vector<std::string> keys_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <catena/core/warning.hpp>
 
+#include "array/storage.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "kernels/elementwise.hpp"
@@ -52,6 +53,8 @@ std::optional<Entry> FileDeserializer::fetch(const std::string& key) {
     report_.loaded.pop_back();
     return array.copy();
   }
+  // The allocator would keep the blocks that a very large entry passed through, although no other entry fits them.
+  if (std::exchange(has_read_much_, false)) allocator_of(Device()).free_cached();
   asked_.push_back(key);
   if (options_.ignore && options_.ignore(key)) {
     skip(key);
@@ -86,9 +89,11 @@ void FileDeserializer::overwrite(const std::string& key, const Array& target, Ar
       warn_if_overflowed(format("load: '{}'", stored_.whole_key(key)), original, cast);
   };
   const bool is_large = large_parameters_.contains(&body_of(target));
+  has_read_much_ = is_large && stored.nbytes() > 2 * piece_bytes;
   if (is_large && treatment_ != LargeParameters::untouched) {
     target.copy_from(stored);
-    return check_cast(target);
+    check_cast(target);
+    return;
   }
   if (is_large && holds_all_of(target.dtype(), stored.dtype())) return;
   stored = stored.astype(target.dtype());

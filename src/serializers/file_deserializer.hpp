@@ -43,6 +43,7 @@ class FileDeserializer final : public Deserializer {
   Naming naming_;
   LargeParameters treatment_;
   std::unordered_set<const ArrayBody*> large_parameters_;  // empty if they are backed up
+  bool has_read_much_ = false;
   Selection stored_;
   std::vector<std::string> asked_;
   std::vector<std::string> nil_;

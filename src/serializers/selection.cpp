@@ -69,8 +69,10 @@ void Selection::translate(const Translation& translation) {
       items_.erase(key);
     return;
   }
-  if (!translation.to_ours)
-    return rename(comparable_key(naming_, translation.theirs[0]), comparable_key(naming_, translation.ours[0]));
+  if (!translation.to_ours) {
+    rename(comparable_key(naming_, translation.theirs[0]), comparable_key(naming_, translation.ours[0]));
+    return;
+  }
   if (!applies(translation)) return;
   std::vector<Item> sources;
   for (const std::string& key : translation.theirs) {

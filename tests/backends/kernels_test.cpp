@@ -81,6 +81,18 @@ RC_GTEST_PROP(Kernels, Matmul, ()) {
   expect_on_each_target([&] { return values(F::linear(a, b.transpose(), bias)); }, wanted);
 }
 
+// The sums are exact in float32, so a 16-bit product must be the exact one, rounded once.
+RC_GTEST_PROP(CpuKernels, NarrowProductsRoundOnce, ()) {
+  const std::vector<std::int64_t> sizes{1, 2, 4, 5, 16, 33, 64, 100, 270};
+  const Dtype dtype = pick(0, 1) == 0 ? Dtype::bfloat16 : Dtype::float16;
+  const Array x = pick_array({one_of(sizes), one_of(sizes)}, dtype, Device());
+  const Array w = pick_array({one_of(sizes), x.shape()[1]}, dtype, Device());
+  const Array bias = pick_array({w.shape()[0]}, dtype, Device());
+  const Dtype wide = Dtype::float64;
+  const Values expected = values(F::cast(F::linear(x.astype(wide), w.astype(wide), bias.astype(wide)), dtype));
+  on_each_simd_target([&] { RC_ASSERT(values(F::linear(x, w, bias)) == expected); });
+}
+
 // The second product is added to the first one's gradient in place.
 RC_GTEST_PROP(Kernels, BatchedMatmul, ()) {
   const std::vector<std::int64_t> sizes{1, 3, 16, 40, 130};

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <catena/links/quantize.hpp>
 #include <map>
 #include <regex>
 #include <set>
@@ -49,6 +50,12 @@ std::string letters_of(const Arrays& arrays, const std::map<char, Array>& known)
     letters += found != known.end() ? found->first : otherwise;
   }
   return letters;
+}
+
+template <class Layer>
+Layer quantized(Layer layer) {
+  quantize(layer);
+  return layer;
 }
 
 struct LaunchCase {
@@ -132,6 +139,9 @@ TEST(Launch, SeesEveryKindOfKernelWithWhatItReadsAndWrites) {
       {"sum_alignments_grad", "????", "?", unseen(gradient(ctc, a, n))},
       {"special_function", "a?", "y", value(F::digamma, a)},
       {"integer_function", "ii", "y", [&] { return F::bitwise_and(i, i).array(); }},
+      {"quantize_rows", "?", "??", unseen([&] { return quantized(L::Linear(3, 2)).b.array(); })},
+      {"quantized_product", "???", "?", unseen([&] { return quantized(L::Linear(3, 2))(ones({1, 3})).array(); })},
+      {"expand_rows", "???", "?", unseen([&] { return quantized(L::EmbedID(6, 2))(i).array(); })},
       {"search_sorted", "uv", "y", [&] { return F::searchsorted(u, v).array(); }},
       {"segment_argmax", "a??", "??", unseen([&] { return F::segment_max(a, i, 6).array(); })},
       {"sparse_product", "u??a", "y", [&] { return F::sparse_matmul({u, i, i, {6, 6}}, a).array(); }},

@@ -99,8 +99,10 @@ TEST_P(BertFolder, OutputsAndEmbeddingsAgree) {
 }
 
 TEST_P(ImageFolder, LogitsAgree) {
-  if (folder.find("resnet") != std::string::npos)
-    return expect_output(pretrained::ResNet::load(folder)(expected.at("x")));
+  if (folder.find("resnet") != std::string::npos) {
+    expect_output(pretrained::ResNet::load(folder)(expected.at("x")));
+    return;
+  }
   pretrained::ViT model = pretrained::ViT::load(folder);
   expect_output(model(expected.at("x")));
   expect_same_file(model);
@@ -154,6 +156,23 @@ TEST(Pretrained, ASettingThatIsNotImplementedIsAnError) {
   EXPECT_ERROR(FileError, Llama::load(with("llama", "/novel", 2)), "'novel'", "ignored_settings");
   EXPECT_EQ(Llama::load(folder.path(), {.ignored_settings = {"novel"}}).blocks.size(), 2U);
   EXPECT_EQ(pretrained::stop_tokens(with("llama", "/eos_token_id", {4, 5})), (TokenIds{4, 5}));
+}
+
+TEST(Pretrained, LoadingInFewerBitsEqualsConvertingAfterwards) {
+  const Array x = labels({5, 6, 7}).reshape({1, 3});
+  const EvalMode evaluating;
+  for (const std::string name : {"llama", "mistral", "gpt2"}) {
+    const auto model = pretrained::load_language_model(tiny(name));
+    quantize(*model, {.bits = 4});
+    EXPECT_EQ(values((*pretrained::load_language_model(tiny(name), {.quantize = QuantizeOptions{.bits = 4}}))(x)),
+              values((*model)(x)));
+    const auto narrow = pretrained::load_language_model(tiny(name));
+    narrow->to(Dtype::bfloat16);
+    EXPECT_EQ(values((*pretrained::load_language_model(tiny(name), {.dtype = Dtype::bfloat16}))(x)),
+              values((*narrow)(x)));
+  }
+  pretrained::Llama fresh = clone(pretrained::Llama::load(tiny("llama")), CloneMode::init);
+  EXPECT_NEAR(F::stddev(fresh.tokens.W).item<double>(), 0.02, 0.004);
 }
 
 TEST(Pretrained, AModelIsAnOrdinaryLink) {

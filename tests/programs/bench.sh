@@ -9,7 +9,7 @@ for workload in chain:16 tree:34245 tiny_mlp:6532 mlp:1796010 cnn:421738 resnet2
   bert:5240834 long_context:462336 large_vocabulary:8422272 vit:1803082 llama:2591208 decoding:5211040 unet:472965 \
   mobilenet:121108 generator:1069379 style_transfer:113091 volumes:71940 mixer:602762 wavenet:96544 \
   gru_tagger:1139732 speech:718494 text_cnn:1435405 recommender:16024833 pinn:8577 graph:26189 vae:652824 \
-  experts:528392; do
+  experts:528392 decode_{float32,bfloat16}:134515008 decode_int{8,4}:35136; do
   pattern='^\{"peer": "catena", "workload": "'${workload%:*}'", "parameters": '${workload#*:}', "ms_per_step": [0-9.]+, "peak_mb": [1-9][0-9.]+\}$'
   grep -qE "$pattern" lines || fail "no line for $workload in: $(cat lines)"
 done

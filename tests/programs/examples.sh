@@ -74,6 +74,9 @@ printf 'one\r\n\ntwo <|im_end|>\n' >questions.txt
 "${chat[@]}" --data text.txt --iterations 100 --length 20 --rate 0.03 --out chat <questions.txt 2>prompts | sed '1,/^Saved the/d' >after.txt
 "${chat[@]}" --adapter chat/adapter <questions.txt 2>prompts | cmp - after.txt || fail "the saved adapter gives other answers"
 ! cmp -s before.txt after.txt || fail "fine-tuning did not change the answers"
+for weights in bfloat16 int8 int4; do
+  "${chat[@]}" --adapter chat/adapter --weights $weights <questions.txt 2>prompts | grep -q '[a-z]' || fail "no answer in $weights"
+done
 expect_refusal "ChatML" "$build/bin/chat" --model "$tests/pretrained/fixtures/gpt2"
 
 printf 'a long line of words\n\nshort\nanother one\n' >lines.txt

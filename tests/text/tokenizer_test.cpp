@@ -24,9 +24,11 @@ Json file_of(const Json& fixture, const Json& expected) {
 }
 
 Json file_with_model(const std::string& name) {
-  const Json& cases = small_tokenizers().at("cases");
-  return file_of(small_tokenizers(), *std::find_if(cases.rbegin(), cases.rend(),
-                                                   [&](const Json& c) { return c["file"]["model"] == name; }));
+  Json last;
+  for (const Json& listed : small_tokenizers().at("cases")) {
+    if (listed["file"]["model"] == name) last = listed;
+  }
+  return file_of(small_tokenizers(), last);
 }
 
 Tokenizer tokenizer_of(const Json& file) {
@@ -173,8 +175,8 @@ TEST(Tokenizer, ReadsGpt2sTwoFilesAndNoOtherModels) {
   const std::string merges = read_file(gpt2 + "/merges.txt");
   Json vocabulary = Json::parse(read_file(gpt2 + "/vocab.json"));
   write_file(other / "vocab.json", vocabulary.dump());
-  for (const std::string line : {"t", "t h e", "Z Q"}) {
-    write_file(other / "merges.txt", merges + "\n" + line + "\n");
+  for (const std::string line : {"\nt\n", "\nt h e\n", "\nZ Q\n"}) {
+    write_file(other / "merges.txt", merges + line);
     EXPECT_ERROR(FileError, Tokenizer{other.path()}, "merges.txt", "merges");
   }
   write_file(other / "merges.txt", merges);

@@ -34,7 +34,7 @@ struct Options {
 void add(Link& model, const Options& options = {});
 
 /// Adds each adapter's product to its layer's weight, and removes the adapter. A tied weight is copied first. The
-/// parameters stay frozen.
+/// parameters stay frozen. A quantized layer with an adapter is a ValueError.
 void merge(Link& model);
 /// Removes the adapters and leaves the weights as they are.
 void remove(Link& model);

@@ -56,6 +56,9 @@ class Device {
   void reset_peak_memory() const;
   /// Gives cached memory back to the system.
   void free_cached_memory() const;
+  /// Sets how many bytes the CPU kernels may keep as packed copies of weights, and returns the limit before. It holds
+  /// for all devices on the processor together, and starts at 256 MB. With 0, there is only one copy of the weights.
+  static std::int64_t limit_packed_weights(std::int64_t bytes);
 
   friend bool operator==(const Device&, const Device&) = default;
 

@@ -8,6 +8,14 @@
 
 namespace catena {
 
+namespace detail {
+/// The rule for a parameter that is about to be loaded. Its memory is not touched, not even to zero it.
+struct LeaveUnset {
+  void operator()(const Array& /*array*/) const {}
+};
+struct InitializerAccess;
+}  // namespace detail
+
 /// A rule that fills a new parameter's array. It converts from a number, from an array that broadcasts to the
 /// parameter's shape, from a callable that writes into an array, and from each class in `initializers`.
 class Initializer {
@@ -27,8 +35,14 @@ class Initializer {
   const std::optional<Dtype>& dtype() const noexcept { return dtype_; }
 
  private:
+  friend struct detail::InitializerAccess;
+
   std::function<void(const Array&)> fill_;
   std::optional<Dtype> dtype_;
+};
+
+struct detail::InitializerAccess {
+  static bool leaves_unset(const Initializer& rule) { return rule.fill_.target<LeaveUnset>() != nullptr; }
 };
 
 namespace initializers {

@@ -79,6 +79,13 @@ class Visitor {
     on_array(member);
   }
 
+  /// Lists an array that keeps its dtype when the model is cast, such as the scales of quantized weights.
+  void fixed(std::string_view name, Array& member) {
+    const Step step(*this, name, false);
+    levels_.back().is_fixed = true;
+    on_array(member);
+  }
+
  protected:
   /// A type-erased member that is only saved and loaded: a number, a string or an object with `serialize`.
   struct Value {
@@ -106,6 +113,8 @@ class Visitor {
   std::string path() const;
   /// Whether the current member is left out of a model's file.
   bool is_transient() const noexcept { return !levels_.empty() && levels_.back().is_transient; }
+  /// Whether the current member keeps its dtype.
+  bool is_fixed() const noexcept { return !levels_.empty() && levels_.back().is_fixed; }
   /// The dtype that the current floating-point member has in a model of `dtype`.
   Dtype member_dtype(Dtype dtype) const noexcept {
     return !levels_.empty() && levels_.back().is_accumulated && dtype != Dtype::float64 ? Dtype::float32 : dtype;
@@ -116,6 +125,7 @@ class Visitor {
     std::string_view name;
     bool is_transient;
     bool is_accumulated = false;
+    bool is_fixed = false;
   };
 
   class Step {

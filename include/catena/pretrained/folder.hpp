@@ -1,12 +1,13 @@
 #pragma once
 
+#include <catena/links/quantize.hpp>
 #include <catena/text/generate.hpp>
 #include <memory>
 #include <string>
 #include <vector>
 
 /// Published models. Each loads from a folder with Hugging Face's `config.json` and weights, which are safetensors or
-/// PyTorch's files, whole or in shards. The result is an ordinary link on the CPU, in float32. A setting that the model
+/// PyTorch's files, whole or in shards. The result is an ordinary link on the CPU. A setting that the model
 /// does not implement is a FileError, and so is a weight that is missing or left over.
 namespace catena::pretrained {
 
@@ -14,6 +15,10 @@ namespace catena::pretrained {
 struct FolderOptions {
   /// Settings of `config.json` that Catena does not know, and that you know not to affect the model's results.
   std::vector<std::string> ignored_settings = {};
+  /// The dtype of the model.
+  Dtype dtype = Dtype::float32;
+  /// If it is given, each weight is quantized as it is read, so that the whole model never exists in floating point.
+  std::optional<QuantizeOptions> quantize = {};
 };
 
 /// Loads a Llama or a Gpt2, whichever the folder has.

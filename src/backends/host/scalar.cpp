@@ -51,7 +51,10 @@ template <class T>
 void apply_to_integers(Bitwise function, const Array& a, const Array& b, const Array& y) {
   if constexpr (sizeof(T) >= 4) {
     const bool is_shift = function == Bitwise::left_shift || function == Bitwise::right_shift;
-    if (is_shift && a.size() == b.size()) return shift<T>(function == Bitwise::left_shift, a, b, y);
+    if (is_shift && a.size() == b.size()) {
+      shift<T>(function == Bitwise::left_shift, a, b, y);
+      return;
+    }
   }
   using Bits = std::make_unsigned_t<T>;
   constexpr Bits width = 8 * sizeof(T);

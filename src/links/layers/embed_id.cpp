@@ -2,6 +2,7 @@
 #include <catena/links/embed_id.hpp>
 
 #include "links/layers/layer_parts.hpp"
+#include "links/layers/quantized_weight.hpp"
 
 namespace catena::links {
 
@@ -11,6 +12,7 @@ EmbedID::EmbedID(std::int64_t in_size, std::int64_t out_size, const EmbedIDOptio
 }
 
 Variable EmbedID::forward(const Variable& x) {
+  if (const QuantizedWeight* table = QuantizedWeight::of(*this, W)) return table->embed_id(x, hooked(W), ignore_label_);
   return (is_sparse_ ? F::sparse_embed_id : F::embed_id)(x, hooked(W), ignore_label_);
 }
 

@@ -4,6 +4,7 @@
 #include "array/checks.hpp"
 #include "array/layout.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/layers/quantized_weight.hpp"
 
 namespace catena::links {
 
@@ -19,6 +20,8 @@ Linear::Linear(std::int64_t in_size, std::int64_t out_size, const LinearOptions&
 }
 
 Variable Linear::forward(const Variable& x, int n_batch_axes) {
+  if (const QuantizedWeight* weight = QuantizedWeight::of(*this, W))
+    return hooked_output(x, weight->linear(x, hooked(W), b, n_batch_axes));
   if (!W.is_initialized() && n_batch_axes >= 1) {
     detail::check_min_ndim("linear", "x", x.array(), n_batch_axes + 1);
     W.init({out_size_, detail::product(x.shape(), n_batch_axes, x.ndim())});

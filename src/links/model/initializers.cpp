@@ -111,7 +111,8 @@ namespace initializers {
 
 Array generate_array(const Initializer& initializer, const Shape& shape, std::optional<Dtype> dtype,
                      const Device& device) {
-  Array array = zeros(shape, dtype.value_or(initializer.dtype().value_or(Dtype::float32)), device);
+  Array array = empty(shape, dtype.value_or(initializer.dtype().value_or(Dtype::float32)), device);
+  if (!detail::InitializerAccess::leaves_unset(initializer)) array.fill(0);
   const detail::JournalScope once;  // a function that is run again finds its parameters initialized
   initializer(array);
   return array;

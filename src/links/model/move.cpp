@@ -158,7 +158,7 @@ class Move final : public StateWalk {
   }
 
   Dtype dtype_for(const Array& array) const {
-    return is_floating(array.dtype()) && target_.dtype ? member_dtype(*target_.dtype) : array.dtype();
+    return is_floating(array.dtype()) && target_.dtype && !is_fixed() ? member_dtype(*target_.dtype) : array.dtype();
   }
 
   bool is_in_place(const Array& array) const {

@@ -147,7 +147,8 @@ class Exchange final : public StoredMembers {
     if (!before.defined() && array.defined()) {
       const Array stored = std::exchange(array, {});
       if (!accepts(lazy.member, stored.shape())) return false;
-      const bool is_cast = is_floating(stored.dtype()) || lazy.is_parameter || shapes_->has_rule(lazy.member);
+      const bool is_cast =
+          (is_floating(stored.dtype()) && !is_fixed()) || lazy.is_parameter || shapes_->has_rule(lazy.member);
       array = (is_cast ? converted(stored, lazy.dtype) : stored).to(lazy.device);
     }
     if (array.defined()) loaded_[&body_of(array)] = {key(), array};

@@ -8,7 +8,8 @@ namespace catena::detail {
 
 void TwinLayout::add(Translation translation) {
   const std::string place = path() + '/';
-  if (std::ranges::any_of(covered_, [&](const std::string& member) { return place.starts_with(member); })) return;
+  const auto covers = [&](const std::string& member) { return place.starts_with(member); };
+  if (!translation.only_loads && std::ranges::any_of(covered_, covers)) return;
   for (std::vector<std::string>* keys : {&translation.theirs, &translation.ours}) {
     for (std::string& name : *keys) name.insert(0, prefix_ + place.substr(1));
   }

@@ -30,8 +30,10 @@ class BytePairs {
   }
 
   void operator()(std::string_view word, const Forbidden& forbidden, TokenIds& ids) const {
-    if (const auto whole = prefers_whole_words_ ? vocabulary_->find(word) : std::nullopt; whole && !forbidden(*whole))
-      return ids.push_back(*whole);
+    if (const auto whole = prefers_whole_words_ ? vocabulary_->find(word) : std::nullopt; whole && !forbidden(*whole)) {
+      ids.push_back(*whole);
+      return;
+    }
     merge(characters_of(word, forbidden), forbidden, ids);
   }
 

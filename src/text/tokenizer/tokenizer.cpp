@@ -48,8 +48,10 @@ class Encoder {
       parts_.split ? parts_.split(piece, is_first, take_word) : take_word(piece, is_first);
     };
     parts_.raw_tokens.split(text, true, options_.plain_text, ids, [&](std::string_view piece, bool is_first) {
-      if (!parts_.normalize)
-        return parts_.normalized_tokens.split(piece, is_first, options_.plain_text, ids, take_normal);
+      if (!parts_.normalize) {
+        parts_.normalized_tokens.split(piece, is_first, options_.plain_text, ids, take_normal);
+        return;
+      }
       const bool keeps_start = is_first && !parts_.normalize(piece.substr(0, character_size(piece[0]))).empty();
       parts_.normalized_tokens.split(parts_.normalize(piece), keeps_start, options_.plain_text, ids, take_normal);
     });

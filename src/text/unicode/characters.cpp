@@ -97,7 +97,10 @@ char32_t last_character(std::string_view text) {
 }
 
 void append_character(std::string& text, char32_t code) {
-  if (code < 0x80) return text.push_back(static_cast<char>(code));
+  if (code < 0x80) {
+    text.push_back(static_cast<char>(code));
+    return;
+  }
   utf8proc_uint8_t bytes[4];
   text.append(bytes, bytes + utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes));
 }

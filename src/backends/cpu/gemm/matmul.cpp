@@ -4,6 +4,7 @@
 
 #include "array/packed_copies.hpp"
 #include "backends/cpu/gemm/loops.hpp"
+#include "backends/cpu/gemm/narrow.hpp"
 #include "backends/cpu/runtime/float_mode.hpp"
 #include "kernels/elementwise.hpp"
 
@@ -84,6 +85,7 @@ void matmul_as(const Array& a, const Array& b, const Array& out, const MatmulOpt
     return;
   }
 
+  if (plan.strategy == GemmStrategy::dot || plan.strategy == GemmStrategy::axpy) PackedCopy::note_unpacked_use(b);
   const std::optional<PackedCopy> strips = plan.caches_b ? cached_strips(right, b) : std::nullopt;
   if (strips) first.cached_b = strips->data<T>();
   run_gemms(first, shape.batch, [&](std::int64_t index) {
@@ -104,13 +106,8 @@ bool has_contiguous_rows_or_columns(const Array& matrix) {
 
 void CpuBackend::matmul(const Array& a, const Array& b, const Array& out, const MatmulOptions& options) {
   if (out.dtype() != accumulator_dtype(out.dtype())) {
-    // There are no micro-kernels for 16-bit floats, so their product is computed in float32.
-    const Array wide = options.accumulate ? out.astype(Dtype::float32) : allocate_like(out, Dtype::float32);
-    const Array bias = options.bias != nullptr ? options.bias->astype(Dtype::float32) : Array();
-    MatmulOptions widened = options;
-    widened.bias = bias.defined() ? &bias : nullptr;
-    matmul(a.astype(Dtype::float32), b.astype(Dtype::float32), wide, widened);
-    copy(wide, out);
+    const FloatMode mode(FloatMode::flushing_denormals());
+    narrow_matmul(a, b, out, options);
   } else if (!has_contiguous_rows_or_columns(b)) {
     matmul(a, b.copy(), out, options);
   } else {

@@ -105,8 +105,10 @@ void split_off(std::int64_t factor, std::int64_t interleaved, const FourierRows<
 
 template <class T>
 void spread_over_lanes(const typename FourierRows<T>::Part& part, std::int64_t rows, std::int64_t length, T* to) {
-  if (part.first != nullptr && part.stride == 1 && rows == lanes<T>)
-    return gemm_kernels<T>().transpose(part.first, part.row_stride, to, Element<T>::size, rows, length);
+  if (part.first != nullptr && part.stride == 1 && rows == lanes<T>) {
+    gemm_kernels<T>().transpose(part.first, part.row_stride, to, Element<T>::size, rows, length);
+    return;
+  }
   for (std::int64_t j = 0; j < length; ++j, to += Element<T>::size) {
     if (part.first != nullptr && part.row_stride == 1) {
       store(load(part.first + j * part.stride, rows), to);
@@ -147,8 +149,10 @@ template <class T>
 void collect_from_lanes(const FourierRows<T>& rows, const T* x) {
   const auto transpose = gemm_kernels<T>().transpose;
   // The samples of a real row alternate between real and imaginary parts, as the vectors of x do.
-  if (rows.real_side == RealSide::output)
-    return transpose(x, lanes<T>, rows.y[0], 2 * rows.length, 2 * rows.length, rows.rows);
+  if (rows.real_side == RealSide::output) {
+    transpose(x, lanes<T>, rows.y[0], 2 * rows.length, 2 * rows.length, rows.rows);
+    return;
+  }
   const std::int64_t length = rows.length + (rows.real_side == RealSide::input ? 1 : 0);
   for (const int part : {0, 1})
     transpose(x + part * lanes<T>, Element<T>::size, rows.y[part], length, length, rows.rows);

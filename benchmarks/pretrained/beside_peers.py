@@ -1,6 +1,6 @@
 """Times published models and tokenizers in Catena and in Hugging Face's libraries, in turn.
 
-scripts/pretrained-check runs it as: compare.py CATENA_BENCH DOWNLOADS [JOB...]
+scripts/pretrained-check runs it as: beside_peers.py CATENA_BENCH DOWNLOADS [JOB...]
 """
 
 import os
