@@ -93,6 +93,34 @@ RC_GTEST_PROP(CpuKernels, NarrowProductsRoundOnce, ()) {
   on_each_simd_target([&] { RC_ASSERT(values(F::linear(x, w, bias)) == expected); });
 }
 
+// The batch is large enough for three slabs, of which the last is shorter.
+TEST(CpuKernels, NarrowLayersAgreeWithFloat32AcrossSlabs) {
+  const Array x = (random::normal({20, 8, 90, 90}) + arange(20).astype(Dtype::float32).reshape({20, 1, 1, 1}) / 8)
+                      .astype(Dtype::bfloat16);
+  const Array w = random::normal({4, 8, 3, 3}).astype(Dtype::bfloat16);
+  const std::function<Variable(const Variable&, const Variable&)> layers[] = {
+      [](const Variable& v, const Variable& filters) { return F::convolution_2d(v, filters); },
+      [](const Variable& v, const Variable& filters) {
+        return F::batch_normalization(v, filters[{0, Slice{}, 0, 0}], filters[{1, Slice{}, 0, 0}]);
+      },
+      [](const Variable& v, const Variable& /*filters*/) { return F::max_pooling_2d(v, {.ksize = 2}); },
+      [](const Variable& v, const Variable& /*filters*/) { return F::log_softmax(v); }};
+  for (const auto& layer : layers) {
+    const auto results = [&](Dtype dtype) {
+      const Variable inputs[] = {leaf(x.astype(dtype)), leaf(w.astype(dtype))};
+      const Variable y = layer(inputs[0], inputs[1]);
+      Generator same(1);
+      y.set_grad(random::normal(y.shape(), {.generator = &same}).astype(Dtype::bfloat16).astype(dtype));
+      y.backward();
+      return Arrays{y.array(), inputs[0].grad(), inputs[1].has_grad() ? inputs[1].grad() : y.array()};
+    };
+    const Arrays narrow = results(Dtype::bfloat16);
+    const Arrays wide = results(Dtype::float32);
+    for (int i = 0; i < 3; ++i)
+      EXPECT_LT((F::norm(narrow[i].astype(Dtype::float32) - wide[i]) / F::norm(wide[i])).item<double>(), 0x1p-7) << i;
+  }
+}
+
 // The second product is added to the first one's gradient in place.
 RC_GTEST_PROP(Kernels, BatchedMatmul, ()) {
   const std::vector<std::int64_t> sizes{1, 3, 16, 40, 130};

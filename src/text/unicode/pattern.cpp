@@ -39,6 +39,8 @@ std::string members_of(char letter, std::string_view name) {
   if (letter == 'd') return members_of('p', "Nd");
   if (letter == 'w')
     return "\\p{Alphabetic}\\p{Pc}" + members_of('p', "M") + members_of('p', "Nd") + newer_members_of("L");
+  // A longer name is taken for a script. Without the prefix, PCRE2 would include the signs that scripts share.
+  if (name.size() > 2) return format("\\p{{sc:{}}}", name);
   return format("\\p{{{}}}{}", name, name.empty() ? "" : newer_members_of(name));
 }
 
@@ -58,8 +60,7 @@ std::string take_escape(std::string_view& rest, bool is_in_class) {
   // Outside a class, Oniguruma also counts the superscripts and fractions of Latin-1 as word characters.
   if (!is_in_class) return format("[{}{}{}]", kind < 4 ? "" : "^", members, kind % 4 == 2 ? "²³¹¼½¾" : "");
   if (letter == 'W') fail<ValueError>("Catena does not implement \\W inside a class");
-  if (letter == 'S') return "\\P{White_Space}";
-  return kind < 4 ? members : std::string(escape);
+  return kind < 4 ? members : "\\P" + members.substr(2, members.find('}') - 1);
 }
 
 bool starts_unshared_syntax(std::string_view rest, bool is_in_class) {

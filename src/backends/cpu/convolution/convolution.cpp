@@ -2,6 +2,7 @@
 // the direct one if values that are not finite rule it out. An undefined result makes the caller use the composite.
 #include "backends/cpu/convolution/strategies.hpp"
 #include "backends/cpu/runtime/float_mode.hpp"
+#include "backends/cpu/runtime/slabs.hpp"
 #include "base/thread_context.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/matmul.hpp"
@@ -10,8 +11,9 @@
 namespace catena::cpu {
 namespace {
 
-bool has_fast_convolution(const Window& window, const Array& data) {
-  return window.ndim() >= 2 && data.dtype() == accumulator_dtype(data.dtype());
+Slabs slabs_of(const Window& window, const Array& images, std::int64_t inputs, std::int64_t outputs) {
+  const std::int64_t batch = images.shape()[0];
+  return {batch, batch * std::max(inputs * product(window.input), outputs * product(window.output))};
 }
 
 // Returns the weights as (groups, outputs, inputs, height, width).
@@ -107,7 +109,14 @@ Array weight_grad_of(const Window& window, const Array& x, const Array& gy) {
 }
 
 Array CpuBackend::convolution(const Window& window, const Array& x, const Array& w, const Array& b) {
-  if (!has_fast_convolution(window, x)) return {};
+  if (window.ndim() < 2) return {};
+  if (is_narrow_float(x.dtype())) {
+    const Array weights = w.astype(Dtype::float32);
+    const Array bias = b.defined() ? b.astype(Dtype::float32) : b;
+    return slabs_of(window, x, x.shape()[1], w.shape()[0]).map(x, [&](const Array& wide, const Slice& /*slab*/) {
+      return CpuBackend::convolution(window, wide, weights, bias);
+    });
+  }
   const FloatMode mode(FloatMode::flushing_denormals());
   Array y = allocate_channels_last(x, w.shape()[0], window.output);
   convolve_into(window, x, w, b.defined() ? b.contiguous() : b, y);
@@ -115,16 +124,30 @@ Array CpuBackend::convolution(const Window& window, const Array& x, const Array&
 }
 
 Array CpuBackend::convolution_input_grad(const Window& window, const Array& gy, const Array& w) {
-  if (!has_fast_convolution(window, gy)) return {};
+  if (window.ndim() < 2) return {};
+  if (is_narrow_float(gy.dtype())) {
+    const Array weights = w.astype(Dtype::float32);
+    return slabs_of(window, gy, w.shape()[1] * window.groups, w.shape()[0])
+        .map(gy, [&](const Array& wide, const Slice& /*slab*/) {
+          return CpuBackend::convolution_input_grad(window, wide, weights);
+        });
+  }
   const FloatMode mode(FloatMode::flushing_denormals());
   const Array gx = allocate_channels_last(gy, w.shape()[1] * window.groups, window.input);
   return input_grad_into(window, gy, w, gx) ? gx : Array();
 }
 
 Array CpuBackend::convolution_weight_grad(const Window& window, const Array& x, const Array& gy) {
-  if (!has_fast_convolution(window, x)) return {};
+  if (window.ndim() < 2) return {};
   const FloatMode mode(FloatMode::flushing_denormals());
-  return weight_grad_of(window, x, gy);
+  if (!is_narrow_float(x.dtype())) return weight_grad_of(window, x, gy);
+  Array total;
+  slabs_of(window, x, x.shape()[1], gy.shape()[1]).all([&](const Slice& slab) {
+    const Array term = weight_grad_of(window, Slabs::widened(x, slab), Slabs::widened(gy, slab));
+    total = total.defined() ? detail::map(Formula::add, {total, term}) : term;
+    return true;
+  });
+  return total.astype(x.dtype());
 }
 
 }  // namespace catena::cpu

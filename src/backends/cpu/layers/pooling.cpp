@@ -5,6 +5,7 @@
 #include "array/layout.hpp"
 #include "array/storage.hpp"
 #include "backends/cpu/cpu_backend.hpp"
+#include "backends/cpu/runtime/slabs.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
 #include "backends/cpu/simd/layers/pooling_kernels.hpp"
 #include "kernels/elementwise.hpp"
@@ -115,7 +116,16 @@ Array allocate_pooled(const WindowRuns& runs, const Array& like, const Ints& spa
 }  // namespace
 
 Pooled CpuBackend::max_pooling(const Window& window, const Array& x) {
-  if (x.dtype() != accumulator_dtype(x.dtype())) return {};
+  if (is_narrow_float(x.dtype())) {
+    const Slabs slabs(x.shape()[0], x.size());
+    Pooled whole;
+    whole.values = slabs.map(x, [&](const Array& wide, const Slice& slab) {
+      const Pooled part = CpuBackend::max_pooling(window, wide);
+      slabs.store(part.taps, slab, Dtype::int32, whole.taps);
+      return part.values;
+    });
+    return whole;
+  }
   const WindowRuns runs(window, x);
   const Array source = in_order(x, runs.order());
   const Array y = allocate_pooled(runs, x, window.output);
@@ -134,7 +144,12 @@ Pooled CpuBackend::max_pooling(const Window& window, const Array& x) {
 }
 
 Array CpuBackend::max_pooling_grad(const Window& window, const Array& gy, const Array& taps) {
-  if (gy.dtype() != accumulator_dtype(gy.dtype())) return {};
+  if (is_narrow_float(gy.dtype())) {
+    return Slabs(gy.shape()[0], gy.shape()[0] * gy.shape()[1] * product(window.input))
+        .map(gy, [&](const Array& wide, const Slice& slab) {
+          return CpuBackend::max_pooling_grad(window, wide, taps.slice(0, slab));
+        });
+  }
   const WindowRuns runs(window, taps);
   const Array gradient = in_order(gy, runs.order());
   const Array chosen = in_order(taps, runs.order());

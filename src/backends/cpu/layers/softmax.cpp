@@ -7,6 +7,7 @@
 #include "array/storage.hpp"
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/layers/axis_runs.hpp"
+#include "backends/cpu/runtime/slabs.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
 #include "backends/cpu/simd/layers/softmax_kernels.hpp"
 #include "kernels/elementwise.hpp"
@@ -86,6 +87,11 @@ Array differentiate_softmax(const Array& y, const Array& gy, int axis, bool loga
 }  // namespace
 
 Array CpuBackend::softmax(const Array& x, int axis, bool logarithm) {
+  if (is_narrow_float(x.dtype()) && axis > 0) {
+    return Slabs(x.shape()[0], x.size()).map(x, [&](const Array& wide, const Slice& /*slab*/) {
+      return CpuBackend::softmax(wide, axis, logarithm);
+    });
+  }
   const std::optional<SoftmaxBlocks> blocks = SoftmaxBlocks::of(x, axis);
   if (!blocks) return {};
   Array y = allocate_like(x);

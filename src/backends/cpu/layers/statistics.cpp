@@ -1,5 +1,6 @@
 // The statistics of batch normalization and the sums for its gradient, for each channel. Both need two passes over the
 // data. They make them block by block, so that the second pass reads from the cache.
+#include <catena/core/arithmetic.hpp>
 #include <optional>
 
 #include "array/storage.hpp"
@@ -7,6 +8,7 @@
 #include "backends/cpu/layers/axis_runs.hpp"
 #include "backends/cpu/layers/careful_moments.hpp"
 #include "backends/cpu/runtime/scratch.hpp"
+#include "backends/cpu/runtime/slabs.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
 #include "backends/cpu/simd/layers/reduce_kernels.hpp"
 #include "kernels/elementwise.hpp"
@@ -181,15 +183,44 @@ ChannelSums centered_sums_as(const ChannelParts& parts, const Array& gy, const A
   return {mean.defined() ? add_up(sums.first.data()) : Array(), add_up(sums.second.data())};
 }
 
+bool is_narrow_over_batch(const Array& x, const Ints& axes) {
+  return is_narrow_float(x.dtype()) && std::ranges::count(axes, 0) > 0;
+}
+
 }  // namespace
 
 ChannelSums CpuBackend::moments(const Array& x, const Ints& axes) {
+  if (is_narrow_over_batch(x, axes)) {
+    // The slabs' moments are pooled one after another, by Chan's formula.
+    ChannelSums pooled;
+    const bool is_done = Slabs(x.shape()[0], x.size()).all([&](const Slice& slab) {
+      const auto [mean, variance] = CpuBackend::moments(Slabs::widened(x, slab), axes);
+      if (!mean.defined() || !pooled.first.defined()) return (pooled = {mean, variance}).first.defined();
+      const double share = 1 - static_cast<double>(*slab.start) / static_cast<double>(*slab.stop);
+      const Array gap = mean - pooled.first;
+      pooled = {pooled.first * (1 - share) + mean * share,
+                (pooled.second + gap * share * gap) * (1 - share) + variance * share};
+      return true;
+    });
+    return is_done ? pooled : ChannelSums();
+  }
   const std::optional<ChannelParts> parts = ChannelParts::of(x, axes);
   if (!parts) return {};
   return with_real_type(x.dtype(), [&]<class T>(T /*type*/) { return moments_as<T>(*parts, x, axes); });
 }
 
 ChannelSums CpuBackend::centered_sums(const Array& gy, const Array& x, const Array& mean, const Ints& axes) {
+  if (is_narrow_over_batch(x, axes) && mean.defined()) {
+    ChannelSums total;
+    const bool is_done = Slabs(x.shape()[0], x.size()).all([&](const Slice& slab) {
+      const ChannelSums part = CpuBackend::centered_sums(Slabs::widened(gy, slab), Slabs::widened(x, slab), mean, axes);
+      total = part.first.defined() && total.first.defined()
+                  ? ChannelSums{total.first + part.first, total.second + part.second}
+                  : part;
+      return part.first.defined();
+    });
+    return is_done ? total : ChannelSums();
+  }
   const std::optional<ChannelParts> parts = ChannelParts::of(x, axes);
   if (!parts || gy.dtype() != x.dtype() || (mean.defined() && mean.dtype() != x.dtype())) return {};
   return with_real_type(x.dtype(), [&]<class T>(T /*type*/) {

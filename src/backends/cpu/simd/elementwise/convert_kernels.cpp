@@ -38,6 +38,13 @@ HWY_INLINE std::int64_t convert_natively([[maybe_unused]] const From* from, [[ma
   } else if constexpr (std::is_same_v<From, Float16>) {
     for (; i + lanes<float> <= count; i += lanes<float>)
       store(hn::PromoteTo(Tag<float>(), hn::LoadU(halves, reinterpret_cast<const hwy::float16_t*>(from + i))), to + i);
+  } else if constexpr (std::is_same_v<From, BFloat16>) {
+    const hn::Rebind<std::uint16_t, Tag<float>> upper;
+    for (; i + lanes<float> <= count; i += lanes<float>) {
+      const auto bits =
+          hn::PromoteTo(Tag<std::uint32_t>(), hn::LoadU(upper, reinterpret_cast<const std::uint16_t*>(from + i)));
+      store(hn::BitCast(Tag<float>(), hn::ShiftLeft<16>(bits)), to + i);
+    }
   } else if constexpr (std::is_same_v<To, BFloat16>) {
     // Rounds to the nearest even by a carry into the upper half. The caller's loop takes over at a NaN.
     const hn::Rebind<std::uint16_t, Tag<float>> upper;
