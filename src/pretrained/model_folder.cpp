@@ -24,7 +24,7 @@ std::string weights_in(const std::string& folder) {
 
 }  // namespace
 
-ModelFolder::ModelFolder(std::string path, const FolderOptions& options)
+ModelFolder::ModelFolder(const std::string& path, const FolderOptions& options)
     : config(Settings::read(path + "/config.json")),
       options_(options),
       weights_(weights_in(path)),

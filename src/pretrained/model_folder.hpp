@@ -19,7 +19,7 @@ inline Initializer usual_weights() { return initializers::Normal(0.02); }
 
 class ModelFolder {
  public:
-  ModelFolder(std::string path, const FolderOptions& options);
+  ModelFolder(const std::string& path, const FolderOptions& options);
 
   /// Returns "model_type", which must be one of `known`.
   std::string type(const std::vector<std::string>& known) const;

@@ -25,7 +25,10 @@ TEST(Numeric, MatricesAndGrids) {
 template <class T>
 void expect_shifts() {
   constexpr T width = 8 * sizeof(T);
-  std::vector<T> x, counts, left, right;
+  std::vector<T> x;
+  std::vector<T> counts;
+  std::vector<T> left;
+  std::vector<T> right;
   for (const T value : {T{0}, T{5}, T{-5}, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()}) {
     for (const T count : {T{0}, T{1}, T{width - 1}, width, T{width + 1}, T{-1}, std::numeric_limits<T>::min()}) {
       const bool fits = count >= 0 && count < width;

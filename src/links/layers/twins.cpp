@@ -160,7 +160,7 @@ void prelu(Visitor& visitor, const Parameter& slopes) {
 void bilinear(Visitor& visitor, const Parameter& weights, bool has_bias) {
   TwinLayout* twin = TwinLayout::of(visitor);
   if (twin == nullptr) return;
-  const Shape shape = weights.shape();
+  const Shape& shape = weights.shape();
   const auto to_ours = [](const Array& w) { return w.transpose({1, 2, 0}); };
   const auto to_theirs = [](const Array& w) { return w.transpose({2, 0, 1}); };
   if (!has_bias) {

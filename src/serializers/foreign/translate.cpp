@@ -1,6 +1,10 @@
 #include "serializers/foreign/translate.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include "serializers/foreign/naming.hpp"
+#include "serializers/formats/file_reader.hpp"
 
 namespace catena::detail::foreign {
 namespace {
@@ -29,15 +33,15 @@ void rearrange(Entries& entries, const Translation& translation) {
 Entries in_twin_layout(const Entries& ours, const std::vector<Translation>& translations) {
   Entries entries;
   for (const auto& [key, entry] : ours) add_translated(entries, dotted(key), entry);
-  for (auto translation = translations.rbegin(); translation != translations.rend(); ++translation) {
-    if (translation->only_loads) continue;
-    if (translation->to_theirs) {
-      rearrange(entries, *translation);
+  for (const Translation& translation : std::views::reverse(translations)) {
+    if (translation.only_loads) continue;
+    if (translation.to_theirs) {
+      rearrange(entries, translation);
       continue;
     }
-    const std::string from = dotted(translation->ours[0]);
+    const std::string from = dotted(translation.ours[0]);
     for (const std::string& key : key_and_those_below(entries, from))
-      add_translated(entries, dotted(translation->theirs[0]) + key.substr(from.size()), entries.extract(key).mapped());
+      add_translated(entries, dotted(translation.theirs[0]) + key.substr(from.size()), entries.extract(key).mapped());
   }
   return entries;
 }

@@ -1,6 +1,8 @@
 #include "serializers/pytorch/pickle.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <ranges>
 #include <unordered_map>
 
 #include "base/fail.hpp"
@@ -228,8 +230,8 @@ class PickleMachine {
   std::string bytes(std::uint64_t count) {
     if (std::cmp_greater(count, available_)) fail<FileError>("its pickle is cut short");
     available_ -= static_cast<std::int64_t>(count);
-    if ((length_ += static_cast<std::int64_t>(count)) > longest_pickle)
-      fail<FileError>("its pickle is longer than the limit of {} bytes", longest_pickle);
+    length_ += static_cast<std::int64_t>(count);
+    if (length_ > longest_pickle) fail<FileError>("its pickle is longer than the limit of {} bytes", longest_pickle);
     std::string data(count, '\0');
     read_(std::as_writable_bytes(std::span(data)));
     return data;
@@ -251,7 +253,8 @@ class PickleMachine {
 
   // Counts what takes memory besides text, so that a short pickle cannot take much of it.
   void spend(std::size_t count) {
-    if ((references_ += count) > 8 * most_pickled_values || values_.size() > most_pickled_values)
+    references_ += count;
+    if (references_ > 8 * most_pickled_values || values_.size() > most_pickled_values)
       fail<FileError>("its pickle has more than the limit of {} values", most_pickled_values);
   }
 
@@ -274,8 +277,8 @@ class PickleMachine {
   bool push_integer(const std::string& digits) {
     if (digits.size() > 8) return push_text(Kind::opaque, "an integer of more than 64 bits");
     std::int64_t value = !digits.empty() && static_cast<std::uint8_t>(digits.back()) >= 128 ? -1 : 0;
-    for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit)
-      value = static_cast<std::int64_t>(static_cast<std::uint64_t>(value) << 8U | static_cast<std::uint8_t>(*digit));
+    for (const char digit : std::views::reverse(digits))
+      value = static_cast<std::int64_t>(static_cast<std::uint64_t>(value) << 8U | static_cast<std::uint8_t>(digit));
     return push({Kind::integer, value});
   }
   bool push_decimal(const std::string& digits) {

@@ -14,7 +14,8 @@ std::optional<std::string> from_base64(std::string_view text) {
   for (unsigned count = 0; const char digit : text.substr(0, text.find_last_not_of('=') + 1)) {
     if (digits.find(digit) == std::string_view::npos) return std::nullopt;
     bits = bits << 6U | digits.find(digit);
-    if ((count += 6) >= 8) bytes += static_cast<char>(bits >> (count -= 8));
+    count += 6;
+    if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
   }
   return bytes;
 }

@@ -43,7 +43,7 @@ std::string read_character(const Settings& settings, const std::string& key) {
 Metaspace::Metaspace(const Settings& settings)
     : space(read_character(settings, "replacement")), splits(settings.get("split", true)) {
   settings.expect("str_rep", space);
-  const std::string scheme = settings.get<std::string>("prepend_scheme", "always");
+  const auto scheme = settings.get<std::string>("prepend_scheme", "always");
   if (scheme == "first") {
     prepend = Prepend::first;
   } else if (scheme != "always" && scheme != "never") {

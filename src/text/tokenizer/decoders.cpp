@@ -9,7 +9,7 @@ namespace {
 using Pieces = std::vector<std::string>;
 
 // Makes a decoder of `change(token, index, count)`, which edits one token.
-Detokenizer for_each_token(auto change) {
+Detokenizer for_each_token(const auto& change) {
   return [change](Pieces tokens) {
     for (std::size_t i = 0; i < tokens.size(); ++i) change(tokens[i], i, tokens.size());
     return tokens;

@@ -51,7 +51,8 @@ class PrefixTree {
   std::optional<std::uint32_t> node_of(std::string_view prefix) const {
     std::uint32_t node = root;
     for (const char byte : prefix) {
-      if ((node = child(node, byte)) == root) return std::nullopt;
+      node = child(node, byte);
+      if (node == root) return std::nullopt;
     }
     return node;
   }
