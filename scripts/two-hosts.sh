@@ -10,6 +10,8 @@ create_hosts() {
     ip -n "${hosts[i]}" address add "192.0.2.$((i + 1))/24" dev cable
     ip -n "${hosts[i]}" link set lo up
     ip -n "${hosts[i]}" link set cable up
+    # mpirun waits for a lost host until TCP gives up. That takes 13 seconds with this setting, and 15 minutes without.
+    ip netns exec "${hosts[i]}" sh -c 'echo 5 >/proc/sys/net/ipv4/tcp_retries2'
   done
   # This takes the place of ssh.
   agent=$(mktemp)
@@ -27,19 +29,23 @@ remove_hosts() {
 }
 
 # set_cable up|down: while it is down, packets vanish without an error, as they do when a switch fails.
+# They are sent to an Ethernet address that nobody has.
 set_cable() {
-  local host
-  for host in "${hosts[@]}"; do
-    if [[ $1 == down ]]; then limit_host "$host" tbf rate 8bit burst 1 limit 1; else tc -n "$host" qdisc delete dev cable root; fi
+  local i
+  for i in 0 1; do
+    if [[ $1 == down ]]; then
+      ip -n "${hosts[i]}" neighbour replace "192.0.2.$((2 - i))" dev cable lladdr 02:00:00:00:00:01
+    else
+      ip -n "${hosts[i]}" neighbour delete "192.0.2.$((2 - i))" dev cable
+    fi
   done
 }
 
 # limit_cable RATE: such as 100mbit, in each direction.
 limit_cable() {
   local host
-  for host in "${hosts[@]}"; do limit_host "$host" tbf rate "$1" burst 128kb latency 200ms; done
+  for host in "${hosts[@]}"; do tc -n "$host" qdisc replace dev cable root tbf rate "$1" burst 128kb latency 200ms; done
 }
-limit_host() { tc -n "$1" qdisc replace dev cable root "${@:2}"; }
 
 # on_both_hosts COMMAND...: runs one rank on each.
 on_both_hosts() {

@@ -24,9 +24,11 @@ while [[ ! -s cut.0/error || ! -s cut.1/error ]] && ((SECONDS < 30)); do sleep 0
 for rank in 0 1; do
   grep -q 'has not answered for 3 seconds' "cut.$rank/error" || fail "rank $rank did not fail in time: $(cat output)"
 done
-status=0
-wait "$launcher" || status=$?
-((status != 0 && SECONDS < 60)) || fail "mpirun ended with status $status after $SECONDS s"
+while kill -0 "$launcher" 2>/dev/null; do
+  ((SECONDS < 60)) || fail "mpirun still runs $SECONDS s after the cut"
+  sleep 0.1
+done
+if wait "$launcher"; then fail "mpirun ended with status 0"; fi
 echo "The job ended $SECONDS s after the cut."
 
 set_cable up
