@@ -87,13 +87,41 @@ Outputs both_grids(const Variables& x) {
 }  // namespace
 
 bool runs_on_the_host(const std::string& name) {
-  static const std::set<std::string> functions{
-      "Beta",       "Chisquare",    "Dirichlet",   "Gamma",       "Gumbel",   "MultivariateNormal",
-      "Poisson",    "batch_det",    "batch_inv",   "bitwise_and", "cholesky", "decorrelated_batch_normalization",
-      "det",        "digamma",      "eigh",        "erfcinv",     "erfinv",   "inv",
-      "left_shift", "lgamma",       "lstsq",       "ndtri",       "pinv",     "polygamma",
-      "qr",         "searchsorted", "segment_max", "slogdet",     "solve",    "solve_triangular",
-      "svd",        "zeta"};
+  static const std::set<std::string> functions{"Beta",
+                                               "Chisquare",
+                                               "Dirichlet",
+                                               "Gamma",
+                                               "Gumbel",
+                                               "MultivariateNormal",
+                                               "Poisson",
+                                               "batch_det",
+                                               "batch_inv",
+                                               "bitwise_and",
+                                               "cholesky",
+                                               "decorrelated_batch_normalization",
+                                               "det",
+                                               "digamma",
+                                               "eigh",
+                                               "erfcinv",
+                                               "erfinv",
+                                               "inv",
+                                               "left_shift",
+                                               "lgamma",
+                                               "lstsq",
+                                               "ndtri",
+                                               "pinv",
+                                               "polygamma",
+                                               "qr",
+                                               "searchsorted",
+                                               "segment_max",
+                                               "slogdet",
+                                               "solve",
+                                               "solve_triangular",
+                                               "svd",
+                                               "zeta",
+                                               "roi_max_align_2d",
+                                               "roi_max_pooling_2d",
+                                               "roi_pooling_2d"};
   return functions.contains(name.substr(0, name.find("__"))) || name == "Normal__quantiles" ||
          name == "remainder__integers";
 }

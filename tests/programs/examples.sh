@@ -75,7 +75,8 @@ printf 'one\r\n\ntwo <|im_end|>\n' >questions.txt
 "${chat[@]}" --adapter chat/adapter <questions.txt 2>prompts | cmp - after.txt || fail "the saved adapter gives other answers"
 ! cmp -s before.txt after.txt || fail "fine-tuning did not change the answers"
 for weights in bfloat16 int8 int4; do
-  "${chat[@]}" --adapter chat/adapter --weights $weights <questions.txt 2>prompts | grep -q '[a-z]' || fail "no answer in $weights"
+  "${chat[@]}" --adapter chat/adapter --weights $weights <questions.txt >answers.txt 2>prompts || fail "$(cat prompts)"
+  grep -q '[a-z]' answers.txt || fail "no answer in $weights"
 done
 expect_refusal "ChatML" "$build/bin/chat" --model "$tests/pretrained/fixtures/gpt2"
 
