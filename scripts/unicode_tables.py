@@ -13,7 +13,9 @@ import tokenizers
 from tokenizers import normalizers, pre_tokenizers
 
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
-CATEGORIES = ["Lu", "Ll", "Lm", "Lo", "Mn", "Mc", "Nd", "Nl", "No", "Pd", "Ps", "Pe", "Po", "Sm", "Sc", "So"]
+CATEGORIES = ["Lu", "Ll", "Lm", "Lo", "Mn", "Mc", "Nd", "Nl", "No", "Pd", "Ps", "Pe", "Po", "Sm", "Sc", "So", "Cf"]
+SCRIPTS = ["Latin", "Greek", "Cyrillic", "Armenian", "Georgian", "Arabic", "Hebrew", "Devanagari", "Bengali", "Tamil"]
+SCRIPTS += ["Thai", "Lao", "Khmer", "Myanmar", "Tibetan", "Hangul", "Hiragana", "Katakana", "Bopomofo", "Han"]
 UTF8PROC = ctypes.CDLL("libutf8proc.so.2")
 UTF8PROC.utf8proc_NFKD.restype = ctypes.c_char_p
 
@@ -52,6 +54,11 @@ def has_newer_normal_form(character: str, nfkd: normalizers.Normalizer = normali
     return character == "\U00011930" or (character != "\0" and is_different)  # that one composes with a letter
 
 
+def named_ranges(name: str, characters: list[str]) -> list[str]:
+    holds = removed_by(normalizers.Replace(tokenizers.Regex(rf"\p{{{name}}}"), ""))
+    return [f'{{{a:#x},{b:#x}}},"{name}"' for a, b in ranges(filter(holds, characters))]
+
+
 def main() -> None:
     assert unicodedata.unidata_version == "14.0.0", "PCRE2 10.42 has Unicode 14"
     print(f"// Written by scripts/unicode_tables.py, from the answers of tokenizers {tokenizers.__version__}.")
@@ -72,11 +79,12 @@ def main() -> None:
     print_table("Capitals that are newer than Unicode 15.", "CasePair newer_capitals", rows)
 
     unassigned = [c for c in CHARACTERS if unicodedata.category(c) == "Cn"]
-    added = []
-    for category in CATEGORIES:
-        holds = removed_by(normalizers.Replace(tokenizers.Regex(rf"\p{{{category}}}"), ""))
-        added += [f'{{{a:#x},{b:#x}}},"{category}"' for a, b in ranges(filter(holds, unassigned))]
-    print_table("Characters that are newer than Unicode 14.", "CategoryRange newer_categories", added)
+    rows = (row for name in CATEGORIES for row in named_ranges(name, unassigned))
+    print_table("Characters that are newer than Unicode 14.", "NamedRange newer_categories", rows)
+    rows = (row for name in SCRIPTS for row in named_ranges(name, unassigned))
+    print_table("The same characters, by script.", "NamedRange newer_scripts", rows)
+    names = (f'"{name}"' for name in SCRIPTS)
+    print_table("The scripts that this table covers.", "std::string_view known_scripts", names)
 
 
 if __name__ == "__main__":

@@ -152,7 +152,8 @@ TEST(Tokenizer, WhatItDoesNotKnowIsAnError) {
   EXPECT_ERROR(FileError, with("/model/vocab/a", 2000000000), "2000000000");
   EXPECT_ERROR(FileError, with("/normalizer", {{"type", "Precompiled"}, {"precompiled_charsmap", "AAAA////"}}),
                "damaged");
-  for (const char* pattern : {"(", "\\h", "[a[b]]", "(?m).", "a{1,2}+", "\\"}) {
+  for (const char* pattern :
+       {"(", "\\h", "[a[b]]", "(?m).", "a{1,2}+", "\\", "\\p{Cn}", "\\p{Ogham}", "\\p{l}", "[a\\P{L}]", "[a\\W]"}) {
     EXPECT_ERROR(FileError,
                  with("/normalizer", {{"type", "Replace"}, {"pattern", {{"Regex", pattern}}}, {"content", ""}}),
                  "Regex")

@@ -22,9 +22,9 @@ struct CasePair {
   char32_t upper;
   char32_t lower;
 };
-struct CategoryRange {
+struct NamedRange {
   CodeRange codes;
-  std::string_view category;
+  std::string_view name;
 };
 
 #include "text/unicode/tables.inc"
@@ -194,10 +194,13 @@ std::string_view take_grapheme(std::string_view& text) {
   return whole.substr(0, whole.size() - text.size());
 }
 
-std::string newer_members_of(std::string_view category) {
+bool is_known_script(std::string_view name) { return std::ranges::count(known_scripts, name) > 0; }
+
+std::string newer_members_of(std::string_view property) {
+  const bool is_script = is_known_script(property);
   std::string members;
-  for (const auto& [codes, name] : newer_categories) {
-    if (name.starts_with(category))
+  for (const auto& [codes, name] : is_script ? std::span<const NamedRange>(newer_scripts) : newer_categories) {
+    if (is_script ? name == property : name.starts_with(property))
       members += format("\\x{{{:x}}}-\\x{{{:x}}}", std::uint32_t{codes.first}, std::uint32_t{codes.last});
   }
   return members;

@@ -47,9 +47,12 @@ std::string in_normal_form(std::string_view text, NormalForm form);
 /// Removes the first grapheme cluster from a text that is not empty, and returns it.
 std::string_view take_grapheme(std::string_view& text);
 
-/// Returns, as the inside of a class in a regular expression, the characters that joined a general category such as "L"
-/// or "Nd" after the Unicode of PCRE2 10.42.
-std::string newer_members_of(std::string_view category);
+/// Tells whether `newer_members_of` covers a script, such as "Han".
+bool is_known_script(std::string_view name);
+
+/// Returns, as the inside of a class in a regular expression, the characters that joined a known script or a general
+/// category, such as "L" or "Nd", after the Unicode of PCRE2 10.42.
+std::string newer_members_of(std::string_view property);
 
 /// Byte-level vocabularies spell each byte as a visible character. These two convert any bytes to that spelling, and
 /// back. A token that is not so spelled stands for itself.

@@ -39,9 +39,12 @@ std::string members_of(char letter, std::string_view name) {
   if (letter == 'd') return members_of('p', "Nd");
   if (letter == 'w')
     return "\\p{Alphabetic}\\p{Pc}" + members_of('p', "M") + members_of('p', "Nd") + newer_members_of("L");
-  // A longer name is taken for a script. Without the prefix, PCRE2 would include the signs that scripts share.
-  if (name.size() > 2) return format("\\p{{sc:{}}}", name);
-  return format("\\p{{{}}}{}", name, name.empty() ? "" : newer_members_of(name));
+  // Without the prefix, PCRE2 would include the signs that scripts share.
+  if (is_known_script(name)) return format("\\p{{sc:{}}}{}", name, newer_members_of(name));
+  // The two libraries differ in which characters are unassigned, and C and Cn hold those.
+  const bool is_category = (name.size() == 1 || name.size() == 2) && name[0] >= 'A' && name[0] <= 'Z';
+  if (!is_category || name == "C" || name == "Cn") fail<ValueError>("Catena does not implement \\p{{{}}}", name);
+  return format("\\p{{{}}}{}", name, newer_members_of(name));
 }
 
 // Translates the escape at the start of `rest`, and removes it.
@@ -59,8 +62,10 @@ std::string take_escape(std::string_view& rest, bool is_in_class) {
   const std::string members = members_of("sdwp"[kind % 4], has_braces ? escape.substr(3, escape.size() - 4) : "");
   // Outside a class, Oniguruma also counts the superscripts and fractions of Latin-1 as word characters.
   if (!is_in_class) return format("[{}{}{}]", kind < 4 ? "" : "^", members, kind % 4 == 2 ? "²³¹¼½¾" : "");
-  if (letter == 'W') fail<ValueError>("Catena does not implement \\W inside a class");
-  return kind < 4 ? members : "\\P" + members.substr(2, members.find('}') - 1);
+  if (kind < 4) return members;
+  // Inside a class, PCRE2 can negate one property, but not a union.
+  if (members.find('}') + 1 != members.size()) fail<ValueError>("Catena does not implement {} inside a class", escape);
+  return "\\P" + members.substr(2);
 }
 
 bool starts_unshared_syntax(std::string_view rest, bool is_in_class) {

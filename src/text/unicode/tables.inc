@@ -181,7 +181,7 @@ constexpr CasePair newer_capitals[] = {
 };
 
 // Characters that are newer than Unicode 14.
-constexpr CategoryRange newer_categories[] = {
+constexpr NamedRange newer_categories[] = {
   {{0x1c89,0x1c89},"Lu"}, {{0xa7cb,0xa7cc},"Lu"}, {{0xa7da,0xa7da},"Lu"}, {{0xa7dc,0xa7dc},"Lu"},
   {{0x10d50,0x10d65},"Lu"}, {{0x1c8a,0x1c8a},"Ll"}, {{0xa7cd,0xa7cd},"Ll"}, {{0xa7db,0xa7db},"Ll"},
   {{0x10d70,0x10d85},"Ll"}, {{0x1df25,0x1df2a},"Ll"}, {{0x10d4e,0x10d4e},"Lm"}, {{0x10d6f,0x10d6f},"Lm"},
@@ -213,5 +213,21 @@ constexpr CategoryRange newer_categories[] = {
   {{0x1f8c0,0x1f8c1},"So"}, {{0x1fa75,0x1fa77},"So"}, {{0x1fa87,0x1fa89},"So"}, {{0x1fa8f,0x1fa8f},"So"},
   {{0x1faad,0x1faaf},"So"}, {{0x1fabb,0x1fabf},"So"}, {{0x1fac6,0x1fac6},"So"}, {{0x1face,0x1facf},"So"},
   {{0x1fada,0x1fadc},"So"}, {{0x1fadf,0x1fadf},"So"}, {{0x1fae8,0x1fae9},"So"}, {{0x1faf7,0x1faf8},"So"},
-  {{0x1fbcb,0x1fbef},"So"},
+  {{0x1fbcb,0x1fbef},"So"}, {{0x13439,0x1343f},"Cf"},
+};
+
+// The same characters, by script.
+constexpr NamedRange newer_scripts[] = {
+  {{0xa7cb,0xa7cd},"Latin"}, {{0xa7da,0xa7dc},"Latin"}, {{0x1df25,0x1df2a},"Latin"}, {{0x1c89,0x1c8a},"Cyrillic"},
+  {{0x1e030,0x1e06d},"Cyrillic"}, {{0x1e08f,0x1e08f},"Cyrillic"}, {{0x897,0x897},"Arabic"},
+  {{0x10ec2,0x10ec4},"Arabic"}, {{0x10efc,0x10eff},"Arabic"}, {{0x11b00,0x11b09},"Devanagari"}, {{0xece,0xece},"Lao"},
+  {{0x116d0,0x116e3},"Myanmar"}, {{0x1b132,0x1b132},"Hiragana"}, {{0x1b155,0x1b155},"Katakana"},
+  {{0x2b739,0x2b739},"Han"}, {{0x2ebf0,0x2ee5d},"Han"}, {{0x31350,0x323af},"Han"},
+};
+
+// The scripts that this table covers.
+constexpr std::string_view known_scripts[] = {
+  {"Latin"}, {"Greek"}, {"Cyrillic"}, {"Armenian"}, {"Georgian"}, {"Arabic"}, {"Hebrew"}, {"Devanagari"}, {"Bengali"},
+  {"Tamil"}, {"Thai"}, {"Lao"}, {"Khmer"}, {"Myanmar"}, {"Tibetan"}, {"Hangul"}, {"Hiragana"}, {"Katakana"},
+  {"Bopomofo"}, {"Han"},
 };
