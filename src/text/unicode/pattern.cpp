@@ -59,7 +59,7 @@ std::string take_escape(std::string_view& rest, bool is_in_class) {
   if (letter == 'u' && rest.size() >= 4) return format("\\x{{{}}}", std::exchange(rest, rest.substr(4)).substr(0, 4));
   const std::size_t kind = std::string_view("sdwpSDWP").find(letter);
   if (kind == std::string_view::npos) return std::string(escape);
-  const std::string members = members_of("sdwp"[kind % 4], has_braces ? escape.substr(3, escape.size() - 4) : "");
+  std::string members = members_of("sdwp"[kind % 4], has_braces ? escape.substr(3, escape.size() - 4) : "");
   // Outside a class, Oniguruma also counts the superscripts and fractions of Latin-1 as word characters.
   if (!is_in_class) return format("[{}{}{}]", kind < 4 ? "" : "^", members, kind % 4 == 2 ? "²³¹¼½¾" : "");
   if (kind < 4) return members;
