@@ -118,12 +118,7 @@ Bert Bert::load(const std::string& folder, const FolderOptions& options) {
   config.head = read_head(files);
   if (config.head == BertHead::sequence || config.head == BertHead::token) config.labels = files.labels();
   config.has_pooler = files.has_weight("pooler.dense");
-  config.block.hidden_size = json.size("intermediate_size");
-  config.block.activation = files.activation("hidden_act", "gelu");
-  config.block.eps = json.get("layer_norm_eps", 1e-12);
-  config.block.dropout = json.get("hidden_dropout_prob", 0.1);
-  config.block.attention_dropout = json.get("attention_probs_dropout_prob", 0.1);
-  config.block.initialW = left_unset();
+  files.read_encoder_block(config.block, 0.1);
   config.head_dropout = json.get("classifier_dropout", config.block.dropout);
   json.expect("position_embedding_type", "absolute");
   json.expect("tie_word_embeddings", true);

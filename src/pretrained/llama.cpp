@@ -26,7 +26,8 @@ F::RotaryOptions read_rotary(const Settings& config) {
   return rotary;
 }
 
-// Mistral has a window unless it is null. Qwen can have one in some of its layers, which Catena does not implement.
+// Mistral attends within a sliding window, unless its config sets "sliding_window" to null. Qwen can use a window in
+// only some of its layers, which Catena does not implement.
 std::optional<std::int64_t> read_window(const Settings& config, const std::string& type, std::int64_t layers) {
   if (type.starts_with("qwen")) {
     config.expect("use_sliding_window", false);

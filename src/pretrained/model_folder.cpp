@@ -59,6 +59,15 @@ std::function<Variable(const Variable&)> ModelFolder::activation(const std::stri
   return F::relu;
 }
 
+void ModelFolder::read_encoder_block(L::TransformerBlockOptions& block, double default_dropout) const {
+  block.hidden_size = config.size("intermediate_size");
+  block.activation = activation("hidden_act", "gelu");
+  block.eps = config.get("layer_norm_eps", 1e-12);
+  block.dropout = config.get("hidden_dropout_prob", default_dropout);
+  block.attention_dropout = config.get("attention_probs_dropout_prob", default_dropout);
+  block.initialW = left_unset();
+}
+
 std::vector<std::string> ModelFolder::labels() const {
   std::vector<std::string> names;
   if (config.has("id2label")) {

@@ -27,6 +27,8 @@ class ModelFolder {
   /// `known`, whose first element is the default.
   std::string task(const std::vector<std::string>& known) const;
   std::function<Variable(const Variable&)> activation(const std::string& key, const std::string& fallback) const;
+  /// Reads the settings of a block that BERT and ViT store under the same keys.
+  void read_encoder_block(L::TransformerBlockOptions& block, double default_dropout) const;
   std::vector<std::string> labels() const;
   /// Returns the number of layers. It checks that the weights could hold that many, before they are made.
   std::int64_t layers(const std::string& key) const;

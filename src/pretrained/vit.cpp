@@ -31,12 +31,7 @@ ViT ViT::load(const std::string& folder, const FolderOptions& options) {
                    json.size("hidden_size"),     files.layers("num_hidden_layers"), json.size("num_attention_heads")};
   config.qkv_bias = json.get("qkv_bias", true);
   if (files.task({"Model", "ForImageClassification"}) != "Model") config.labels = files.labels();
-  config.block.hidden_size = json.size("intermediate_size");
-  config.block.activation = files.activation("hidden_act", "gelu");
-  config.block.eps = json.get("layer_norm_eps", 1e-12);
-  config.block.dropout = json.get("hidden_dropout_prob", 0.0);
-  config.block.attention_dropout = json.get("attention_probs_dropout_prob", 0.0);
-  config.block.initialW = left_unset();
+  files.read_encoder_block(config.block, 0.0);
   json.ignore({"encoder_stride", "pooler_*"});  // of heads that this model leaves out
   return files.load<ViT>(config);
 }

@@ -15,7 +15,7 @@ class TwinLayout final : public StoredMembers {
   /// `prefix` is the path of the model within the file.
   TwinLayout(Naming naming, std::string prefix) : StoredMembers(naming), prefix_(std::move(prefix)) {}
 
-  /// Returns null unless `visitor` collects translations.
+  /// Returns `visitor` as a TwinLayout, or null if it is another kind of visitor.
   static TwinLayout* of(Visitor& visitor) {
     return visitor.naming() == Naming::pytorch ? dynamic_cast<TwinLayout*>(&visitor) : nullptr;
   }

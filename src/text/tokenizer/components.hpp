@@ -25,7 +25,7 @@ PreTokenizer read_pre_tokenizer(const Settings& settings);
 using Detokenizer = std::function<std::vector<std::string>(std::vector<std::string> tokens)>;
 Detokenizer read_decoder(const Settings& settings);
 
-/// A template lists special tokens and the places of the texts.
+/// One part of a post-processor's template, such as "[CLS] $A [SEP]": special tokens, or the place of an input text.
 struct TemplatePart {
   int text = -1;  // 0 or 1, or -1 for `ids`
   std::int32_t type_id = 0;
