@@ -1,7 +1,7 @@
 // Times steps as the programs in peers/ do, and prints one JSON line for each workload.
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <catena/core/config.hpp>
+#include <catena/core/autocast.hpp>
 #include <catena/core/random.hpp>
 #include <iomanip>
 #include <iostream>
@@ -24,6 +24,33 @@ double median_step_ms(const bench::Workload& workload, const catena::Device& dev
   return bench::median(means);
 }
 
+// The memory that the graph of a training step holds between its forward and its backward pass. The rounded weights of
+// an Autocast are there already when it starts to count.
+double activations_mb(const bench::Workload& workload, const catena::Device& device) {
+  workload.loss();
+  const std::int64_t before = device.memory_stats().live_bytes;
+  const catena::Variable loss = workload.loss();
+  return static_cast<double>(device.memory_stats().live_bytes - before) / (1 << 20);
+}
+
+// Times the workload with and without the Autocast that is on, in alternating windows, and prints a row of a table.
+void compare_with_float32(const std::string& name, const bench::Workload& workload, const catena::Device& device,
+                          double window_ms) {
+  const catena::Dtype narrow = catena::autocast_dtype();
+  const auto window = [&](catena::Dtype dtype) {
+    const catena::Autocast scope(dtype);
+    workload.step();
+    return bench::mean_ms(workload.step, window_ms, [&] { device.synchronize(); });
+  };
+  std::vector<double> ratios(15);
+  std::ranges::generate(ratios, [&] { return window(catena::Dtype::float32) / window(narrow); });
+  const double narrow_mb = activations_mb(workload, device);
+  const catena::Autocast off(catena::Dtype::float32);
+  std::cout << "| `" << name << "` | " << std::fixed << std::setprecision(2) << bench::median(ratios) << "x | "
+            << std::setprecision(0) << 100 * narrow_mb / activations_mb(workload, device) << "% |\n"
+            << std::flush;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -35,6 +62,8 @@ int main(int argc, char** argv) try {
   double window_ms = 300;
   std::string device_name = "cpu";
   bool tf32 = false;
+  bool beside_float32 = false;
+  std::string precision_name = "float32";
   std::string onnx_path;
   CLI::App app("Times one step of each workload.");
   app.add_option("workload", names, "The workloads to run; all by default")->check(CLI::IsMember(known));
@@ -44,6 +73,11 @@ int main(int argc, char** argv) try {
   app.add_option("--device", device_name, "Where to run: cpu, cuda:N, opencl:N, intel64 or auto")
       ->capture_default_str();
   app.add_flag("--tf32", tf32, "Let CUDA multiply in TF32");
+  app.add_option("--precision", precision_name, "The dtype of an Autocast around each step")
+      ->check(CLI::IsMember({"float32", "bfloat16", "float16"}))
+      ->capture_default_str();
+  app.add_flag("--beside-float32", beside_float32,
+               "Print the speed and the activations' memory of training workloads, as shares of those in float32");
   app.add_option("--onnx", onnx_path, "Also write the model of a single inference workload to this file");
   CLI11_PARSE(app, argc, argv);
   if (!onnx_path.empty() && (names.size() != 1 || !names[0].ends_with("_inference")))
@@ -55,6 +89,11 @@ int main(int argc, char** argv) try {
   for (const std::string& name : names) {
     catena::random::seed(0);
     const bench::Workload workload = std::ranges::find(all, name, &bench::NamedWorkload::name)->make(device);
+    const catena::Autocast mixed(catena::get_dtype(precision_name));
+    if (beside_float32) {
+      if (workload.loss) compare_with_float32(name, workload, device, window_ms);
+      continue;
+    }
     const double milliseconds = median_step_ms(workload, device, window_ms);
     std::cout << R"({"peer": "catena", "workload": ")" << name << R"(", "parameters": )"
               << workload.model->count_params() << R"(, "ms_per_step": )" << std::fixed << std::setprecision(6)

@@ -54,8 +54,8 @@ struct Tree : Chain {
   std::uint64_t state = 1;
 };
 
-Workload training(std::shared_ptr<Link> model, const Optimizer& optimizer, std::function<Variable()> loss) {
-  return {std::move(model), [updating = optimizer, loss = std::move(loss)]() mutable { updating.update(loss); }};
+Workload training(std::shared_ptr<Link> model, const Optimizer& optimizer, const std::function<Variable()>& loss) {
+  return {std::move(model), [updating = optimizer, loss]() mutable { updating.update(loss); }, {}, loss};
 }
 
 template <class Model>

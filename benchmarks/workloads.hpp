@@ -13,6 +13,8 @@ struct Workload {
   std::function<void()> step;
   /// Writes the model as an ONNX file. Only the inference workloads set it.
   std::function<void(const std::string& path)> export_onnx = {};
+  /// Runs the forward pass alone. Only the training workloads set it.
+  std::function<catena::Variable()> loss = {};
 };
 
 struct NamedWorkload {

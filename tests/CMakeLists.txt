@@ -27,10 +27,20 @@ function(catena_add_tests name)
   catena_compile_by_folder(${name})
 endfunction()
 
+# The kernels for extensions that this processor may lack run on SIMDe's emulation of their intrinsics.
+find_path(CATENA_SIMDE_DIR simde/x86/avx512/dpbf16.h REQUIRED)
+file(GLOB extensions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/backends/cpu/simd/extensions/*.cpp)
+add_library(catena-emulated-extensions STATIC ${extensions})
+target_link_libraries(catena-emulated-extensions PRIVATE catena::catena hwy::hwy)
+target_include_directories(catena-emulated-extensions PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(catena-emulated-extensions SYSTEM PRIVATE ${CATENA_SIMDE_DIR})
+target_compile_definitions(catena-emulated-extensions PRIVATE CATENA_EMULATE)
+target_compile_options(catena-emulated-extensions PRIVATE -O0 -Wno-psabi)
+
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(cuda_emulator|distributed|fuzz|support)/[^/]*$")
 catena_add_tests(catena-tests ${sources})
-target_link_libraries(catena-tests PRIVATE catena::pretrained nlohmann_json::nlohmann_json)
+target_link_libraries(catena-tests PRIVATE catena::pretrained catena-emulated-extensions nlohmann_json::nlohmann_json)
 gtest_discover_tests(catena-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER -SupportTable.*:Nvrtc.*:Peers/*:Opencl/*
                      PROPERTIES TIMEOUT 300)
 

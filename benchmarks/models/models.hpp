@@ -15,8 +15,8 @@ template <class Model>
 Workload with_adam(const Device& device) {
   const auto model = std::make_shared<Model>();
   model->to(device);
-  return {model,
-          [model, optimizer = optimizers::Adam(*model)]() mutable { optimizer.update([&] { return (*model)(); }); }};
+  const auto loss = [model] { return (*model)(); };
+  return {model, [loss, optimizer = optimizers::Adam(*model)]() mutable { optimizer.update(loss); }, {}, loss};
 }
 
 inline Sequential repeated(int count, const auto& make_layer) {

@@ -1,6 +1,7 @@
 #include "support/program.hpp"
 
 #include <CLI/CLI.hpp>
+#include <catena/core/autocast.hpp>
 #include <catena/core/threads.hpp>
 #include <catena/training/log_report.hpp>
 #include <catena/training/plot_report.hpp>
@@ -59,6 +60,8 @@ void Program::required(const std::string& flag, std::string& value, const std::s
 
 int Program::run(int argc, char** argv, const std::function<void()>& body) try {
   option("--device", device_, "Where to train: cpu, cuda:N, opencl:N, intel64 or auto");
+  option("--precision", precision_, "The dtype of products, convolutions and attention",
+         {"float32", "bfloat16", "float16"});
   app_->add_option("--seed", seed_, "Decides all random numbers");
   app_->add_option("--threads", threads_, "CPU threads; the result does not depend on it");
   option("--out", out_, "The folder for the results");
@@ -73,6 +76,7 @@ int Program::run(int argc, char** argv, const std::function<void()>& body) try {
   device();
   set_num_threads(threads_);
   random::seed(seed_);
+  const Autocast precision(get_dtype(precision_));
   body();
   return 0;
 } catch (const Interrupted& interruption) {
@@ -87,6 +91,9 @@ std::string Program::output(const std::string& name) const { return (std::filesy
 void Program::train(Trainer& trainer, const Trigger& snapshots, int keep) const {
   trainer.extend(extensions::snapshot({.keep = keep}),
                  {.trigger = snapshot_every_ > 0 ? iterations(snapshot_every_) : snapshots});
+  for (const std::string& name : trainer.updater().optimizer_names()) {
+    if (autocast_dtype() == Dtype::float16) trainer.updater().optimizer(name).loss_scaling();
+  }
   const auto& interruption = trainer.extend(extensions::StopOnSignal());
   if (resumes_) {
     const std::optional<std::string> snapshot = resume(trainer);

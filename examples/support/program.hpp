@@ -12,8 +12,8 @@ class App;
 
 namespace examples {
 
-/// The frame that all examples share: a command line with --help, --device, --seed, --threads, --out and --resume, and
-/// exceptions printed as messages. An option's default is the value that its variable has when it is added.
+/// The frame that all examples share: a command line with --help, --device, --precision, --seed, --out and the like,
+/// and exceptions printed as messages. An option's default is the value that its variable has when it is added.
 class Program {
  public:
   Program(const std::string& name, const std::string& description);
@@ -48,6 +48,7 @@ class Program {
  private:
   std::unique_ptr<CLI::App> app_;
   std::string device_ = "cpu";
+  std::string precision_ = "float32";
   std::uint64_t seed_ = 0;
   int threads_;
   std::string out_ = "result";

@@ -1,6 +1,7 @@
 #pragma once
 
-// Includes all of Catena except <catena/distributed.hpp> and <catena/training/parallel_updater.hpp>.
+// Includes all of Catena except <catena/distributed.hpp>, <catena/pretrained.hpp>, and three headers whose names a
+// program may already use: core/autocast.hpp, links/quantize.hpp and training/parallel_updater.hpp.
 #include <catena/autograd/function.hpp>
 #include <catena/autograd/function_hook.hpp>
 #include <catena/autograd/function_hooks.hpp>

@@ -111,7 +111,7 @@ void merge(Link& model) {
     const Adapter* adapter = Adapter::of(*layer);
     if (adapter == nullptr) continue;
     const Variable sum =
-        F::widened(layer->W) + F::matmul(F::widened(adapter->up) * adapter->scale, F::widened(adapter->down));
+        F::widened(layer->W) + F::exact_matmul(F::widened(adapter->up) * adapter->scale, F::widened(adapter->down));
     if (uses.count(layer->W) > 1) {
       const bool is_frozen = layer->W.is_frozen();
       layer->W = Parameter(layer->W.array().copy());

@@ -10,6 +10,7 @@
 #include "autograd/graph.hpp"
 #include "autograd/observed_call.hpp"
 #include "base/immovable.hpp"
+#include "base/thread_context.hpp"
 
 // How the built-in functions join the graph: each computes its result and hands it, with its backward rules, to an
 // `Operation`.
@@ -37,6 +38,8 @@ class FunctionWithRules final : public RecordedFunction {
       : RecordedFunction(label), rules_(std::move(rules)...) {}
 
   void backward(BackwardContext& context) override {
+    // A built-in function has recorded the casts of an Autocast as nodes of their own.
+    const ScopedValue already_cast(thread_context.modes.autocast, Dtype::float32);
     int input = 0;
     std::apply([&](Rules&... rules) { (run(rules, context, input++), ...); }, rules_);
   }

@@ -11,6 +11,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "platform/process.hpp"
+#include "platform/processor.hpp"
 
 namespace catena {
 
@@ -54,7 +55,12 @@ class OpenDevices {
 
 Backend& native_backend(std::size_t index) {
   const std::string name = index == 0 ? "cpu" : format("native:{}", index);
-  return OpenDevices::instance().get(name, [&] { return std::make_unique<cpu::CpuBackend>(name); });
+  return OpenDevices::instance().get(name, [&]() -> std::unique_ptr<Backend> {
+#ifdef CATENA_WITH_ONEDNN
+    if (processor_extensions().amx_bf16) return intel64::open(name, intel64::amx_routing());
+#endif
+    return std::make_unique<cpu::CpuBackend>(name);
+  });
 }
 
 // One kind of optional device, such as CUDA. `headers` names what the build needs for it.
@@ -116,10 +122,11 @@ constexpr Family opencl_family{"opencl", "OpenCL and CLBlast",
                                survey_gpus<opencl::survey>, open_gpu<opencl::open>
 #endif
 };
-constexpr Family intel64_family{"intel64", "oneDNN",
+constexpr Family intel64_family{
+    "intel64", "oneDNN",
 #ifdef CATENA_WITH_ONEDNN
-                                intel64::survey,
-                                [](const std::string& /*name*/, std::size_t /*index*/) { return intel64::open(); }
+    intel64::survey,
+    [](const std::string& name, std::size_t /*index*/) { return intel64::open(name, intel64::all_routing()); }
 #endif
 };
 

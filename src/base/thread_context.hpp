@@ -11,6 +11,7 @@ class ReportScope;
 
 namespace catena::detail {
 
+class CastCache;
 class JournalScope;
 class KernelObserver;
 class Observer;
@@ -49,6 +50,7 @@ struct ThreadContext {
   const LinkHookScope* link_hook = nullptr;
   int clones_under_way = 0;
 
+  CastCache* cast_cache = nullptr;
   JournalScope* journal = nullptr;
   ReportScope* report_scope = nullptr;
 };

@@ -16,7 +16,7 @@ using std::numbers::pi;
 
 Uniform::Uniform(const Variable& low, const Variable& high)
     : Parametric("Uniform", {{"low", low, Range::any}, {"high", high, Range::any}}) {
-  check_range("Uniform", "high - low", high.array() - low.array(), Range::positive);
+  check_range("Uniform", "high - low", wide(1).array() - wide(0).array(), Range::positive);
 }
 
 Variable Uniform::log_prob(const Variable& x) const {

@@ -27,7 +27,7 @@ Variable relative_entropy(const Variable& share, const Variable& own, const Vari
 
 }  // namespace
 
-Bernoulli::Bernoulli(const Variable& parameter, bool is_logit) : parameter_(parameter), is_logit_(is_logit) {
+Bernoulli::Bernoulli(const Variable& parameter, bool is_logit) : parameter_(kept_wide(parameter)), is_logit_(is_logit) {
   check_floating("Bernoulli", is_logit ? "logit" : "p", parameter.array());
   if (!is_logit) check_range("Bernoulli", "p", parameter, Range::probability);
 }
@@ -82,7 +82,8 @@ Variable Bernoulli::divergence_from(const Distribution& other) const {
   return as_dtype(term(true) + term(false), parameter_.dtype());
 }
 
-Categorical::Categorical(const Variable& parameter, bool is_logit) : parameter_(parameter), is_logit_(is_logit) {
+Categorical::Categorical(const Variable& parameter, bool is_logit)
+    : parameter_(kept_wide(parameter)), is_logit_(is_logit) {
   check_floating("Categorical", is_logit ? "logit" : "p", parameter.array());
   if (parameter.ndim() == 0 || parameter.shape()[-1] == 0) {
     fail<ShapeError>("Categorical: the parameter has shape {}, with no category in a last axis", parameter.shape());

@@ -13,7 +13,7 @@ namespace catena::distributions {
 using namespace functions;
 
 MultivariateNormal::MultivariateNormal(const Variable& loc, const Variable& scale_tril)
-    : loc_(loc), scale_tril_(scale_tril) {
+    : loc_(kept_wide(loc)), scale_tril_(kept_wide(scale_tril)) {
   constexpr const char* name = "MultivariateNormal";
   check_floats(name, {{"loc", loc}, {"scale_tril", scale_tril}});
   check_min_ndim(name, "loc", loc.array(), 1);

@@ -19,8 +19,8 @@ double half_log_two_pi() { return 0.5 * std::log(2 * std::numbers::pi); }
 }  // namespace
 
 Normal::Normal(const Variable& loc, const Variable& spread, bool is_logarithm)
-    : loc_(loc),
-      spread_(spread),
+    : loc_(kept_wide(loc)),
+      spread_(kept_wide(spread)),
       is_logarithm_(is_logarithm),
       shape_(common_shape("Normal", loc.shape(), spread.shape())) {
   check_floats("Normal", {{"loc", loc}, {"the scale", spread}});

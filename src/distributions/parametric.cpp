@@ -27,7 +27,7 @@ Parametric::Parametric(const char* name, std::initializer_list<Given> parameters
     check_floats(name, {{first.name, first.values}, {given.name, given.values}});
     shape_ = common_shape(name, shape_, given.values.shape());
     distributions::check_range(name, given.name, given.values, given.range);
-    parameters_.push_back(given.values);
+    parameters_.push_back(kept_wide(given.values));
   }
   const int batch_axes = shape_.ndim() - event_axes;
   if (batch_axes < 0 || product(shape_, batch_axes, shape_.ndim()) == 0)
@@ -40,7 +40,8 @@ Variable Parametric::wide(int parameter) const { return widened(parameters_[para
 
 Variable Parametric::argument(const char* method, const Variable& x, bool is_discrete) const {
   const std::string operation = format("{} {}", name_, method);
-  (is_discrete ? check_same_device : check_alike)(operation, "the parameter", parameters_[0].array(), "x", x.array());
+  (is_discrete ? check_same_device : check_combinable)(operation, "the parameter", parameters_[0].array(), "x",
+                                                       x.array());
   if (x.ndim() < event_.ndim() || sizes_from(x, x.ndim() - event_.ndim()) != event_)
     fail<ShapeError>("{}: x has shape {} but must end in {}", operation, x.shape(), event_);
   common_shape(operation, join(shape_, event_), x.shape());

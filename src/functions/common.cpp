@@ -2,11 +2,24 @@
 
 namespace catena::functions {
 
+Variables promoted(VariableSpan xs) {
+  Variables wide;
+  if (is_autocasting() && std::ranges::any_of(xs, [&](const Variable& x) { return autocast_mixes(xs[0], x); })) {
+    for (const Variable& x : xs) wide.push_back(widened(x));
+  }
+  return wide;
+}
+
+Variable exact_matmul(const Variable& a, const Variable& b, const MatmulOptions& options) {
+  const WithoutAutocast exact;
+  return functions::matmul(a, b, options);
+}
+
 void check_floats(std::string_view operation, std::initializer_list<Named> inputs) {
   const Named& first = *inputs.begin();
   check_floating(operation, first.name, first.variable.array());
   for (const auto& [name, x] : inputs) {
-    if (handle_of(x)) check_alike(operation, first.name, first.variable.array(), name, x.array());
+    if (handle_of(x)) check_combinable(operation, first.name, first.variable.array(), name, x.array());
   }
 }
 

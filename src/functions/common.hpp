@@ -5,11 +5,13 @@
 #include <catena/functions/arithmetic.hpp>
 #include <catena/functions/joining.hpp>
 #include <catena/functions/manipulation.hpp>
+#include <catena/functions/matmul.hpp>
 #include <catena/functions/reduction.hpp>
 
 #include "array/checks.hpp"
 #include "array/layout.hpp"
 #include "autograd/record.hpp"
+#include "functions/autocast.hpp"
 #include "kernels/elementwise.hpp"
 
 // Helpers that most families of functions share.
@@ -45,12 +47,20 @@ Variable summed_squares(const Variable& x, const ReduceOptions& options);
 /// An absent x stays absent.
 inline Variable widened(const Variable& x) { return handle_of(x) ? as_dtype(x, accumulator_dtype(x.dtype())) : x; }
 
+/// `widened` under Autocast, and otherwise x itself.
+inline Variable kept_wide(const Variable& x) { return is_autocasting() ? widened(x) : x; }
+/// Returns the inputs widened if Autocast mixes their dtypes, and otherwise none.
+Variables promoted(VariableSpan xs);
+/// `matmul` for a step that an Autocast must not round, as in linear algebra.
+Variable exact_matmul(const Variable& a, const Variable& b, const MatmulOptions& options = {});
+
 /// An argument with its name, for error messages.
 struct Named {
   std::string_view name;
   const Variable& variable;
 };
-/// Checks that all inputs have the same floating-point dtype and the same device. Any but the first may be absent.
+/// Checks that all inputs have the same floating-point dtype and the same device. Any but the first may be absent. An
+/// Autocast may mix their dtypes, so the caller must widen or narrow them before a kernel sees them.
 void check_floats(std::string_view operation, std::initializer_list<Named> inputs);
 /// Like `check_floats`, and also checks that the inputs have the same shape.
 void check_matching(std::string_view operation, std::initializer_list<Named> inputs);

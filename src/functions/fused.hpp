@@ -70,6 +70,7 @@ auto fused_rule(Fused fused) {
 /// Applies a fused operation to `x`, as one node named `label` or else as its composite.
 template <class Fused>
 Variables apply_fused(const char* label, Fused fused, VariableSpan x) {
+  const WithoutAutocast already_cast;  // as it is when backward computes the composite again
   if (!may_fuse_layers() || !fused.supports(x)) return fused.composite(x);
   const auto inputs = addresses_of(x);
   Operation operation(label, inputs);

@@ -63,6 +63,7 @@ void Optimizer::update() {
   if (body_->exchange) body_->exchange->finish(target());
   const DrawAlike alike;
   const ScopedValue updating(thread_context.modes.updating, true);
+  const ScopedValue without_autocast(thread_context.modes.autocast, Dtype::float32);
   std::vector<Parameter> params = target().params();
   for (const Parameter& param : params) rule_of_listed(param);
   if (body_->rules.size() > params.size()) body_->forget_all_but(params);

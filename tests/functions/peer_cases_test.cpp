@@ -112,6 +112,45 @@ TEST_P(PeerCase, StridedInputs) {
   }
 }
 
+// The functions that multiply under Autocast. All others must give the bits that they give without it.
+bool is_autocast_product(const std::string& name) {
+  return std::regex_match(name, std::regex("(.*convolution.*|matmul|batch_matmul|(bi)?linear|einsum|tensordot|"
+                                           "simplified_dropconnect|n_step_.*|scaled_dot_product_attention)(__.*)?"));
+}
+
+TEST_P(PeerCase, UnderAutocast) {
+  if (tested_device().name().starts_with("opencl")) GTEST_SKIP() << "its kernels for each dtype are tested above";
+  const auto results = [&](const Arrays& arrays, Dtype autocast) {
+    const Autocast scope(autocast);
+    const Variables xs = peer.variables(arrays);
+    const Outputs ys = call(xs);
+    return std::pair(all_values(ys), all_values(pattern_gradients(ys, xs)));
+  };
+  const auto expect_close = [&](const Arrays& arrays) {
+    const auto [y, gx] = results(arrays, Dtype::bfloat16);
+    EXPECT_TRUE(sums_are_close(y, values(peer["y"]), Dtype::bfloat16)) << "values";
+    EXPECT_TRUE(sums_are_close(gx, values(peer["gx"]), Dtype::bfloat16)) << "gradients";
+  };
+  const Arrays wide = inputs(Dtype::float32);
+  const Arrays narrow = inputs(Dtype::bfloat16);
+  expect_close(wide);
+  expect_close(narrow);
+  for (int i = 0; i < wide.size() && wide.size() > 1; ++i) {
+    SCOPED_TRACE(testing::Message() << "input " << i << " has 16 bits");
+    Arrays mixed = wide;
+    mixed[i] = narrow[i];
+    // The parameters of a normalization stay float32.
+    if (i == 0 || GetParam().find("normalization") == std::string::npos) expect_close(mixed);
+  }
+  const auto expect_unchanged = [&](const Arrays& arrays) {
+    const auto [y, gx] = results(arrays, Dtype::float32);
+    EXPECT_TRUE(is_close(results(arrays, Dtype::bfloat16).first, y, 0));
+    EXPECT_TRUE(is_close(results(arrays, Dtype::bfloat16).second, gx, 0));
+  };
+  expect_unchanged(inputs(Dtype::float64));
+  if (!is_autocast_product(GetParam())) expect_unchanged(wide);
+}
+
 TEST_P(PeerCase, Extremes) {
   const Values extremes{std::nan(""), HUGE_VAL, -HUGE_VAL, 0, 100, -100, 800, -800};
   for (const Dtype dtype : {Dtype::float32, Dtype::float64}) {

@@ -78,6 +78,28 @@ TEST_P(LinkSteps, AgreeWithThePeers) {
   }
 }
 
+TEST_P(LinkSteps, KeepFloat32StateUnderAutocast) {
+  if (tested_device().name().starts_with("opencl")) GTEST_SKIP() << "its kernels for each dtype are tested above";
+  for (const Dtype given : {Dtype::float32, Dtype::bfloat16}) {
+    SCOPED_TRACE(given);
+    const std::shared_ptr<Link> link = loaded("start", tested_device(), Dtype::float32);
+    optimizers::MomentumSGD optimizer(*link, {.lr = 1.0 / 64, .momentum = 0.5});
+    const Autocast mixed;
+    for (int step = 0; step < 3; ++step) {
+      optimizer.update([&] {
+        Variables flat;
+        for (const Variable& y : row().call(*link, inputs(tested_device(), given)))
+          flat.push_back(F::flatten(F::cast(y, Dtype::float32)));
+        const Variable ys = F::concat(flat, 0);
+        EXPECT_TRUE(sums_are_close(values(ys), values(entry("y")[step]), Dtype::bfloat16)) << "step " << step;
+        return F::sum(ys * pattern_like(ys.array(), 0));
+      });
+    }
+    for (const Parameter& parameter : link->params()) EXPECT_EQ(parameter.dtype(), Dtype::float32);
+    EXPECT_TRUE(sums_are_close(state_of(*link), state_of(*loaded("end", Device(), Dtype::float64)), Dtype::bfloat16));
+  }
+}
+
 TEST_P(LinkSteps, LeaveNothingBehindInAMove) {
   expect_agreement(Dtype::float32, Device(),
                    [](Link& link) { link.to(link.device() == Device() ? tested_device() : Device()); });

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <catena/catena.hpp>
+#include <catena/core/autocast.hpp>
 #include <filesystem>
 #include <functional>
 #include <string>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <catena/core/dtype.hpp>
 #include <type_traits>
 #include <utility>
 
@@ -11,6 +12,7 @@ namespace detail {
 struct Precision {
   bool allow_tf32 = false;
   bool exact_convolutions = false;
+  Dtype autocast = Dtype::float32;
 
   friend bool operator==(const Precision&, const Precision&) = default;
 };

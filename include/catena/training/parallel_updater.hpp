@@ -11,6 +11,8 @@ namespace catena {
 struct ParallelUpdaterOptions {
   /// The function that makes a batch of one device's examples. The default is `concat_examples`.
   Converter converter = {};
+  /// If this is set, the loss is computed under an Autocast of that dtype.
+  std::optional<Dtype> autocast = {};
 };
 
 /// Data-parallel training on several devices of one process. Each batch is divided among the model, which stays on its
@@ -33,7 +35,8 @@ class ParallelUpdater : public StandardUpdater {
           return Replica{copy, BatchFunction(*copy)};
         }),
         devices_(std::move(other_devices)),
-        options_{options.converter} {
+        options_{options.converter},
+        autocast_(options.autocast) {
     check_model(model);
   }
 
@@ -53,6 +56,7 @@ class ParallelUpdater : public StandardUpdater {
   Replica (*replicate_)(const Link& original);
   std::vector<Device> devices_;
   BatchOptions options_;
+  std::optional<Dtype> autocast_;
   std::vector<Replica> replicas_;
 };
 

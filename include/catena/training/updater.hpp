@@ -56,6 +56,8 @@ struct StandardUpdaterOptions {
   /// Gradient accumulation: the number of batches per optimizer step. Their gradients and reports are averaged,
   /// weighted by their numbers of examples. Only one batch's graph is in memory at a time.
   int accumulate = 1;
+  /// If this is set, the loss is computed under an Autocast of that dtype.
+  std::optional<Dtype> autocast = {};
 };
 
 /// The usual training step: it takes a batch, computes the loss, runs backward and updates the parameters. The
@@ -86,6 +88,7 @@ class StandardUpdater : public Updater {
   BatchFunction loss_;
   BatchOptions options_;
   int accumulate_;
+  std::optional<Dtype> autocast_;
 };
 
 }  // namespace catena

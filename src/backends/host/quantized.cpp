@@ -40,9 +40,18 @@ void quantize_rows(const Array& weights, const Array& codes, const Array& scales
   });
 }
 
+// Runs the kernel for the last tile of a matrix, of whose results only `columns` have a place.
+void multiply_edge(TileKernel multiply, const InputBlock* x, std::int64_t rows, const WeightTile& tile, float* y,
+                   std::int64_t y_step, std::int64_t columns) {
+  Scratch<float> whole(rows * quantized_tile);
+  multiply(x, rows, tile, whole.data(), quantized_tile);
+  for (std::int64_t row = 0; row < rows; ++row) std::copy_n(&whole[row * quantized_tile], columns, y + row * y_step);
+}
+
 // A task takes some rows of x, which stay in the L2 cache, through a run of tiles, each of which stays in L1.
 Array quantized_product(const Array& x, const Array& codes, const Array& scales, std::int64_t outputs) {
   const QuantizedLoops& loops = quantized_loops();
+  const TileKernel multiply = loops.tile_kernel(static_cast<int>(codes.shape()[2]));
   const Array inputs = x.contiguous();
   const std::int64_t rows = x.shape()[0];
   const std::int64_t depth = x.shape()[1];
@@ -52,7 +61,7 @@ Array quantized_product(const Array& x, const Array& codes, const Array& scales,
     loops.round_inputs(host_pointer<const float>(inputs) + row * depth, depth, rounded.data() + row * blocks);
   });
   Array y = detail::allocate({rows, outputs}, Dtype::float32, x.device());
-  const std::int64_t height = even_block(rows, std::max<std::int64_t>(4096 / blocks, 4), 4);
+  const std::int64_t height = even_block(rows, std::max<std::int64_t>(4096 / blocks, 8), 8);
   const std::int64_t tiles = codes.shape()[0];
   // Long runs let the weights arrive as one stream. A small layer has just two.
   const std::int64_t work = tiles * depth * std::max<std::int64_t>(height, 8) / 2;
@@ -62,9 +71,14 @@ Array quantized_product(const Array& x, const Array& codes, const Array& scales,
   parallel_each(divide_up(rows, height) * runs, work / runs, [&](std::int64_t task) {
     const std::int64_t row = task / runs * height;
     for (std::int64_t tile = tiles * (task % runs) / runs; tile < tiles * (task % runs + 1) / runs; ++tile) {
-      loops.multiply(rounded.data() + row * blocks, std::min(height, rows - row), tile_of(codes, scales, tile),
-                     host_pointer<float>(y) + row * outputs + tile * quantized_tile, outputs,
-                     std::min(quantized_tile, outputs - tile * quantized_tile));
+      const InputBlock* const first = rounded.data() + row * blocks;
+      const std::int64_t count = std::min(height, rows - row);
+      float* const results = host_pointer<float>(y) + row * outputs + tile * quantized_tile;
+      if (const std::int64_t left = outputs - tile * quantized_tile; left < quantized_tile) {
+        multiply_edge(multiply, first, count, tile_of(codes, scales, tile), results, outputs, left);
+      } else {
+        multiply(first, count, tile_of(codes, scales, tile), results, outputs);
+      }
     }
   });
   return y;

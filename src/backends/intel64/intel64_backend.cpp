@@ -1,5 +1,5 @@
 // A CPU device that sends matrix products and convolutions to oneDNN. Everything else runs on Catena's own CPU kernels,
-// on the same memory.
+// on the same memory. It serves `intel64`, and also `cpu` on a processor with AMX.
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/families.hpp"
 #include "backends/intel64/onednn.hpp"
@@ -11,9 +11,6 @@ namespace catena::intel64 {
 namespace {
 
 using Pass = Primitive::Pass;
-
-// Below this size, setting up a oneDNN primitive costs more than it saves. The size is an estimate.
-constexpr std::int64_t most_own_multiplications = std::int64_t{1} << 19;
 
 // oneDNN infers the layout from the strides, so even an axis of size 1 needs the stride that it would have in a dense
 // array.
@@ -43,15 +40,19 @@ Array by_group(const Window& window, const Array& w) {
 
 class Intel64Backend final : public cpu::CpuBackend {
  public:
-  Intel64Backend() : CpuBackend("intel64") {}
+  Intel64Backend(const std::string& name, const Routing& routing) : CpuBackend(name), routing_(routing) {}
 
   void matmul(const Array& a, const Array& b, const Array& out, const MatmulOptions& options) override {
-    if (!is_for_onednn(out) || !multiply({a, b, out, options}, options.bias)) CpuBackend::matmul(a, b, out, options);
+    const std::int64_t depth = a.shape()[options.transpose_a ? -2 : -1];
+    const std::int64_t side = std::min({out.shape()[-2], out.shape()[-1], depth});
+    if (!is_for_onednn(out, side, static_cast<double>(out.size()) * static_cast<double>(depth)) ||
+        !multiply({a, b, out, options}, options.bias))
+      CpuBackend::matmul(a, b, out, options);
   }
 
   // oneDNN skips the padding, which differs from multiplying its zeros only if a weight is not finite.
   Array convolution(const Window& window, const Array& x, const Array& w, const Array& b) override {
-    if (takes(window, x) && has_finite_sum(w)) {
+    if (takes(window, x, x.shape()[1], w.shape()[0]) && has_finite_sum(w)) {
       Array y = allocate_channels_last(x, w.shape()[0], window.output);
       if (convolve(Pass::forward, window, x, w, b.defined() ? with_exact_strides(b, 0) : b, y)) return y;
     }
@@ -59,7 +60,7 @@ class Intel64Backend final : public cpu::CpuBackend {
   }
 
   Array convolution_input_grad(const Window& window, const Array& gy, const Array& w) override {
-    if (takes(window, gy) && has_finite_sum(w)) {
+    if (takes(window, gy, w.shape()[1] * window.groups, w.shape()[0]) && has_finite_sum(w)) {
       Array gx = allocate_channels_last(gy, w.shape()[1] * window.groups, window.input);
       if (convolve(Pass::input_grad, window, gx, w, {}, gy)) return gx;
     }
@@ -67,7 +68,7 @@ class Intel64Backend final : public cpu::CpuBackend {
   }
 
   Array convolution_weight_grad(const Window& window, const Array& x, const Array& gy) override {
-    if (takes(window, x)) {
+    if (takes(window, x, x.shape()[1], gy.shape()[1])) {
       Array gw = allocate(join({gy.shape()[1], x.shape()[1] / window.groups}, window.size), x.dtype(), x.device());
       if (convolve(Pass::weight_grad, window, x, gw, {}, gy)) return gw;
     }
@@ -76,17 +77,23 @@ class Intel64Backend final : public cpu::CpuBackend {
 
  private:
   // In the child of a fork, oneDNN would wait for ever for the parent's OpenMP threads.
-  bool is_for_onednn(const Array& x) const {
-    return !origin_.is_inherited() &&
-           (x.dtype() == Dtype::float32 || (x.dtype() == Dtype::bfloat16 && has_bfloat16_instructions()));
+  bool is_for_onednn(const Array& x, std::int64_t side, double multiplications) const {
+    return !origin_.is_inherited() && side >= routing_.least_side &&
+           multiplications >= routing_.least_multiplications && routing_.takes(x.dtype());
   }
 
-  bool takes(const Window& window, const Array& data) const { return is_for_onednn(data) && window.ndim() <= 3; }
+  bool takes(const Window& window, const Array& data, std::int64_t inputs, std::int64_t outputs) const {
+    const std::int64_t pixels = data.shape()[0] * product(window.output);
+    const std::int64_t depth = inputs / window.groups * product(window.size);
+    return window.ndim() <= 3 && is_for_onednn(data, std::min({pixels, depth, outputs / window.groups}),
+                                               static_cast<double>(pixels * outputs) * static_cast<double>(depth));
+  }
 
   bool multiply(const MatrixProduct& product, const Array* bias) {
     const auto& [left, right, target, rows, columns, depth, batch, accumulate] = product;
     const bool repeats_both = batch > 1 && left.batch_step == 0 && right.batch_step == 0;
-    if (product.is_small(most_own_multiplications) || repeats_both) return false;
+    // Below this size, setting up a oneDNN primitive costs more than it saves. The size is an estimate.
+    if (product.is_small(std::int64_t{1} << 19) || repeats_both) return false;
     const Array a = stack_of(left, batch, rows, depth);
     const Array b = stack_of(right, batch, depth, columns);
     const Array out = with_exact_strides(target.reshape({batch, rows, columns}), iota(3));
@@ -122,13 +129,27 @@ class Intel64Backend final : public cpu::CpuBackend {
     return true;
   }
 
+  Routing routing_;
   ProcessMark origin_;
 };
+
+bool has_native_instructions(Dtype dtype) {
+  return dtype == Dtype::float32 || (dtype == Dtype::bfloat16 && has_bfloat16_instructions());
+}
 
 }  // namespace
 
 std::vector<DeviceInfo> survey() { return {{.name = "intel64", .description = "oneDNN " + onednn_version()}}; }
 
-std::unique_ptr<Backend> open() { return std::make_unique<Intel64Backend>(); }
+std::unique_ptr<Backend> open(const std::string& name, const Routing& routing) {
+  return std::make_unique<Intel64Backend>(name, routing);
+}
+
+Routing all_routing() { return {has_native_instructions}; }
+
+// A tile of AMX has 16 rows. The number of multiplications is an estimate of where it repays oneDNN's setup.
+Routing amx_routing() {
+  return {[](Dtype dtype) { return dtype == Dtype::bfloat16 && can_use_amx(); }, 16, 0x1p22};
+}
 
 }  // namespace catena::intel64

@@ -36,6 +36,11 @@ std::shared_ptr<Object> make(dnnl_status_t (*destroy)(Object*), Create create, A
   return {handle, destroy};
 }
 
+// oneDNN's code for an instruction set includes the bits of all the sets that it extends.
+bool may_use(unsigned instructions) {
+  return (static_cast<unsigned>(dnnl().dnnl_get_effective_cpu_isa()) & instructions) == instructions;
+}
+
 dnnl_engine_t engine() {
   static dnnl_engine* const only = [] {
     dnnl_engine_t created = nullptr;
@@ -152,10 +157,17 @@ std::string onednn_version() {
   return format("{}.{}.{}", version->major, version->minor, version->patch);
 }
 
-// oneDNN's code for an instruction set includes the bits of all the sets that it extends.
-bool has_bfloat16_instructions() {
-  constexpr unsigned needed = dnnl_cpu_isa_avx512_core_bf16;
-  return (static_cast<unsigned>(dnnl().dnnl_get_effective_cpu_isa()) & needed) == needed;
+bool has_bfloat16_instructions() { return may_use(dnnl_cpu_isa_avx512_core_bf16); }
+
+bool can_use_amx() {
+  static const bool answer = [] {
+    try {
+      return may_use(dnnl_cpu_isa_avx512_core_amx);
+    } catch (const DeviceError&) {
+      return false;  // the library is not installed, and Catena's own kernels run
+    }
+  }();
+  return answer;
 }
 
 Layout::Layout(const Shape& shape, Dtype dtype, const Ints& strides) {

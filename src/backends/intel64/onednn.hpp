@@ -18,6 +18,8 @@ using namespace detail;
 std::string onednn_version();
 /// Whether oneDNN may use AVX512-BF16, which every processor with AMX also has. Without it, oneDNN emulates bfloat16.
 bool has_bfloat16_instructions();
+/// Whether oneDNN can be loaded and may use AMX.
+bool can_use_amx();
 
 /// A oneDNN memory descriptor: an array's shape, dtype and strides.
 class Layout {

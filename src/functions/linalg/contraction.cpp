@@ -207,7 +207,8 @@ Variable einsum(std::string_view subscripts, VariableSpan operands) {
                       needed);
   }
   result = sum_all_but(result, parsed.output);
-  return as_dtype(transpose(result.value, result.axes_of(parsed.output)), operands[0].dtype());
+  const Variable y = transpose(result.value, result.axes_of(parsed.output));
+  return is_autocasting() ? y : as_dtype(y, operands[0].dtype());
 }
 
 }  // namespace catena::functions

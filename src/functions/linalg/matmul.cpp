@@ -69,6 +69,8 @@ Variable affine(const Variable& x, const Variable& W, const Variable& b) {
 }  // namespace
 
 Variable matmul(const Variable& a, const Variable& b, const MatmulOptions& options) {
+  if (is_autocasting())
+    return in_16_bits([&](const auto&... narrow) { return functions::matmul(narrow..., options); }, a, b);
   check_floating("matmul", "a", a.array());
   check_alike("matmul", "a", a.array(), "b", b.array());
   check_min_ndim("matmul", "a", a.array(), 1);
@@ -94,6 +96,8 @@ Variable matmul(const Variable& a, const Variable& b, const MatmulOptions& optio
 }
 
 Variable linear(const Variable& x, const Variable& W, const Variable& b, int n_batch_axes) {
+  if (is_autocasting())
+    return in_16_bits([&](const auto&... narrow) { return linear(narrow..., n_batch_axes); }, x, W, b);
   check_floating("linear", "x", x.array());
   check_alike("linear", "x", x.array(), "W", W.array());
   check_ndim("linear", "W", W.array(), 2);
@@ -131,6 +135,7 @@ Variable batch_matmul(const Variable& a, const Variable& b, const MatmulOptions&
 
 Variable bilinear(const Variable& e1, const Variable& e2, const Variable& W, const Variable& V1, const Variable& V2,
                   const Variable& b) {
+  if (is_autocasting()) return in_16_bits(bilinear, e1, e2, W, V1, V2, b);
   constexpr const char* name = "bilinear";
   check_floats(name, {{"e1", e1}, {"e2", e2}, {"W", W}, {"V1", V1}, {"V2", V2}, {"b", b}});
   check_min_ndim(name, "e1", e1.array(), 2);

@@ -137,7 +137,7 @@ Variable softmax_cross_entropy(const Variable& x, const Variable& t, const Softm
     const Variable spread = uniform_loss(scores, counts, class_weight);
     loss = loss * (1 - smoothing) + (summed ? sum(spread) : spread) * smoothing;
   }
-  return as_dtype(loss, x.dtype());
+  return as_dtype(loss, loss_dtype(x.dtype()));
 }
 
 Variable sigmoid_cross_entropy(const Variable& x, const Variable& t, const SigmoidCrossEntropyOptions& options) {
@@ -152,7 +152,7 @@ Variable sigmoid_cross_entropy(const Variable& x, const Variable& t, const Sigmo
     return reduced(losses, options.reduce, std::max<std::int64_t>(x.ndim() > 0 ? x.shape()[0] : 1, 1), x.dtype());
   }
   const Variable count = cast(sum(targets != -1), scores.dtype());
-  return as_dtype(sum(losses) * elementwise(name, [](E n) { return 1 / maximum(n, 1); }, count), x.dtype());
+  return as_dtype(sum(losses) * elementwise(name, [](E n) { return 1 / maximum(n, 1); }, count), loss_dtype(x.dtype()));
 }
 
 }  // namespace catena::functions

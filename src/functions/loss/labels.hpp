@@ -34,7 +34,7 @@ inline void check_binary_labels(std::string_view operation, const Variable& scor
   check_same_device(operation, "the scores", scores.array(), "t", t.array());
   check_shape(operation, "t", t.array(), scores.shape());
   if (is_floating(t.dtype())) {
-    check_alike(operation, "the scores", scores.array(), "t", t.array());
+    check_combinable(operation, "the scores", scores.array(), "t", t.array());
   } else {
     require_all(map(Formula::less_equal, {map(Formula::absolute, {t.array()}, Dtype::float32), 1.0}),
                 raise_as<IndexError>, format("{}: a label in t is not 0, 1 or the ignored -1", operation));
@@ -47,10 +47,10 @@ inline Variable computed_from(const char* label, std::initializer_list<const Var
   return Operation(label, sources).constant(std::move(result));
 }
 
-/// Combines the losses, where a mean divides by `count`, and rounds the result to `dtype`.
+/// Combines the losses, where a mean divides by `count`, and rounds the result to the loss dtype of `dtype`.
 inline Variable reduced(const Variable& losses, Reduce reduce, std::int64_t count, Dtype dtype) {
-  if (reduce == Reduce::no) return as_dtype(losses, dtype);
-  return as_dtype(reduce == Reduce::sum ? sum(losses) : sum(losses) / count, dtype);
+  if (reduce == Reduce::no) return as_dtype(losses, loss_dtype(dtype));
+  return as_dtype(reduce == Reduce::sum ? sum(losses) : sum(losses) / count, loss_dtype(dtype));
 }
 
 }  // namespace catena::functions

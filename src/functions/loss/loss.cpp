@@ -33,19 +33,21 @@ Variable reduced_over_all(const Variable& losses, Reduce reduce, Dtype dtype) {
 }  // namespace
 
 Variable squared_error(const Variable& a, const Variable& b) {
-  return as_dtype(pairwise("squared_error", [](E u, E v) { return (u - v) * (u - v); }, a, b), a.dtype());
+  return as_dtype(pairwise("squared_error", [](E u, E v) { return (u - v) * (u - v); }, a, b), loss_dtype(a.dtype()));
 }
 
 Variable absolute_error(const Variable& a, const Variable& b) {
-  return as_dtype(pairwise("absolute_error", [](E u, E v) { return abs(u - v); }, a, b), a.dtype());
+  return as_dtype(pairwise("absolute_error", [](E u, E v) { return abs(u - v); }, a, b), loss_dtype(a.dtype()));
 }
 
 Variable mean_squared_error(const Variable& a, const Variable& b) {
-  return as_dtype(mean(pairwise("mean_squared_error", [](E u, E v) { return (u - v) * (u - v); }, a, b)), a.dtype());
+  return as_dtype(
+      mean(pairwise("mean_squared_error", [](E u, E v) { return (u - v) * (u - v); }, a, b)), loss_dtype(a.dtype()));
 }
 
 Variable mean_absolute_error(const Variable& a, const Variable& b) {
-  return as_dtype(mean(pairwise("mean_absolute_error", [](E u, E v) { return abs(u - v); }, a, b)), a.dtype());
+  return as_dtype(
+      mean(pairwise("mean_absolute_error", [](E u, E v) { return abs(u - v); }, a, b)), loss_dtype(a.dtype()));
 }
 
 Variable huber_loss(const Variable& x, const Variable& t, double delta, std::optional<Reduce> reduce) {
@@ -62,7 +64,8 @@ Variable huber_loss(const Variable& x, const Variable& t, double delta, std::opt
   const WithGradient both{formula, [](E u, E v, E d, E gy) { return huber_slope(u - v, d) * gy; },
                           [](E u, E v, E d, E gy) { return huber_slope(v - u, d) * gy; }};
   const Variable losses = pairwise(name, both, x, t, delta);
-  return reduce ? reduced_over_all(losses, *reduce, x.dtype()) : as_dtype(sum(losses, {.axis = 1}), x.dtype());
+  return reduce ? reduced_over_all(losses, *reduce, x.dtype())
+                : as_dtype(sum(losses, {.axis = 1}), loss_dtype(x.dtype()));
 }
 
 Variable hinge(const Variable& x, const Variable& t, const HingeOptions& options) {

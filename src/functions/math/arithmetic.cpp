@@ -33,6 +33,7 @@ Variable divisor_grad(const Argument<Variable>& a, const Variable& b, const Vari
 Variable operator-(const Variable& x) { return Operation("negative", {&x}).record(-x.array(), retain_nothing, negate); }
 
 Variable operator+(const Variable& a, const Variable& b) {
+  if (autocast_mixes(a, b)) return widened(a) + widened(b);
   return Operation("add", {&a, &b})
       .record(
           a.array() + b.array(), retain_nothing, [](BackwardContext& c) { return unbroadcast(c.grad_output(), c, 0); },
@@ -40,6 +41,7 @@ Variable operator+(const Variable& a, const Variable& b) {
 }
 
 Variable operator-(const Variable& a, const Variable& b) {
+  if (autocast_mixes(a, b)) return widened(a) - widened(b);
   return Operation("subtract", {&a, &b})
       .record(
           a.array() - b.array(), retain_nothing, [](BackwardContext& c) { return unbroadcast(c.grad_output(), c, 0); },
@@ -47,6 +49,7 @@ Variable operator-(const Variable& a, const Variable& b) {
 }
 
 Variable operator*(const Variable& a, const Variable& b) {
+  if (autocast_mixes(a, b)) return widened(a) * widened(b);
   return Operation("multiply", {&a, &b})
       .record(
           a.array() * b.array(), retain_crosswise(a, b), [](BackwardContext& c) { return factor_grad(c, 0); },
@@ -54,6 +57,7 @@ Variable operator*(const Variable& a, const Variable& b) {
 }
 
 Variable operator/(const Variable& a, const Variable& b) {
+  if (autocast_mixes(a, b)) return widened(a) / widened(b);
   return Operation("divide", {&a, &b})
       .record(
           a.array() / b.array(), retain_input(1) | retain_input(0, requires_grad(b)),

@@ -10,6 +10,7 @@ using namespace functions;
 namespace {
 
 Variable compare(const char* label, Formula formula, const Variable& a, const Variable& b) {
+  if (autocast_mixes(a, b)) return compare(label, formula, widened(a), widened(b));
   check_alike(label, "the left side", a.array(), "the right side", b.array());
   common_shape(label, a.shape(), b.shape());
   return Operation(label, {&a, &b}).constant(map(formula, {a.array(), b.array()}, Dtype::bool_));
@@ -79,6 +80,7 @@ Variable operator|(const Variable& a, const Variable& b) { return combine("logic
 Variable operator^(const Variable& a, const Variable& b) { return combine("logical_xor", Formula::not_equal, a, b); }
 
 Variable functions::where(const Variable& condition, const Variable& yes, const Variable& no) {
+  if (autocast_mixes(yes, no)) return where(condition, widened(yes), widened(no));
   check_alike("where", "one side", yes.array(), "the other", no.array());
   return choose(condition, yes, no, 0);
 }

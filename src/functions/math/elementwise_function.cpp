@@ -24,6 +24,12 @@ Variable apply_formula(const Tape& tape, std::span<const Argument<Variable>> arg
   const Array& first = first_floating(tape.name, operands);
   for (const Operand& operand : operands) {
     if (operand.array == nullptr || !is_floating(operand.array->dtype())) continue;
+    if (autocast_mixes(first, *operand.array)) {
+      SmallVector<Argument<Variable>, 4> wide;
+      for (const Argument<Variable>& x : arguments)
+        wide.push_back(x.is_scalar || !is_floating(x.handle.dtype()) ? x : Argument<Variable>(widened(x.handle)));
+      return apply_formula(tape, wide);
+    }
     check_alike(tape.name, "one argument", first, "another", *operand.array);
   }
 
@@ -64,7 +70,7 @@ Variable functions::apply_builtin(const Tape& tape, std::initializer_list<Argume
   const Array& first = arguments.begin()->handle.array();
   check_floating(tape.name, arguments.size() == 1 ? "x" : "the first argument", first);
   for (const Argument<Variable>& other : arguments) {
-    if (!other.is_scalar) check_alike(tape.name, "the first argument", first, "another", other.handle.array());
+    if (!other.is_scalar) check_combinable(tape.name, "the first argument", first, "another", other.handle.array());
   }
   return apply_formula(tape, arguments);
 }

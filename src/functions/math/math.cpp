@@ -90,6 +90,7 @@ Variable log_of_chance(const Variable& p) {
 Variable sqrt(const Variable& x) { return elementwise(Formula::sqrt, x, retain_output, sqrt_grad); }
 
 Variable pow(const Variable& base, const Variable& exponent) {
+  if (autocast_mixes(base, exponent)) return pow(widened(base), widened(exponent));
   check_floating("pow", "the base", base.array());
   check_alike("pow", "the base", base.array(), "the exponent", exponent.array());
   return Operation("pow", {&base, &exponent})
@@ -167,6 +168,7 @@ Variable linear_interpolate(const Variable& p, const Variable& a, const Variable
 
 Variable add(VariableSpan xs) {
   if (xs.empty()) fail<ValueError>("add: there is nothing to add");
+  if (const Variables wide = promoted(xs); !wide.empty()) return add(wide);
   Variable total = widened(xs[0]);
   for (const Variable& x : xs.subspan(1)) {
     check_alike("add", "the first input", xs[0].array(), "a later one", x.array());

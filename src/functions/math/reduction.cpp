@@ -118,6 +118,7 @@ Variable summed_squares(const Variable& x, const ReduceOptions& options) {
 }
 
 Variable sum(const Variable& x, const ReduceOptions& options) {
+  if (autocast_widens(x)) return sum(widened(x), options);
   const Ints axes = normalize_axes("sum", options.axis, x.shape());
   return Operation("sum", {&x})
       .with<attr::Axes>(axes)
@@ -127,6 +128,7 @@ Variable sum(const Variable& x, const ReduceOptions& options) {
 }
 
 Variable mean(const Variable& x, const ReduceOptions& options) {
+  if (autocast_widens(x)) return mean(widened(x), options);
   check_floating("mean", "x", x.array());
   const Ints axes = normalize_axes("mean", options.axis, x.shape());
   const std::int64_t count = reduced_count(x.shape(), axes);
@@ -146,7 +148,7 @@ Variable min(const Variable& x, const ReduceOptions& options) { return extreme("
 Variable logsumexp(const Variable& x, const ReduceOptions& options) {
   constexpr const char* name = "logsumexp";
   check_floating(name, "x", x.array());
-  if (detail::is_narrow_float(x.dtype())) return cast(logsumexp(widened(x), options), x.dtype());
+  if (detail::is_narrow_float(x.dtype())) return as_dtype(logsumexp(widened(x), options), loss_dtype(x.dtype()));
   const Ints axes = occupied_axes(name, options.axis, x.shape());
   Operation operation(name, {&x});
   operation.with<attr::Axes>(axes);
@@ -209,7 +211,7 @@ Variable average(const Variable& x, const AverageOptions& options) {
     weights =
         reshape(weights, join(join(ones_list(over.axis[0]), weights.size()), ones_list(x.ndim() - 1 - over.axis[0])));
   }
-  return as_dtype(sum(widened(x) * weights, over) / sum(weights, over), x.dtype());
+  return as_dtype(sum(widened(x) * weights, over) / sum(weights, over), loss_dtype(x.dtype()));
 }
 
 Variable var(const Variable& x, const VarOptions& options) {
@@ -219,13 +221,13 @@ Variable var(const Variable& x, const VarOptions& options) {
   const std::int64_t divisor = reduced_count(x.shape(), axes) - options.ddof;
   const Variance variance{{axes, options.keepdims}, std::max<std::int64_t>(divisor, 1)};
   const Variable y = apply_fused("var", variance, {widened(x)})[0];
-  return as_dtype(divisor > 0 ? y : y / 0, x.dtype());
+  return as_dtype(divisor > 0 ? y : y / 0, loss_dtype(x.dtype()));
 }
 
 Variable batch_l2_norm_squared(const Variable& x) {
   check_floating("batch_l2_norm_squared", "x", x.array());
   check_min_ndim("batch_l2_norm_squared", "x", x.array(), 2);
-  return as_dtype(summed_squares(widened(x), {.axis = part(iota(x.ndim()), 1, x.ndim())}), x.dtype());
+  return as_dtype(summed_squares(widened(x), {.axis = part(iota(x.ndim()), 1, x.ndim())}), loss_dtype(x.dtype()));
 }
 
 }  // namespace catena::functions

@@ -70,6 +70,7 @@ Variable softmax_grad(const Variable& y, const Variable& gy, int axis, bool loga
 }
 
 Variable softmax(const Variable& x, std::int64_t axis) {
+  if (autocast_widens(x)) return softmax(widened(x), axis);
   const int along = floating_axis("softmax", x, axis);
   return Operation("softmax", {&x})
       .with<attr::Axis>(along)
@@ -78,6 +79,7 @@ Variable softmax(const Variable& x, std::int64_t axis) {
 }
 
 Variable log_softmax(const Variable& x, std::int64_t axis) {
+  if (autocast_widens(x)) return log_softmax(widened(x), axis);
   const int along = floating_axis("log_softmax", x, axis);
   return Operation("log_softmax", {&x})
       .with<attr::Axis>(along)

@@ -35,7 +35,7 @@ Shape check_attention(const Variable& query, const Variable& key, const Variable
   Shape scores = join(batch, {query.shape()[-2], key.shape()[-2]});
   if (handle_of(mask)) {
     check_same_device(attention, "query", query.array(), "the mask", mask.array());
-    if (mask.dtype() != Dtype::bool_ && mask.dtype() != query.dtype()) {
+    if (mask.dtype() != Dtype::bool_ && mask.dtype() != query.dtype() && !autocast_mixes(mask, query)) {
       fail<DtypeError>("{}: the mask is {} but must be bool, or {} as query is", attention, mask.dtype(),
                        query.dtype());
     }
@@ -70,19 +70,19 @@ Variable attention_weights(const Variable& scores, const Variable& mask, bool ma
                           [last](BackwardContext& c) { return softmax_grad(c.output(), c.grad_output(), last); });
 }
 
-// The inputs are the widened query, key and value, and the mask.
+// The inputs are the query, key and value, and the mask.
 struct FusedAttention {
   static constexpr Retain retain = retain_inputs;
 
   Variables composite(VariableSpan x) const {
     const Variable& mask = x[3];
-    Variable scores = matmul(x[0] * settings.scale, x[1], {.transb = true});
+    Variable scores = matmul(widened(x[0]) * settings.scale, widened(x[1]), {.transb = true});
     const Variable visible = visible_keys(scores.shape(), x[0].device(), {mask, true, settings.reach});
     if (mask.defined() && mask.dtype() != Dtype::bool_) scores += widened(mask);
     Variable weights = attention_weights(scores, visible, mask.defined() || settings.reach < 0);
     if (const double ratio = settings.dropout_ratio; ratio > 0)
       weights = dropout_by(weights, dropout_mask(settings.noise, ratio, scores.shape(), scores.device()), ratio);
-    return {matmul(weights, x[2])};
+    return {as_dtype(matmul(weights, widened(x[2])), x[0].dtype())};
   }
 
   // The kernels give the mask no gradient.
@@ -179,8 +179,7 @@ Variable scaled_dot_product_attention(const Variable& query, const Variable& key
     settings.dropout_ratio = options.dropout;
     settings.noise = reserve_dropout(fused.scores_shape.total_size());
   }
-  const Variables y = apply_fused(attention, fused, {widened(query), widened(key), widened(value), options.mask});
-  return as_dtype(y[0], query.dtype());
+  return apply_fused(attention, fused, {narrowed(query), narrowed(key), narrowed(value), options.mask})[0];
 }
 
 }  // namespace catena::functions

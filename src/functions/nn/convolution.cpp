@@ -83,6 +83,8 @@ Variable slide(decltype(convolve) function, const char* label, const Window& win
 
 Variable convolution_as(const char* label, int ndim, const Variable& x, const Variable& W, const Variable& b,
                         const ConvolutionOptions& options) {
+  if (is_autocasting())
+    return in_16_bits([&](const auto&... narrow) { return convolution_as(label, ndim, narrow..., options); }, x, W, b);
   Window window = checked_window(label, ndim, x, W, b, options, false);
   slide_over(label, window, x.shape(), options.cover_all);
   return slide(convolve, label, window, x, W, b);
@@ -90,6 +92,9 @@ Variable convolution_as(const char* label, int ndim, const Variable& x, const Va
 
 Variable deconvolution_as(const char* label, int ndim, const Variable& x, const Variable& W, const Variable& b,
                           const DeconvolutionOptions& options) {
+  if (is_autocasting())
+    return in_16_bits([&](const auto&... narrow) { return deconvolution_as(label, ndim, narrow..., options); }, x, W,
+                      b);
   Window window = checked_window(label, ndim, x, W, b, options, true);
   spread_over(label, window, x.shape(), options.outsize, false);
   return slide(deconvolve, label, window, x, W, b);

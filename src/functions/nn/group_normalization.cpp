@@ -9,14 +9,15 @@ namespace {
 
 constexpr const char* group_norm = "group_normalization";
 
-// The inputs are x, gamma and beta, all widened, and the last two shaped to broadcast against x. Each pass goes over x
+// The inputs are x, and gamma and beta, which are widened and shaped to broadcast against x. Each pass goes over x
 // twice in its own layout: for sums per example and channel, which are then combined by group, and for the result.
 struct GroupLayer {
   static constexpr Retain retain = retain_inputs;
 
   Variables composite(VariableSpan x) const {
-    const Variable rows = reshape(x[0], {x[0].shape()[0], groups, product(sizes_from(x[0], 1)) / groups});
-    return {scale_and_shift(reshape(standardized(group_norm, rows, 2, eps), x[0].shape()), x[1], x[2])};
+    const Variable rows = reshape(widened(x[0]), {x[0].shape()[0], groups, product(sizes_from(x[0], 1)) / groups});
+    const Variable y = scale_and_shift(reshape(standardized(group_norm, rows, 2, eps), x[0].shape()), x[1], x[2]);
+    return {as_dtype(y, x[0].dtype())};
   }
 
   // Only the moments show whether they overflow, so they are computed here. A GPU is left out, as it would have to
@@ -94,7 +95,7 @@ Variable group_normalization(const Variable& x, std::int64_t groups, const Varia
   const Variable factor = per_feature(group_norm, x, 1, {"gamma", gamma});
   const Variable shift = per_feature(group_norm, x, 1, {"beta", beta});
   check_not_negative(group_norm, "eps", eps);
-  return as_dtype(apply_fused(group_norm, GroupLayer{groups, eps}, {widened(x), factor, shift})[0], x.dtype());
+  return apply_fused(group_norm, GroupLayer{groups, eps}, {x, factor, shift})[0];
 }
 
 }  // namespace catena::functions

@@ -49,7 +49,7 @@ Variable unit_of(const Variable& x, const ReduceOptions& over, double eps) {
   return elementwise("unit", formula, max(absolute(x), over), eps);
 }
 
-// Layer or RMS normalization over the last axis. The inputs are x, gamma and beta, all widened.
+// Layer or RMS normalization over the last axis. The inputs are x, and the widened gamma and beta.
 struct RowLayer {
   static constexpr Retain retain = retain_inputs;
 
@@ -65,7 +65,9 @@ struct RowLayer {
     return x * elementwise(name, [](E square, E e) { return 1 / sqrt(square + e); }, mean(x * x, {last, true}), eps);
   }
 
-  Variables composite(VariableSpan x) const { return {scale_and_shift(normalized(x[0]), x[1], x[2])}; }
+  Variables composite(VariableSpan x) const {
+    return {as_dtype(scale_and_shift(normalized(widened(x[0])), x[1], x[2]), x[0].dtype())};
+  }
   static bool supports(VariableSpan x) { return has_kernels<NormalizationKernels>(x[0]); }
 
   Arrays forward(VariableSpan x) const {
@@ -85,7 +87,7 @@ struct RowLayer {
     const Variable factor = per_feature(name, x, last, {"gamma", gamma});
     const Variable shift = per_feature(name, x, last, {"beta", beta});
     check_not_negative(name, "eps", eps);
-    return as_dtype(apply_fused(name, *this, {widened(x), factor, shift})[0], x.dtype());
+    return apply_fused(name, *this, {x, factor, shift})[0];
   }
 
   const char* name;

@@ -204,7 +204,7 @@ Variable pinv(const Variable& a, std::optional<double> rtol) {
 Variable lstsq(const Variable& a, const Variable& b, std::optional<double> rtol) {
   check_matrices("lstsq", a, false);
   return solved_for("lstsq", a, b, [&](const Variable& matrix, const Variable& columns) {
-    return matmul(pseudo_inverse("lstsq", matrix, rtol), columns);
+    return exact_matmul(pseudo_inverse("lstsq", matrix, rtol), columns);
   });
 }
 

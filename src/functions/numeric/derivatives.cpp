@@ -57,7 +57,8 @@ std::pair<Variable, Variable> jvp(const std::function<Variable(const Variable&)>
   check_floating("jvp", "the result of f", y.array());
   // The backward pass is linear in its gy, with the transposed Jacobian. Differentiating it transposes that again.
   const Variable gy(zeros_like(y.array()), {.requires_grad = true});
-  const Variable change = pulled_back(pulled_back(y, gy, point, true), v, gy, options.enable_double_backprop);
+  const Variable change =
+      pulled_back(pulled_back(y, gy, point, true), as_dtype(v, x.dtype()), gy, options.enable_double_backprop);
   return {options.enable_double_backprop ? y : y.detach(), change};
 }
 

@@ -15,8 +15,8 @@ inline Shape batch_of(const Shape& shape) { return part(shape, 0, shape.ndim() -
 
 inline Variable turned(const Variable& a) { return swapaxes(a, -1, -2); }
 /// `a^T b` and `a b^T`.
-inline Variable inner_products(const Variable& a, const Variable& b) { return matmul(a, b, {.transa = true}); }
-inline Variable outer_products(const Variable& a, const Variable& b) { return matmul(a, b, {.transb = true}); }
+inline Variable inner_products(const Variable& a, const Variable& b) { return exact_matmul(a, b, {.transa = true}); }
+inline Variable outer_products(const Variable& a, const Variable& b) { return exact_matmul(a, b, {.transb = true}); }
 
 /// Allocates the arrays that DecompositionKernels take, for a batch of any shape.
 class MatrixBatch {

@@ -27,6 +27,7 @@ Variable all(const Variable& x, const ReduceOptions& options) { return count_of(
 Variable any(const Variable& x, const ReduceOptions& options) { return count_of("any", x, options, false) != 0; }
 
 bool allclose(const Variable& a, const Variable& b, const AllcloseOptions& options) {
+  if (autocast_mixes(a, b)) return allclose(widened(a), widened(b), options);
   constexpr const char* name = "allclose";
   check_alike(name, "a", a.array(), "b", b.array());
   check_not_negative(name, "rtol", options.rtol);

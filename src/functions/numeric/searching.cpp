@@ -77,6 +77,7 @@ UniqueResult unique(const Variable& x) {
 }
 
 Variable searchsorted(const Variable& sorted, const Variable& values, Side side) {
+  if (autocast_mixes(sorted, values)) return searchsorted(widened(sorted), widened(values), side);
   constexpr const char* name = "searchsorted";
   check_alike(name, "sorted", sorted.array(), "values", values.array());
   check_min_ndim(name, "sorted", sorted.array(), 1);

@@ -46,7 +46,7 @@ Variable norm_over(const Variable& x, double p, const ReduceOptions& over) {
 Variable stddev(const Variable& x, const VarOptions& options) {
   check_floating("stddev", "x", x.array());
   normalize_axes("stddev", options.axis, x.shape());
-  return as_dtype(root_of("stddev", var(widened(x), options)), x.dtype());
+  return as_dtype(root_of("stddev", var(widened(x), options)), loss_dtype(x.dtype()));
 }
 
 Variable norm(const Variable& x, const NormOptions& options) {
@@ -54,7 +54,7 @@ Variable norm(const Variable& x, const NormOptions& options) {
   if (std::isnan(options.ord)) fail<ValueError>("norm: ord is NaN");
   const Ints axes = normalize_axes("norm", options.axis, x.shape());
   const Variable y = norm_over(widened(x), options.ord, {axes, true});
-  return as_dtype(reshape(y, reduced_shape(x.shape(), axes, options.keepdims)), x.dtype());
+  return as_dtype(reshape(y, reduced_shape(x.shape(), axes, options.keepdims)), loss_dtype(x.dtype()));
 }
 
 Variable median(const Variable& x, const ReduceOptions& options) {

@@ -60,6 +60,7 @@ void check_gates(std::string_view operation, const Variable& c, const Variable& 
 }  // namespace
 
 std::pair<Variable, Variable> lstm_cell(const Variable& c_prev, const Variable& gates, GateLayout layout) {
+  if (autocast_mixes(c_prev, gates)) return lstm_cell(widened(c_prev), widened(gates), layout);
   Operation operation("lstm", {&c_prev, &gates});
   if (operation.is_observed()) {
     attr::Slices slices;

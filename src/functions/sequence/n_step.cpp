@@ -30,6 +30,9 @@ StackResult sweep(const RecurrentStack& stack, std::size_t index, const Variable
   SweepLayer layer{steps, half(stack.ws[index], 0), half(stack.bs[index], 0), half(stack.ws[index], 1), h0,
                    c0,    half(stack.bs[index], 1)};
   if (stack.cell != Cell::gru) layer.bias += std::exchange(layer.state_bias, {});
+  for (Variable* x :
+       {&layer.steps, &layer.input_weights, &layer.bias, &layer.state_weights, &layer.h0, &layer.c0, &layer.state_bias})
+    *x = narrowed(*x);
   const SweepOrder order{batch_sizes, index % static_cast<std::size_t>(stack.directions) == 1};
   return fused_sweep(stack.cell, layer, order);
 }

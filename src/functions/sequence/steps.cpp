@@ -21,7 +21,7 @@ Ints lengths_of(std::string_view operation, VariableSpan xs) {
   Ints lengths;
   for (const Variable& x : xs) {
     check_min_ndim(operation, "an input", x.array(), 1);
-    check_alike(operation, "the first input", xs[0].array(), "a later one", x.array());
+    check_combinable(operation, "the first input", xs[0].array(), "a later one", x.array());
     if (sizes_from(x, 1) != sizes_from(xs[0], 1)) {
       fail<ShapeError>("{}: input {} has shape {} but the first has {}; only axis 0 may differ", operation,
                        lengths.size(), x.shape(), xs[0].shape());
@@ -101,6 +101,7 @@ std::vector<Variable> transpose_sequence(VariableSpan xs) {
 }
 
 Variable pad_sequence(VariableSpan xs, const PadSequenceOptions& options) {
+  if (const Variables wide = promoted(xs); !wide.empty()) return pad_sequence(wide, options);
   constexpr const char* name = "pad_sequence";
   const std::int64_t longest = std::ranges::max(lengths_of(name, xs));
   const std::int64_t length = options.length.value_or(longest);

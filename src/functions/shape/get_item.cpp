@@ -169,6 +169,7 @@ Variable Variable::operator[](std::initializer_list<Selector> selectors) const {
 Variable functions::get_item(const Variable& x, const std::vector<Selector>& selectors) { return select(x, selectors); }
 
 Variable functions::scatter_add(const Variable& a, const std::vector<Selector>& selectors, const Variable& b) {
+  if (autocast_mixes(a, b)) return scatter_add(widened(a), selectors, widened(b));
   constexpr const char* name = "scatter_add";
   check_alike(name, "a", a.array(), "b", b.array());
   const Selection selection(name, a.array(), selectors);

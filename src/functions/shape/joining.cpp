@@ -17,6 +17,7 @@ Variable joined_as(const char* label, VariableSpan xs, int axis, Shape (*lift)(c
 
 Variable joined(const char* label, VariableSpan xs, std::int64_t axis) {
   if (xs.empty()) fail<ValueError>("{}: there is nothing to join", label);
+  if (const Variables wide = promoted(xs); !wide.empty()) return joined(label, wide, axis);
   const Array& first = xs[0].array();
   const int along = normalize_axis(label, axis, first.shape());
   Shape shape = first.shape();

@@ -22,6 +22,8 @@ Variable rrelu(const Variable& x, double lower, double upper) {
 
 Variable simplified_dropconnect(const Variable& x, const Variable& W, const Variable& b,
                                 const DropconnectOptions& options) {
+  if (is_autocasting())
+    return in_16_bits([&](const auto&... narrow) { return simplified_dropconnect(narrow..., options); }, x, W, b);
   constexpr const char* name = "simplified_dropconnect";
   check_floats(name, {{"x", x}, {"W", W}, {"b", b}});
   check_dropout_ratio(name, options.ratio);

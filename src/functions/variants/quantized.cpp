@@ -111,7 +111,7 @@ Variable quantized_product(const Variable& x, const QuantizedMatrix& matrix, con
 
 Variable quantized_linear(const Variable& x, const QuantizedMatrix& weights, const Variable& stand_in,
                           const Variable& bias, int n_batch_axes) {
-  check_alike("linear", "x", x.array(), "W", stand_in.array());
+  check_combinable("linear", "x", x.array(), "W", stand_in.array());
   if (n_batch_axes < 1) fail<ValueError>("linear: n_batch_axes is {} but must be positive", n_batch_axes);
   check_min_ndim("linear", "x", x.array(), n_batch_axes + 1);
   if (product(x.shape(), n_batch_axes, x.ndim()) != weights.columns)

@@ -19,7 +19,7 @@ Variable covariances(const char* operation, const Variable& y, const Variable& z
 }
 
 Variable summed_as(CovarianceReduce reduce, const Variable& matrix, Dtype dtype) {
-  return as_dtype(reduce == CovarianceReduce::no ? matrix : summed_squares(matrix, {}) * 0.5, dtype);
+  return as_dtype(reduce == CovarianceReduce::no ? matrix : summed_squares(matrix, {}) * 0.5, loss_dtype(dtype));
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ std::tuple<Variable, Variable, Variable> discriminative_margin_based_clustering_
       sum(triu(square(relu(2 * delta_d - distances)), 1)) / std::max<std::int64_t>(batch * count * (count - 1) / 2, 1);
   const Variable spread = sum(length(means, {0, 2})) / (count * batch);
   const auto weighted = [&](const Variable& term, double factor) {
-    return as_dtype(term * factor, embeddings.dtype());
+    return as_dtype(term * factor, loss_dtype(embeddings.dtype()));
   };
   return {weighted(pull, options.alpha), weighted(push, options.beta), weighted(spread, options.gamma)};
 }

@@ -128,7 +128,7 @@ Variable decorrelated_batch_normalization(const Variable& x, const DecorrelatedB
   const Variable projection = inverse_root_of(outer_products(centered, centered) / count + ridge);
   follow(options.running_mean, center.array(), options.decay);
   follow(options.running_projection, projection.array(), options.decay, unbiasing(count));
-  return groups.restored(matmul(projection, centered));
+  return groups.restored(exact_matmul(projection, centered));
 }
 
 Variable fixed_decorrelated_batch_normalization(const Variable& x, const Variable& mean, const Variable& projection,
@@ -141,7 +141,7 @@ Variable fixed_decorrelated_batch_normalization(const Variable& x, const Variabl
   const Variable center = widened(mean);
   const Variable matrices = widened(projection);
   check_floats(name, {{"x", samples}, {"mean", center}, {"projection", matrices}});
-  return grouped.restored(matmul(matrices, samples - expand_dims(center, 2)));
+  return grouped.restored(exact_matmul(matrices, samples - expand_dims(center, 2)));
 }
 
 }  // namespace catena::functions

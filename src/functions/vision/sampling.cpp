@@ -94,7 +94,7 @@ Variable spatial_transformer_grid(const Variable& theta, const Ints& output_shap
   points[0] = linspace(-1, 1, size[1], wide);
   points[1] = linspace(-1, 1, size[0], wide).reshape({-1, 1});
   points[2] = 1;
-  return as_dtype(reshape(matmul(widened(theta), points.reshape({3, -1})), join({theta.shape()[0], 2}, size)),
+  return as_dtype(reshape(exact_matmul(widened(theta), points.reshape({3, -1})), join({theta.shape()[0], 2}, size)),
                   theta.dtype());
 }
 
@@ -137,7 +137,8 @@ Variable deformable_convolution_2d_sampler(const Variable& x, const Variable& of
   const Variable patches =
       reshape(interpolated(name, widened(x), coordinates(1), coordinates(0)), {batch * product(window.output), depth});
   const Variable y = linear(patches, reshape(transpose(widened(W), {0, 2, 3, 1}), {outputs, depth}), widened(b));
-  return as_dtype(transpose(reshape(y, join(join(batch, window.output), outputs)), {0, 3, 1, 2}), x.dtype());
+  return as_dtype(transpose(reshape(y, join(join(batch, window.output), outputs)), {0, 3, 1, 2}),
+                  is_autocasting() ? y.dtype() : x.dtype());
 }
 
 }  // namespace catena::functions

@@ -26,6 +26,8 @@ Variable moved_by(const Variable& x, int axis, std::int64_t distance) {
 }  // namespace
 
 Variable local_convolution_2d(const Variable& x, const Variable& W, const Variable& b, const Ints& stride) {
+  if (is_autocasting())
+    return in_16_bits([&](const auto&... narrow) { return local_convolution_2d(narrow..., stride); }, x, W, b);
   constexpr const char* name = "local_convolution_2d";
   check_floats(name, {{"x", x}, {"W", W}, {"b", b}});
   check_ndim(name, "x", x.array(), 4);

@@ -14,7 +14,7 @@ struct AttentionSettings {
 };
 
 /// The arrays have the same leading axes. `mask` is undefined, or has the shape of the scores. It is bool, and true for
-/// the visible keys; or it has the dtype of q, and is added to the scores.
+/// the visible keys; or it has the accumulator dtype of q, and is added to the scores.
 struct AttentionKernels {
   static const AttentionKernels* of(const Device& device);
 

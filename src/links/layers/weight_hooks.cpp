@@ -25,10 +25,10 @@ double largest_singular_value(const Array& weights) {
   Array v = random::normal({matrix.shape()[1]}, {.dtype = Dtype::float64, .generator = &generator});
   double estimate = 0;
   for (int step = 0; step < 1000; ++step) {
-    const Variable image = functions::matmul(matrix, normalize(v, {.eps = 1e-300, .axis = 0}));
+    const Variable image = functions::exact_matmul(matrix, normalize(v, {.eps = 1e-300, .axis = 0}));
     const double previous = std::exchange(estimate, std::sqrt(sum_of_squares(image.array()).item<double>()));
     if (!(estimate > previous)) break;
-    v = functions::matmul(image, matrix).array();
+    v = functions::exact_matmul(image, matrix).array();
   }
   return estimate;
 }
@@ -116,13 +116,13 @@ Variable SpectralNormalization::transform_weight(const Variable& weight) {
     Variable left = widened(u);
     Variable right;
     for (int step = 0; step < options_.n_power_iteration; ++step) {
-      right = normalize(functions::matmul(left, matrix), {options_.eps, 0});
-      left = normalize(functions::matmul(matrix, right), {options_.eps, 0});
+      right = normalize(functions::exact_matmul(left, matrix), {options_.eps, 0});
+      left = normalize(functions::exact_matmul(matrix, right), {options_.eps, 0});
     }
     if (is_training()) u.copy_from(left.array());
     return Arrays{left.array(), right.array()};
   });
-  Variable factor = options_.factor / sum(functions::matmul(matrix, vectors[1]) * vectors[0]);
+  Variable factor = options_.factor / sum(functions::exact_matmul(matrix, vectors[1]) * vectors[0]);
   if (!gamma.is_none()) factor *= widened(gamma);
   return as_dtype(widened(weight) * factor, weight.dtype());
 }

@@ -126,7 +126,8 @@ Variable BinaryHierarchicalSoftmax::forward(const Variable& x, const Variable& t
   const Variable steps = F::take(paths_, t);
   const Variable is_right = steps >= W.shape()[0];
   const Variable scores = F::word_scores(x, hooked(W), F::where(is_right, steps - W.shape()[0], steps));
-  return F::as_dtype(F::sum(F::where(steps < 0, 0, F::softplus(F::where(is_right, scores, -scores)))), x.dtype());
+  return F::as_dtype(F::sum(F::where(steps < 0, 0, F::softplus(F::where(is_right, scores, -scores)))),
+                     F::loss_dtype(x.dtype()));
 }
 
 void BinaryHierarchicalSoftmax::visit(Visitor& visitor) {

@@ -1,3 +1,4 @@
+#include <catena/core/autocast.hpp>
 #include <catena/training/parallel_updater.hpp>
 
 #include "base/fail.hpp"
@@ -37,6 +38,7 @@ void ParallelUpdater::refresh_replicas(Link& model) {
 }
 
 void ParallelUpdater::update_core() {
+  const Autocast precision(autocast_.value_or(autocast_dtype()));
   Optimizer& stepper = optimizer("main");
   Link& model = stepper.target();
   if (carries_state(model))

@@ -1,3 +1,4 @@
+#include <catena/core/autocast.hpp>
 #include <catena/training/updater.hpp>
 
 #include "base/fail.hpp"
@@ -31,7 +32,9 @@ StandardUpdater::StandardUpdater(std::unique_ptr<Iterator> batches, const Optimi
       optimizer_(optimizer),
       loss_(std::move(loss)),
       options_{options.converter, options.device},
-      accumulate_(options.accumulate) {
+      accumulate_(options.accumulate),
+      autocast_(options.autocast) {
+  const Autocast checked(autocast_.value_or(Dtype::float32));
   if (!iterator_) detail::fail<ValueError>("StandardUpdater: the iterator is null");
   if (accumulate_ < 1) detail::fail<ValueError>("StandardUpdater: accumulate is {} but must be positive", accumulate_);
 }
@@ -47,6 +50,7 @@ Optimizer& StandardUpdater::optimizer(std::string_view name) {
 }
 
 void StandardUpdater::update_core() {
+  const Autocast precision(autocast_.value_or(autocast_dtype()));
   const std::int64_t epoch = iterator_->epoch();
   std::vector<std::vector<Example>> batches;
   while (std::ssize(batches) < accumulate_) {

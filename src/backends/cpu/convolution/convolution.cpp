@@ -13,7 +13,8 @@ namespace {
 
 Slabs slabs_of(const Window& window, const Array& images, std::int64_t inputs, std::int64_t outputs) {
   const std::int64_t batch = images.shape()[0];
-  return {batch, batch * std::max(inputs * product(window.input), outputs * product(window.output))};
+  return {batch, batch * std::max(inputs * product(window.input), outputs * product(window.output)),
+          inputs / window.groups * outputs * product(window.size)};
 }
 
 // Returns the weights as (groups, outputs, inputs, height, width).
@@ -141,12 +142,20 @@ Array CpuBackend::convolution_weight_grad(const Window& window, const Array& x, 
   if (window.ndim() < 2) return {};
   const FloatMode mode(FloatMode::flushing_denormals());
   if (!is_narrow_float(x.dtype())) return weight_grad_of(window, x, gy);
-  Array total;
-  slabs_of(window, x, x.shape()[1], gy.shape()[1]).all([&](const Slice& slab) {
-    const Array term = weight_grad_of(window, Slabs::widened(x, slab), Slabs::widened(gy, slab));
-    total = total.defined() ? detail::map(Formula::add, {total, term}) : term;
-    return true;
+  // The slabs are summed in a fixed number of runs, so that the order of the additions does not depend on the threads.
+  const Slabs slabs = slabs_of(window, x, x.shape()[1], gy.shape()[1]);
+  std::vector<Array> sums(static_cast<std::size_t>(std::min<std::int64_t>(slabs.count(), 8)));
+  const auto add = [](Array& sum, const Array& term) {
+    sum.defined() ? map_into(Formula::add, {&sum}, {sum, term}) : static_cast<void>(sum = term);
+  };
+  Slabs::each(std::ssize(sums), [&](std::int64_t run) {
+    for (std::int64_t i = run; i < slabs.count(); i += std::ssize(sums)) {
+      add(sums[static_cast<std::size_t>(run)],
+          weight_grad_of(window, Slabs::widened(x, slabs[i]), Slabs::widened(gy, slabs[i])));
+    }
   });
+  Array total;
+  for (const Array& sum : sums) add(total, sum);
   return total.astype(x.dtype());
 }
 

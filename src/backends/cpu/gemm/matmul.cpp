@@ -5,6 +5,7 @@
 #include "array/packed_copies.hpp"
 #include "backends/cpu/gemm/loops.hpp"
 #include "backends/cpu/gemm/narrow.hpp"
+#include "backends/cpu/gemm/pairs.hpp"
 #include "backends/cpu/runtime/float_mode.hpp"
 #include "kernels/elementwise.hpp"
 
@@ -107,7 +108,7 @@ bool has_contiguous_rows_or_columns(const Array& matrix) {
 void CpuBackend::matmul(const Array& a, const Array& b, const Array& out, const MatmulOptions& options) {
   if (out.dtype() != accumulator_dtype(out.dtype())) {
     const FloatMode mode(FloatMode::flushing_denormals());
-    narrow_matmul(a, b, out, options);
+    narrow_matmul(a, b, out, options, best_pair_kernel());
   } else if (!has_contiguous_rows_or_columns(b)) {
     matmul(a, b.copy(), out, options);
   } else {

@@ -9,6 +9,7 @@
 
 #include "backends/cpu/gemm/packed_matrix.hpp"
 #include "backends/cpu/runtime/float_mode.hpp"
+#include "backends/cpu/runtime/wide_rows.hpp"
 #include "backends/cpu/simd/elementwise/random_kernels.hpp"
 #include "backends/cpu/simd/layers/softmax_kernels.hpp"
 #include "kernels/elementwise.hpp"
@@ -25,16 +26,18 @@ struct Attention : AttentionSettings {
   std::uint32_t dropout_threshold;
 };
 
-// One head of one example: a matrix each of queries, keys and values, all with contiguous rows.
+// One head of one example: a matrix each of queries, keys and values, all with contiguous rows. Those of
+// 16-bit floats are widened for the time that the head takes.
 template <class T>
 class Head {
  public:
   Head(const Attention& attention, std::int64_t index)
       : attention_(attention),
         index_(index),
-        query_(matrix_of(attention.query)),
-        key_(matrix_of(attention.key)),
-        value_(matrix_of(attention.value)),
+        inputs_{rows_of(attention.query), rows_of(attention.key), rows_of(attention.value)},
+        query_(loaded(inputs_[0])),
+        key_(loaded(inputs_[1])),
+        value_(loaded(inputs_[2])),
         score_step_(padded_step(key_.rows)),
         unpadded_(count_unpadded()),
         scaled_(block_size(attention) * query_.columns),
@@ -51,7 +54,9 @@ class Head {
   // Computes the blocks first, first + step, ... of y. Interleaving them evens out the work under a causal mask.
   void forward(std::int64_t first, std::int64_t step, const Array& y) {
     if (query_.rows <= thin_size) {
-      forward_unpacked(rows_of(y, 0));
+      WideRows<T> results = rows_of(y);
+      forward_unpacked(from_row(results, 0));
+      results.store();
       return;
     }
     PackedMatrix<T> key_columns(unpadded(key_).transposed());
@@ -59,14 +64,18 @@ class Head {
     const std::int64_t size = block_size(attention_);
     for (std::int64_t row = first * size; row < query_.rows; row += step * size) {
       const Matrix<T> weights = attention_weights(row, &key_columns);
-      multiply_packed(dropped(weights, weights_.data()), values, value_.columns, rows_of(y, row));
+      WideRows<T> results = rows_of(y, row, weights.rows);
+      multiply_packed(dropped(weights, weights_.data()), values, value_.columns, from_row(results, 0));
+      results.store();
     }
   }
 
   // Writes the gradients of the query, the key and the value, in that order.
   void backward(const Array& gy, const Arrays& gradients) {
     const std::int64_t size = block_size(attention_);
-    const Matrix<T> gradient = matrix_of(gy);
+    WideRows<T> given = rows_of(gy);
+    const Matrix<T> gradient = loaded(given);
+    WideRows<T> results[] = {rows_of(gradients[0]), rows_of(gradients[1]), rows_of(gradients[2])};
     PackedMatrix<T> keys(unpadded(key_));
     PackedMatrix<T> key_columns(unpadded(key_).transposed());
     PackedMatrix<T> value_columns(unpadded(value_).transposed());
@@ -79,7 +88,7 @@ class Head {
       const Matrix<T> weights = attention_weights(row, &key_columns);
       const Matrix<T> block{{weights.rows, gradient.columns, gradient.row_step, 1}, gradient.at(row, 0)};
       outputs.pack(block);
-      multiply_packed(dropped(weights, gscores.data()).transposed(), outputs, value_.columns, rows_of(gradients[2], 0),
+      multiply_packed(dropped(weights, gscores.data()).transposed(), outputs, value_.columns, from_row(results[2], 0),
                       row < last);
       multiply_packed(block, value_columns, weights.columns, {gscores.data(), score_step_});
       const Matrix<T> scores{{weights.rows, weights.columns, score_step_, 1}, gscores.data()};
@@ -88,15 +97,16 @@ class Head {
                                gscores.data());
 
       queries.pack(scaled_queries(weights.rows));
-      multiply_packed(scores.transposed(), queries, key_.columns, rows_of(gradients[1], 0), row < last);
-      const OutputRows<T> gquery = rows_of(gradients[0], row);
+      multiply_packed(scores.transposed(), queries, key_.columns, from_row(results[1], 0), row < last);
+      const OutputRows<T> gquery = from_row(results[0], row);
       multiply_packed(scores, keys, key_.columns, gquery);
       scale_rows(gquery.data, gquery.step, weights.rows, gquery);
     }
     for (std::int64_t unseen = keys_seen(query_.rows); unseen < key_.rows; ++unseen) {
-      std::fill_n(rows_of(gradients[1], unseen).data, key_.columns, T{0});
-      std::fill_n(rows_of(gradients[2], unseen).data, value_.columns, T{0});
+      std::fill_n(from_row(results[1], unseen).data, key_.columns, T{0});
+      std::fill_n(from_row(results[2], unseen).data, value_.columns, T{0});
     }
+    for (WideRows<T>& result : results) result.store();
   }
 
  private:
@@ -112,15 +122,18 @@ class Head {
     }
   }
 
-  Matrix<T> matrix_of(const Array& array) const {
-    Matrix<T> matrix = Matrix<T>::of(array, false);
-    matrix.data += batch_offset(array, index_);
-    return matrix;
+  // This head's rows of an array: all, or `count` of them.
+  WideRows<T> rows_of(const Array& array, std::int64_t first = 0, std::optional<std::int64_t> count = {}) const {
+    const std::int64_t step = array.strides()[-2];
+    return {array,
+            batch_offset(array, index_) + first * step,
+            {count.value_or(array.shape()[-2]), array.shape()[-1], step}};
   }
 
-  OutputRows<T> rows_of(const Array& array, std::int64_t row) const {
-    const std::int64_t step = array.strides()[-2];
-    return {host_pointer<T>(array) + batch_offset(array, index_) + row * step, step};
+  static Matrix<T> loaded(WideRows<T>& x) { return {{x.rows().rows, x.rows().width, x.rows().step, 1}, x.load()}; }
+
+  static OutputRows<T> from_row(WideRows<T>& x, std::int64_t row) {
+    return {x.data() + row * x.rows().step, x.rows().step};
   }
 
   // Returns how many keys the queries before `end` may see. It is at least 1, so that no product is empty; a key that
@@ -221,6 +234,7 @@ class Head {
   const SoftmaxLoops<T>& loops_ = softmax_loops<T>();
   const Attention& attention_;
   std::int64_t index_;
+  WideRows<T> inputs_[3];
   Matrix<T> query_;
   Matrix<T> key_;
   Matrix<T> value_;

@@ -7,6 +7,7 @@
 #include "array/storage.hpp"
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
+#include "backends/cpu/runtime/wide_rows.hpp"
 #include "backends/cpu/simd/layers/row_kernels.hpp"
 #include "kernels/reduction.hpp"
 
@@ -15,7 +16,8 @@ namespace {
 
 // Returns `values`, or if that is undefined, an array with `otherwise` for each column of x.
 Array given_or(const Array& values, double otherwise, const Array& x) {
-  return values.defined() ? values.contiguous() : full({x.shape()[-1]}, otherwise, x.dtype(), x.device());
+  return values.defined() ? values.contiguous()
+                          : full({x.shape()[-1]}, otherwise, accumulator_dtype(x.dtype()), x.device());
 }
 
 Array normalize_each_row(const Array& given, const Array& gamma, const Array& beta, double eps, bool centers) {
@@ -27,8 +29,11 @@ Array normalize_each_row(const Array& given, const Array& gamma, const Array& be
   with_real_type(x.dtype(), [&]<class T>(T /*type*/) {
     const RowScaling<T> scaling{host_pointer<T>(factors), static_cast<T>(eps), centers};
     parallel_for(x.size() / width, 2 * width + 256, [&](std::int64_t first, std::int64_t last) {
-      row_kernels<T>().normalize(host_pointer<T>(x) + first * width, {last - first, width, width}, scaling,
-                                 host_pointer<T>(shifts), host_pointer<T>(y) + first * width);
+      const Rows block{last - first, width, width};
+      WideRows<T> results(y, first * width, block);
+      row_kernels<T>().normalize(WideRows<T>(x, first * width, block).load(), block, scaling, host_pointer<T>(shifts),
+                                 results.data());
+      results.store();
     });
   });
   return y;
@@ -44,16 +49,18 @@ Arrays differentiate_each_row(const Array& given, const Array& gamma, const Arra
   const Array gx = allocate_like(x);
   const std::int64_t width = x.shape()[-1];
   const std::int64_t rows = x.size() / width;
-  const Array sums = zeros({2, divide_up(rows, part_rows), width}, x.dtype(), x.device());
+  const Array sums = zeros({2, divide_up(rows, part_rows), width}, factors.dtype(), x.device());
   const std::int64_t parts = sums.shape()[1];
   with_real_type(x.dtype(), [&]<class T>(T /*type*/) {
     const RowScaling<T> scaling{host_pointer<T>(factors), static_cast<T>(eps), centers};
     parallel_each(parts, part_rows * (4 * width + 512), [&](std::int64_t part) {
       const std::int64_t start = part * part_rows * width;
-      row_kernels<T>().normalize_grad(host_pointer<T>(x) + start, host_pointer<T>(gradient) + start,
-                                      {std::min(part_rows, rows - part * part_rows), width, width}, scaling,
-                                      host_pointer<T>(gx) + start, host_pointer<T>(sums) + part * width,
+      const Rows block{std::min(part_rows, rows - part * part_rows), width, width};
+      WideRows<T> results(gx, start, block);
+      row_kernels<T>().normalize_grad(WideRows<T>(x, start, block).load(), WideRows<T>(gradient, start, block).load(),
+                                      block, scaling, results.data(), host_pointer<T>(sums) + part * width,
                                       host_pointer<T>(sums) + (parts + part) * width);
+      results.store();
     });
   });
   return {gx, detail::reduce(Reduction::sum, sums[0], 0, false), detail::reduce(Reduction::sum, sums[1], 0, false)};

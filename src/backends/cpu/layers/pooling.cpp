@@ -117,7 +117,7 @@ Array allocate_pooled(const WindowRuns& runs, const Array& like, const Ints& spa
 
 Pooled CpuBackend::max_pooling(const Window& window, const Array& x) {
   if (is_narrow_float(x.dtype())) {
-    const Slabs slabs(x.shape()[0], x.size());
+    Slabs slabs(x.shape()[0], x.size());
     Pooled whole;
     whole.values = slabs.map(x, [&](const Array& wide, const Slice& slab) {
       const Pooled part = CpuBackend::max_pooling(window, wide);

@@ -1,6 +1,5 @@
 // The statistics of batch normalization and the sums for its gradient, for each channel. Both need two passes over the
 // data. They make them block by block, so that the second pass reads from the cache.
-#include <catena/core/arithmetic.hpp>
 #include <optional>
 
 #include "array/storage.hpp"
@@ -8,8 +7,8 @@
 #include "backends/cpu/layers/axis_runs.hpp"
 #include "backends/cpu/layers/careful_moments.hpp"
 #include "backends/cpu/runtime/scratch.hpp"
-#include "backends/cpu/runtime/slabs.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
+#include "backends/cpu/runtime/wide_rows.hpp"
 #include "backends/cpu/simd/layers/reduce_kernels.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/reduction.hpp"
@@ -22,9 +21,9 @@ namespace {
 // with channels of its own.
 class ChannelParts {
  public:
-  // Returns nothing if the dtype, the layout or the axes do not suit these kernels.
+  // Returns nothing if the layout or the axes do not suit these kernels.
   static std::optional<ChannelParts> of(const Array& x, const Ints& axes) {
-    if (x.dtype() != accumulator_dtype(x.dtype()) || !body_of(x).dense) return std::nullopt;
+    if (!is_floating(x.dtype()) || !body_of(x).dense) return std::nullopt;
     const AxisRuns runs(x, axes);
     const Ints& sizes = runs.sizes;
     if (!runs.kept_in_order) return std::nullopt;
@@ -133,15 +132,16 @@ ChannelSums moments_as(const ChannelParts& parts, const Array& x, const Ints& ax
   T* means = sums.first.data();
   T* squares = sums.second.data();
   parts.for_each_block([&](const ChannelParts::Block& block) {
-    const T* data = host_pointer<const T>(x) + block.offset;
+    WideRows<T> values(x, block.offset, block.rows);
+    const T* data = values.load();
     T* mean = means + block.result;
-    sums.plain(Fold::sum, data, block.rows, mean);
+    sums.plain(Fold::sum, data, values.rows(), mean);
     for (std::int64_t c = 0; c < block.channels; ++c) mean[c] /= static_cast<T>(block.samples);
-    sums.centered({data, mean, data, mean}, block.rows, squares + block.result);
+    sums.centered({data, mean, data, mean}, values.rows(), squares + block.result);
     for (std::int64_t c = 0; c < block.channels; ++c) {
       T& square = squares[block.result + c];
       if (are_reliable_moments(mean[c], square / static_cast<T>(block.samples))) continue;
-      const std::int64_t step = block.rows.step;
+      const std::int64_t step = values.rows().step;
       const auto [center, variance] = parts.is_channels_last() ? careful_moments(data + c, block.samples, step)
                                                                : careful_moments(data + c * step, block.samples, 1);
       if (!std::isfinite(center)) continue;
@@ -170,11 +170,13 @@ ChannelSums centered_sums_as(const ChannelParts& parts, const Array& gy, const A
   Scratch<T> no_center(parts.channels());
   std::fill_n(no_center.data(), parts.channels(), T{0});
   parts.for_each_block([&](const ChannelParts::Block& block) {
-    const T* gradient = host_pointer<const T>(gy) + block.offset;
-    sums.centered({gradient, no_center.data(), host_pointer<const T>(x) + block.offset,
+    WideRows<T> values(x, block.offset, block.rows);
+    WideRows<T> gradients(gy, block.offset, block.rows);
+    const T* gradient = gradients.load();
+    sums.centered({gradient, no_center.data(), values.load(),
                    mean.defined() ? host_pointer<const T>(mean) + block.channel : no_center.data()},
-                  block.rows, sums.second.data() + block.result);
-    if (mean.defined()) sums.plain(Fold::sum, gradient, block.rows, sums.first.data() + block.result);
+                  values.rows(), sums.second.data() + block.result);
+    if (mean.defined()) sums.plain(Fold::sum, gradient, values.rows(), sums.first.data() + block.result);
   });
   const auto add_up = [&](const T* partial) {
     return combine_parts<T>(parts, x, axes, 1,
@@ -183,46 +185,17 @@ ChannelSums centered_sums_as(const ChannelParts& parts, const Array& gy, const A
   return {mean.defined() ? add_up(sums.first.data()) : Array(), add_up(sums.second.data())};
 }
 
-bool is_narrow_over_batch(const Array& x, const Ints& axes) {
-  return is_narrow_float(x.dtype()) && std::ranges::count(axes, 0) > 0;
-}
-
 }  // namespace
 
 ChannelSums CpuBackend::moments(const Array& x, const Ints& axes) {
-  if (is_narrow_over_batch(x, axes)) {
-    // The slabs' moments are pooled one after another, by Chan's formula.
-    ChannelSums pooled;
-    const bool is_done = Slabs(x.shape()[0], x.size()).all([&](const Slice& slab) {
-      const auto [mean, variance] = CpuBackend::moments(Slabs::widened(x, slab), axes);
-      if (!mean.defined() || !pooled.first.defined()) return (pooled = {mean, variance}).first.defined();
-      const double share = 1 - static_cast<double>(*slab.start) / static_cast<double>(*slab.stop);
-      const Array gap = mean - pooled.first;
-      pooled = {pooled.first * (1 - share) + mean * share,
-                (pooled.second + gap * share * gap) * (1 - share) + variance * share};
-      return true;
-    });
-    return is_done ? pooled : ChannelSums();
-  }
   const std::optional<ChannelParts> parts = ChannelParts::of(x, axes);
   if (!parts) return {};
   return with_real_type(x.dtype(), [&]<class T>(T /*type*/) { return moments_as<T>(*parts, x, axes); });
 }
 
 ChannelSums CpuBackend::centered_sums(const Array& gy, const Array& x, const Array& mean, const Ints& axes) {
-  if (is_narrow_over_batch(x, axes) && mean.defined()) {
-    ChannelSums total;
-    const bool is_done = Slabs(x.shape()[0], x.size()).all([&](const Slice& slab) {
-      const ChannelSums part = CpuBackend::centered_sums(Slabs::widened(gy, slab), Slabs::widened(x, slab), mean, axes);
-      total = part.first.defined() && total.first.defined()
-                  ? ChannelSums{total.first + part.first, total.second + part.second}
-                  : part;
-      return part.first.defined();
-    });
-    return is_done ? total : ChannelSums();
-  }
   const std::optional<ChannelParts> parts = ChannelParts::of(x, axes);
-  if (!parts || gy.dtype() != x.dtype() || (mean.defined() && mean.dtype() != x.dtype())) return {};
+  if (!parts || gy.dtype() != x.dtype() || (mean.defined() && mean.dtype() != accumulator_dtype(x.dtype()))) return {};
   return with_real_type(x.dtype(), [&]<class T>(T /*type*/) {
     return centered_sums_as<T>(*parts, in_order(gy, memory_order(x)), x, mean.defined() ? mean.contiguous() : mean,
                                axes);

@@ -8,6 +8,7 @@
 
 #include "backends/cpu/gemm/packed_matrix.hpp"
 #include "backends/cpu/runtime/float_mode.hpp"
+#include "backends/cpu/runtime/wide_rows.hpp"
 #include "backends/cpu/simd/elementwise/map_kernels.hpp"
 
 namespace catena::cpu {
@@ -18,8 +19,10 @@ class StepRunner {
  public:
   explicit StepRunner(const StepLoop& loop) : loop_(loop) {
     for (const StepInstruction& instruction : loop.instructions) {
-      if (!instruction.formula)
-        weights_.emplace_back(Matrix<T>::of(instruction.weights, instruction.options.transpose_b));
+      if (instruction.formula) continue;
+      weights_.emplace_back(Matrix<T>::of(instruction.weights.astype(dtype_of<T>), instruction.options.transpose_b));
+      const Array* const bias = instruction.options.bias;
+      biases_.push_back(bias != nullptr ? bias->astype(dtype_of<T>) : Array());
     }
   }
 
@@ -30,36 +33,43 @@ class StepRunner {
       if (rows <= 0) continue;
       const auto rows_of = [&](const StepOperand& operand) {
         const std::int64_t row_step = operand.matrix.strides()[0];
-        return OutputRows<T>{
-            host_pointer<T>(operand.matrix) + (first + (operand.is_state ? 0 : loop_.starts[step])) * row_step,
-            row_step};
+        return WideRows<T>(operand.matrix, (first + (operand.is_state ? 0 : loop_.starts[step])) * row_step,
+                           {rows, operand.matrix.shape()[1], row_step});
       };
-      auto weights = weights_.begin();
-      for (const StepInstruction& instruction : loop_.instructions) {
-        instruction.formula ? apply(instruction, rows, rows_of) : multiply(instruction, *weights++, rows, rows_of);
-      }
+      for (std::size_t product = 0; const StepInstruction& instruction : loop_.instructions)
+        instruction.formula ? apply(instruction, rows, rows_of) : multiply(instruction, product++, rows_of);
     }
   }
 
  private:
-  static void multiply(const StepInstruction& instruction, PackedMatrix<T>& weights, std::int64_t rows,
-                       const auto& rows_of) {
-    const OutputRows<T> a = rows_of(instruction.inputs[0]);
-    const Array* const bias = instruction.options.bias;
-    multiply_packed<T>({{rows, weights.shape.rows, a.step, 1}, a.data}, weights, weights.shape.columns,
-                       rows_of(instruction.outputs[0]), instruction.options.accumulate,
-                       bias != nullptr ? host_pointer<const T>(*bias) : nullptr);
+  // An operand of an instruction, constructed in place.
+  struct Slot {
+    Slot(const auto& rows_of, const StepOperand& operand) : rows(rows_of(operand)) {}
+    WideRows<T> rows;
+  };
+
+  void multiply(const StepInstruction& instruction, std::size_t product, const auto& rows_of) {
+    WideRows<T> a = rows_of(instruction.inputs[0]);
+    WideRows<T> c = rows_of(instruction.outputs[0]);
+    if (instruction.options.accumulate) c.load();
+    const Array& bias = biases_[product];
+    multiply_packed<T>({{a.rows().rows, a.rows().width, a.rows().step, 1}, a.load()}, weights_[product], c.rows().width,
+                       {c.data(), c.rows().step}, instruction.options.accumulate,
+                       bias.defined() ? host_pointer<const T>(bias) : nullptr);
+    c.store();
   }
 
   static void apply(const StepInstruction& instruction, std::int64_t rows, const auto& rows_of) {
     MapOperands<T> operands;
     std::int64_t row_steps[max_operands];
+    std::optional<Slot> held[max_operands];
     std::size_t slots = 0;
     for (const std::vector<StepOperand>* list : {&instruction.outputs, &instruction.inputs}) {
       for (const StepOperand& operand : *list) {
-        const OutputRows<T> found = rows_of(operand);
+        WideRows<T>& found = held[slots].emplace(rows_of, operand).rows;
+        if (list == &instruction.inputs) found.load();
         std::tie(operands.data[slots], operands.masks[slots], row_steps[slots]) =
-            std::tuple(found.data, -1, found.step);
+            std::tuple(found.data(), -1, found.rows().step);
         ++slots;
       }
     }
@@ -71,10 +81,13 @@ class StepRunner {
                   is_flat ? rows * columns : columns);
       for (std::size_t slot = 0; slot < slots; ++slot) operands.data[slot] += row_steps[slot];
     }
+    for (std::size_t slot = 0; slot < instruction.outputs.size(); ++slot) held[slot]->rows.store();
   }
 
   const StepLoop& loop_;
-  std::deque<PackedMatrix<T>> weights_;  // one for each product
+  // These have an entry for each product.
+  std::deque<PackedMatrix<T>> weights_;
+  std::vector<Array> biases_;
 };
 
 Arrays run_by_sequence(const StepLoop& loop) {
@@ -89,10 +102,8 @@ Arrays run_by_sequence(const StepLoop& loop) {
     if (!instruction.formula && !instruction.weights.is_contiguous()) return {};
     for (const StepOperand& output : instruction.outputs) written.push_back(output.matrix);
   }
-  const Dtype dtype = written[0].dtype();
-  if (dtype != accumulator_dtype(dtype) || weights == 0 || weights * itemsize(dtype) > max_weight_bytes ||
-      loop.sizes.size() < fewest_steps)
-    return {};
+  const Dtype dtype = accumulator_dtype(written[0].dtype());
+  if (weights == 0 || weights * itemsize(dtype) > max_weight_bytes || loop.sizes.size() < fewest_steps) return {};
 
   // The sequences are sorted by length, so the tasks get equal numbers of rows and not of sequences. A row's bits do
   // not depend on its task.

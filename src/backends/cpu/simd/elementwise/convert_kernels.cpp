@@ -40,6 +40,7 @@ HWY_INLINE std::int64_t convert_natively([[maybe_unused]] const From* from, [[ma
       store(hn::PromoteTo(Tag<float>(), hn::LoadU(halves, reinterpret_cast<const hwy::float16_t*>(from + i))), to + i);
   } else if constexpr (std::is_same_v<From, BFloat16>) {
     const hn::Rebind<std::uint16_t, Tag<float>> upper;
+#pragma GCC unroll 4
     for (; i + lanes<float> <= count; i += lanes<float>) {
       const auto bits =
           hn::PromoteTo(Tag<std::uint32_t>(), hn::LoadU(upper, reinterpret_cast<const std::uint16_t*>(from + i)));
@@ -47,12 +48,19 @@ HWY_INLINE std::int64_t convert_natively([[maybe_unused]] const From* from, [[ma
     }
   } else if constexpr (std::is_same_v<To, BFloat16>) {
     // Rounds to the nearest even by a carry into the upper half. The caller's loop takes over at a NaN.
-    const hn::Rebind<std::uint16_t, Tag<float>> upper;
-    for (; i + lanes<float> <= count && hn::AllFalse(Tag<float>(), hn::IsNaN(load(from + i))); i += lanes<float>) {
-      const auto bits = hn::BitCast(Tag<std::uint32_t>(), load(from + i));
+    const Tag<std::uint16_t> halves_of_two;
+    const auto rounded = [&](Vector<float> x) HWY_ATTR {
+      const auto bits = hn::BitCast(Tag<std::uint32_t>(), x);
       const auto carry = hn::Add(hn::And(hn::ShiftRight<16>(bits), splat(1U)), splat(0x7fffU));
-      const auto rounded = hn::BitCast(Tag<std::int32_t>(), hn::ShiftRight<16>(hn::Add(bits, carry)));
-      hn::StoreU(hn::DemoteTo(upper, rounded), upper, reinterpret_cast<std::uint16_t*>(to + i));
+      return hn::BitCast(halves_of_two, hn::Add(bits, carry));
+    };
+#pragma GCC unroll 2
+    for (; i + 2 * lanes<float> <= count; i += 2 * lanes<float>) {
+      const Vector<float> first = load(from + i);
+      const Vector<float> second = load(from + i + lanes<float>);
+      if (!hn::AllFalse(Tag<float>(), hn::IsNaN(hn::Add(first, second)))) break;
+      hn::StoreU(hn::ConcatOdd(halves_of_two, rounded(second), rounded(first)), halves_of_two,
+                 reinterpret_cast<std::uint16_t*>(to + i));
     }
   } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, std::int64_t> && HWY_TARGET == HWY_AVX2) {
     // AVX2 converts only to 32 bits, which serves until a value is too large.
@@ -98,6 +106,8 @@ void convert_patch(const Patch& source, const Patch& target, std::int64_t rows, 
       return;
     }
   }
+  if (source.column_step == 1 && target.column_step == 1 && source.row_step == columns && target.row_step == columns)
+    columns *= std::exchange(rows, 1);
   Patch reading = source;
   Patch writing = target;
   // The inner loop should be the long one.
@@ -106,6 +116,9 @@ void convert_patch(const Patch& source, const Patch& target, std::int64_t rows, 
     for (Patch* patch : {&reading, &writing}) std::swap(patch->row_step, patch->column_step);
   }
   for (std::int64_t row = 0; row < rows; ++row) {
+    // The hardware does not foresee the short rows of a block of 16-bit floats, as a GEMM widens them.
+    for (std::int64_t i = 0; std::is_class_v<From> && rows > 1 && i < std::min<std::int64_t>(columns, 256); i += 32)
+      __builtin_prefetch(from + (row + 8) * reading.row_step + i);
     convert_row<From, To>(from + row * reading.row_step, reading.column_step, to + row * writing.row_step,
                           writing.column_step, columns);
   }

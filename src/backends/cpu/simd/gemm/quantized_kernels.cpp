@@ -1,5 +1,4 @@
-// Integer dot products have intrinsics for AVX2, which AVX-512 uses too. Other targets run plain loops with the same
-// sums.
+// The integer dot products here are those for AVX2, and plain loops with the same sums. ../extensions has the others.
 #include "backends/cpu/simd/gemm/quantized_kernels.hpp"
 
 #include <algorithm>
@@ -7,6 +6,8 @@
 #include <cstring>
 
 #include "backends/cpu/elementwise/convert_element.hpp"
+#include "backends/cpu/simd/extensions/extensions.hpp"
+#include "platform/processor.hpp"
 
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/gemm/quantized_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -138,7 +139,7 @@ void expand_row(const WeightTile& tile, std::int64_t row, float* weights) {
   }
 }
 
-#if HWY_TARGET <= HWY_AVX2
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 // NOLINTBEGIN(portability-simd-intrinsics): Highway 1.0.3 has no products of bytes
 
 HWY_INLINE __m256i four_inputs(const InputBlock& x, std::int64_t step) {
@@ -239,18 +240,16 @@ void multiply_rows(const InputBlock* x, std::int64_t rows, const WeightTile& til
 
 #endif
 
-void multiply(const InputBlock* x, std::int64_t rows, const WeightTile& tile, float* y, std::int64_t y_step,
-              std::int64_t columns) {
-  const auto loop = tile.bits == 8 ? multiply_rows<8> : multiply_rows<4>;
-  if (columns == tile_rows) {
-    loop(x, rows, tile, y, y_step);
-    return;
-  }
-  for (std::int64_t row = 0; row < rows; ++row) {
-    float whole[tile_rows];
-    loop(x + row * tile.blocks, 1, tile, whole, tile_rows);
-    std::copy_n(whole, columns, y + row * y_step);
-  }
+TileKernel tile_kernel(int bits) {
+  [[maybe_unused]] const detail::ProcessorExtensions& has = detail::processor_extensions();
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+  if (HWY_TARGET <= HWY_AVX3 && has.avx512_vnni) return native::tile_kernel_avx512_vnni(bits);
+  if (has.avx_vnni) return native::tile_kernel_avx_vnni(bits);
+#elif HWY_ARCH_ARM_A64
+  if (HWY_TARGET == HWY_NEON)
+    return (has.neon_dot_product ? native::tile_kernel_neon_dot : native::tile_kernel_neon)(bits);
+#endif
+  return bits == 8 ? multiply_rows<8> : multiply_rows<4>;
 }
 
 template <class Narrow>
@@ -308,7 +307,7 @@ void narrow_dot(const float* vector, const void* matrix, bool is_half, std::int6
 }
 
 const QuantizedLoops* loops_of_target() {
-  static constexpr QuantizedLoops loops{round_inputs, multiply, quantize_row, expand_row, narrow_dot};
+  static constexpr QuantizedLoops loops{round_inputs, tile_kernel, quantize_row, expand_row, narrow_dot};
   return &loops;
 }
 

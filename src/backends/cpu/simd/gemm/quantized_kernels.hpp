@@ -21,12 +21,15 @@ struct WeightTile {
   int bits;
 };
 
+/// Multiplies `rows` consecutive rows of inputs by a tile, and writes 16 results for each.
+using TileKernel = void (*)(const InputBlock* x, std::int64_t rows, const WeightTile& tile, float* y,
+                            std::int64_t y_step);
+
 struct QuantizedLoops {
   /// Rounds a contiguous row, and pads it with zeros to whole blocks.
   void (*round_inputs)(const float* x, std::int64_t count, InputBlock* blocks);
-  /// Multiplies `rows` consecutive rows of inputs by a tile, and writes the first `columns` of each row's 16 results.
-  void (*multiply)(const InputBlock* x, std::int64_t rows, const WeightTile& tile, float* y, std::int64_t y_step,
-                   std::int64_t columns);
+  /// Returns the best kernel that the processor has for tiles of 8 or 4 bits.
+  TileKernel (*tile_kernel)(int bits);
   /// Sets one row of a tile from weights that fill its blocks. Returns false if one is not finite.
   bool (*quantize_row)(const float* weights, const WeightTile& tile, std::int64_t row);
   /// The inverse of `quantize_row`.
