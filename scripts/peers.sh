@@ -23,6 +23,28 @@ need_transformers() {
   "$transformers" -m pip install --quiet --root-user-action=ignore --no-deps tokenizers==0.23.3 peft accelerate
 }
 
+# conda-forge's llama.cpp uses only SSE3, so this one is built for the processor. That takes several minutes.
+need_llama_cpp() {
+  llama_cpp=$PWD/build/llama_cpp/bin/python
+  need_packages python3-venv
+  [[ -x $llama_cpp ]] || python3 -m venv build/llama_cpp
+  CMAKE_ARGS=-DLLAVA_BUILD=OFF "$llama_cpp" -m pip install --quiet --no-binary llama-cpp-python llama-cpp-python==0.3.38 \
+    gguf safetensors ml_dtypes tokenizers
+}
+
+# fetch_published OWNER/MODEL/FILE...: downloads files of Hugging Face's hub to build/pretrained/MODEL/FILE.
+fetch_published() {
+  local file owner model path target
+  for file in "$@"; do
+    IFS=/ read -r owner model path <<<"$file"
+    target=build/pretrained/$model/$path
+    [[ -f $target ]] && continue
+    curl --fail --location --silent --show-error --create-dirs --output "$target.part" \
+      "https://huggingface.co/$owner/$model/resolve/main/$path"
+    mv "$target.part" "$target"
+  done
+}
+
 # A second copy of safetensors, without the rest, is for PyTorch's Python.
 need_format_tools() {
   local prefix=$PWD/build/formats
