@@ -29,7 +29,7 @@ need_llama_cpp() {
   need_packages python3-venv
   [[ -x $llama_cpp ]] || python3 -m venv build/llama_cpp
   CMAKE_ARGS=-DLLAVA_BUILD=OFF "$llama_cpp" -m pip install --quiet --no-binary llama-cpp-python llama-cpp-python==0.3.38 \
-    gguf safetensors ml_dtypes tokenizers
+    gguf safetensors ml_dtypes tokenizers==0.23.3
 }
 
 # fetch_published OWNER/MODEL/FILE...: downloads files of Hugging Face's hub to build/pretrained/MODEL/FILE.

@@ -30,8 +30,13 @@ CachingAllocator::Block CachingAllocator::allocate(std::int64_t bytes) {
   const std::scoped_lock lock(mutex_);
   const auto bin = cache_.find(block.capacity);
   if (bin != cache_.end() && !bin->second.empty()) {
-    block.data = bin->second.back().data;
-    bin->second.pop_back();
+    // A block that this thread freed lately is still in its own cache, from which another core would have to fetch it.
+    std::vector<Cached>& blocks = bin->second;
+    const auto recent = blocks.rbegin() + std::min<std::ptrdiff_t>(std::ssize(blocks), 64);
+    const auto own = std::ranges::find(blocks.rbegin(), recent, std::this_thread::get_id(), &Cached::freed_by);
+    const auto chosen = std::prev(own != recent ? own.base() : blocks.end());
+    block.data = chosen->data;
+    blocks.erase(chosen);
     cached_ -= block.capacity;
   } else {
     const std::int64_t most = std::max(most_lent_, lent_ + block.capacity);
@@ -56,7 +61,7 @@ void CachingAllocator::free(Block block) noexcept {
   const std::scoped_lock lock(mutex_);
   lent_ -= block.capacity;
   try {
-    cache_[block.capacity].push_back({block.data, ++clock_});
+    cache_[block.capacity].push_back({block.data, ++clock_, std::this_thread::get_id()});
     cached_ += block.capacity;
   } catch (const std::bad_alloc&) {
     source_.free(block.data, block.capacity);

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "base/immovable.hpp"
@@ -64,6 +65,7 @@ class CachingAllocator : Immovable {
   struct Cached {
     void* data;
     std::uint64_t freed_at;
+    std::thread::id freed_by;
   };
 
   void shrink_cache_to(std::int64_t bytes);

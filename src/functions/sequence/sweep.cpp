@@ -42,8 +42,12 @@ struct Sweep {
     const auto [hy, cy, ys] = sweep_by_steps(cell, {x[0], x[1], x[2], x[3], x[4], x[5], x[6]}, order);
     return cell == Cell::lstm ? Variables{ys, hy, cy} : Variables{ys, hy};
   }
-  // No step may be empty; the last one is the smallest.
-  bool supports(VariableSpan /*x*/) const { return !order.batch_sizes.empty() && order.batch_sizes[-1] > 0; }
+  // No step may be empty; the last one is the smallest. A plain RNN has no gates to fuse, and in 16 bits it runs as its
+  // parts.
+  bool supports(VariableSpan x) const {
+    return !order.batch_sizes.empty() && order.batch_sizes[-1] > 0 &&
+           (gate_count(cell) > 1 || !is_narrow_float(x[0].dtype()));
+  }
   Arrays forward(VariableSpan x);
   Arrays backward(const BackwardContext& context) const;
 
@@ -134,18 +138,6 @@ Arrays Sweep::backward(const BackwardContext& context) const {
 }  // namespace
 
 StackResult fused_sweep(Cell cell, const SweepLayer& layer, const SweepOrder& order) {
-  // No gate damps the rounding of a plain RNN's state from step to step, so it runs in float32.
-  if (const Dtype dtype = layer.steps.dtype(); gate_count(cell) == 1 && is_narrow_float(dtype)) {
-    const StackResult wide = fused_sweep(cell,
-                                         {widened(layer.steps),
-                                          widened(layer.input_weights),
-                                          widened(layer.bias),
-                                          widened(layer.state_weights),
-                                          widened(layer.h0),
-                                          {}},
-                                         order);
-    return {cast(wide.hy, dtype), {}, cast(wide.ys, dtype)};
-  }
   const Variables ys = apply_fused(
       cell == Cell::lstm ? "lstm_sweep" : "rnn_sweep", Sweep{cell, order},
       {layer.steps, layer.input_weights, layer.bias, layer.state_weights, layer.h0, layer.c0, layer.state_bias});

@@ -149,7 +149,8 @@ Array CpuBackend::convolution_weight_grad(const Window& window, const Array& x, 
     sum.defined() ? map_into(Formula::add, {&sum}, {sum, term}) : static_cast<void>(sum = term);
   };
   Slabs::each(std::ssize(sums), [&](std::int64_t run) {
-    for (std::int64_t i = run; i < slabs.count(); i += std::ssize(sums)) {
+    for (std::int64_t i = slabs.count() * run / std::ssize(sums); i < slabs.count() * (run + 1) / std::ssize(sums);
+         ++i) {
       add(sums[static_cast<std::size_t>(run)],
           weight_grad_of(window, Slabs::widened(x, slabs[i]), Slabs::widened(gy, slabs[i])));
     }
