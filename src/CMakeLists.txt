@@ -31,7 +31,7 @@ catena_set_library_properties(catena)
 # brings the CUDA runtime's.
 catena_compile_by_folder(catena
   JOIN "base|platform|array|interfaces|formula|kernels|autograd"
-  SPLIT "backends/[^/]+|data/[^/]+|functions/(numeric|variants|vision)|links/variants|serializers/(formats/hdf5|pytorch)|text/generation"
+  SPLIT "backends/[^/]+|data/[^/]+|functions/(numeric|variants|vision)|links/variants|serializers/(formats/hdf5|pytorch)|text/generation|onnx/import/operators|onnx/import|onnx/format"
   APART "simd/|nccl")
 # The SIMD kernels are too slow to test without optimization.
 set(simd_sources ${sources})

@@ -2,7 +2,7 @@ find_package(CLI11 2 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
-add_executable(catena-tool main.cpp inspect.cpp diff.cpp convert.cpp tokenize.cpp)
+add_executable(catena-tool main.cpp inspect.cpp diff.cpp convert.cpp onnx.cpp tokenize.cpp)
 set_target_properties(catena-tool PROPERTIES OUTPUT_NAME catena UNITY_BUILD ON)
 # It shows and keeps text and absent entries, which the public functions leave out.
 target_include_directories(catena-tool PRIVATE ${PROJECT_SOURCE_DIR}/src)

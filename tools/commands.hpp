@@ -78,6 +78,20 @@ struct Tolerance {
 /// the others.
 bool diff(const Source& first, const Source& second, Tolerance tolerance);
 
+/// Prints a model's inputs, outputs and operators, and what keeps it from being imported.
+void inspect_onnx(const std::string& path, bool as_json, bool lists_values);
+
+struct Run {
+  std::string model;
+  std::string inputs;
+  std::string outputs;
+  std::string device = "cpu";
+  std::optional<Dtype> void_dtype;
+};
+
+/// Runs an ONNX model once, in evaluation mode.
+void run(const Run& job);
+
 /// Prints the ids of standard input, which is one text, as a JSON list.
 void tokenize(const std::string& folder);
 

@@ -4,13 +4,14 @@
 #include <iomanip>
 #include <iostream>
 
+#include "base/text.hpp"
 #include "commands.hpp"
 
 int main(int argc, char** argv) try {
   using namespace catena;
   CLI::App app(
-      "Lists devices, tokenizes text, and looks into NPY, NPZ, safetensors, PyTorch, HDF5 and red-chainer Marshal "
-      "files.",
+      "Lists devices, tokenizes text, runs ONNX models, and looks into those and into NPY, NPZ, safetensors, PyTorch, "
+      "HDF5 and red-chainer Marshal files.",
       "catena");
   app.set_version_flag("--version", "catena " CATENA_VERSION);
   app.footer("The exit status is 0 for success, 1 if diff finds a difference, and 2 for an error.");
@@ -21,9 +22,13 @@ int main(int argc, char** argv) try {
   bool as_json = false;
   tool::Conversion conversion;
   tool::Tolerance tolerance;
+  bool lists_values = false;
+  tool::Run job;
 
   const CLI::App* devices = app.add_subcommand("devices", "List the devices that this machine has");
-  CLI::App* inspect = app.add_subcommand("inspect", "Show a file's keys, shapes, dtypes, ranges and NaNs");
+  CLI::App* inspect = app.add_subcommand(
+      "inspect", "Show a file's keys, shapes, dtypes, ranges and NaNs, or what a .onnx model takes, gives and needs");
+  inspect->add_flag("--values", lists_values, "Also list the values at which an ONNX model can be cut");
   inspect->add_option("FILE", first, "The file")->required();
   inspect->add_flag("--json", as_json, "Print one JSON object");
   CLI::App* convert = app.add_subcommand("convert", "Write a file's entries in another format");
@@ -39,7 +44,13 @@ int main(int argc, char** argv) try {
       ->check(CLI::NonNegativeNumber);
   CLI::App* tokenize = app.add_subcommand("tokenize", "Print the token ids of standard input as a JSON list");
   tokenize->add_option("FOLDER", first, "A folder with a tokenizer.json, or that file")->required();
-  for (CLI::App* reader : {inspect, convert, diff})
+  CLI::App* run = app.add_subcommand("run", "Run an ONNX model in evaluation mode");
+  run->add_option("MODEL", job.model, "The ONNX file")->required();
+  run->add_option("--inputs", job.inputs, "A file of arrays, whose keys are the names of the graph's inputs");
+  run->add_option("--outputs", job.outputs, "The file to write, in the format that its extension names")->required();
+  run->add_option("--device", job.device, "Where to run: cpu, cuda:N, opencl:N, intel64 or auto")
+      ->capture_default_str();
+  for (CLI::App* reader : {inspect, convert, diff, run})
     reader->add_option("--void-dtype", void_dtype, "The dtype of entries that are raw bytes, such as bfloat16");
   try {
     app.parse(argc, argv);
@@ -51,14 +62,17 @@ int main(int argc, char** argv) try {
     return 2;
   }
 
-  const auto open = [&](const std::string& path) {
-    return tool::Source(path, void_dtype.empty() ? std::nullopt : std::optional(get_dtype(void_dtype)));
-  };
+  if (!void_dtype.empty()) job.void_dtype = get_dtype(void_dtype);
+  const auto open = [&](const std::string& path) { return tool::Source(path, job.void_dtype); };
   if (devices->parsed()) {
     for (const DeviceInfo& device : available_devices())
       std::cout << std::left << std::setw(10) << device.name << ' ' << device.description << '\n';
   }
-  if (inspect->parsed()) tool::inspect(open(first), as_json);
+  if (inspect->parsed()) {
+    detail::lower_ascii(first).ends_with(".onnx") ? tool::inspect_onnx(first, as_json, lists_values)
+                                                  : tool::inspect(open(first), as_json);
+  }
+  if (run->parsed()) tool::run(job);
   if (convert->parsed()) tool::convert(open(first), second, conversion);
   if (tokenize->parsed()) tool::tokenize(first);
   const bool differs = diff->parsed() && !tool::diff(open(first), open(second), tolerance);

@@ -123,6 +123,7 @@
 #include <catena/links/visitor.hpp>
 #include <catena/links/whitening.hpp>
 #include <catena/onnx/export.hpp>
+#include <catena/onnx/import.hpp>
 #include <catena/optimizers/adam.hpp>
 #include <catena/optimizers/adaptive.hpp>
 #include <catena/optimizers/gradient_hooks.hpp>

@@ -51,6 +51,10 @@ Variable softplus(const Variable& x, double beta = 1);
 Variable swish(const Variable& x, const Variable& beta);
 /// The sigmoid linear unit, `x * sigmoid(x)`, elementwise.
 Variable silu(const Variable& x);
+/// MobileNetV3's piecewise form of `silu`, `x * min(max(x + 3, 0), 6) / 6`, elementwise.
+Variable hard_swish(const Variable& x);
+/// `x * tanh(softplus(x))`, elementwise.
+Variable mish(const Variable& x);
 /// The Gaussian error linear unit (GELU), `x * (1 + erf(x / sqrt(2))) / 2`, elementwise.
 Variable gelu(const Variable& x);
 /// The tanh approximation of GELU that GPT-2 uses, elementwise:

@@ -45,6 +45,15 @@ Variable take(const Variable& x, const Variable& indices, std::int64_t axis = 0)
 /// others it has the size of x, or 1.
 Variable take_along_axis(const Variable& x, const Variable& indices, std::int64_t axis);
 
+/// How `put_along_axis` combines a value with the element that it lands on.
+enum class Combine : std::uint8_t { replace, add, multiply, max, min };
+
+/// The inverse of `take_along_axis`: a copy of x in which, for a matrix and axis 1, `values[i][j]` is combined into
+/// `y[i][indices[i][j]]`. `indices` holds non-negative integers, has as many axes as x, and is no longer than x along
+/// the others. `values` broadcasts to its shape. Where an index repeats, `replace` keeps the last value.
+Variable put_along_axis(const Variable& x, const Variable& indices, const Variable& values, std::int64_t axis,
+                        Combine combine = Combine::replace);
+
 /// Options for `permutate`.
 struct PermutateOptions {
   /// The axis whose slices are reordered.

@@ -47,6 +47,10 @@ Variable fix(const Variable& x);
 /// may be integers, for which a divisor of 0 is a ValueError.
 Variable remainder(const Variable& x, const Variable& divisor);
 Variable remainder(const Variable& x, Scalar divisor);
+/// The elementwise quotient rounded down, as Python's `//`, which goes with `remainder`. The arguments are as for that,
+/// and the gradient is zero.
+Variable floor_divide(const Variable& x, const Variable& divisor);
+Variable floor_divide(const Variable& x, Scalar divisor);
 ///@}
 
 /// The elementwise remainder of `x / divisor`, which has the sign of x, as in C. The arguments broadcast.

@@ -96,6 +96,9 @@ Variable cumsum(const Variable& x, std::optional<std::int64_t> axis = {});
 /// an axis, x is flattened first. An element overflows or underflows only if its true value does.
 Variable cumprod(const Variable& x, std::optional<std::int64_t> axis = {});
 
+/// The logarithm of the cumulative sum of `exp(x)` along `axis`, computed without overflow, with the shape of x.
+Variable logcumsumexp(const Variable& x, std::int64_t axis);
+
 /// The standard deviation, which is the square root of `var`. Where it is 0, its gradient is 0.
 Variable stddev(const Variable& x, const VarOptions& options = {});
 

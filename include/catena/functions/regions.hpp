@@ -36,4 +36,18 @@ Variable roi_pooling_2d(const Variable& x, const Variable& rois, std::int64_t ou
 /// one length. The result is (batch, channels * (1 + 4 + 16 + ...), 1, 1).
 Variable spatial_pyramid_pooling_2d(const Variable& x, int pyramid_height);
 
+/// Options for `non_maximum_suppression`.
+struct SuppressionOptions {
+  /// A box is dropped if its intersection over union with a better one that is kept is above this.
+  double iou_threshold = 0.5;
+  /// If it is given, only boxes with a higher score are kept.
+  std::optional<double> score_threshold = {};
+  /// The most boxes to keep.
+  std::optional<std::int64_t> limit = {};
+};
+
+/// Greedy non-maximum suppression (NMS). `boxes` is (count, 4), with two opposite corners in each row, and `scores` is
+/// (count). It returns the int64 indices of the boxes that are kept, the best first. It reads both on the host.
+Variable non_maximum_suppression(const Variable& boxes, const Variable& scores, const SuppressionOptions& options = {});
+
 }  // namespace catena::functions

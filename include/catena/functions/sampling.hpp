@@ -43,4 +43,24 @@ struct ShiftOptions {
 /// The channels that are left over stay in place. Zeros enter at the edges.
 Variable shift(const Variable& x, const ShiftOptions& options = {});
 
+/// How `grid_sample` interpolates between pixels. `nearest` rounds a tie to the even pixel.
+enum class GridMode : std::uint8_t { linear, nearest, cubic };
+/// What `grid_sample` reads outside the image: zeros, the nearest pixel of the border, or a mirror image.
+enum class GridPadding : std::uint8_t { zeros, border, reflection };
+
+/// Options for `grid_sample`.
+struct GridSampleOptions {
+  /// The interpolation method.
+  GridMode mode = GridMode::linear;
+  /// What lies outside the image.
+  GridPadding padding = GridPadding::zeros;
+  /// Whether -1 and 1 are the centres of the outermost pixels. If false, they are the outer edges of those.
+  bool align_corners = false;
+};
+
+/// Interpolates x (batch, channels, sizes...) at the points of `grid` (batch, output sizes..., axes), and returns
+/// (batch, channels, output sizes...). As in PyTorch, a point's coordinates run from -1 to 1 over the image, and the
+/// first belongs to the last axis. Both arguments get gradients.
+Variable grid_sample(const Variable& x, const Variable& grid, const GridSampleOptions& options = {});
+
 }  // namespace catena::functions

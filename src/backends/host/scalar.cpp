@@ -78,6 +78,14 @@ void apply_to_integers(Bitwise function, const Array& a, const Array& b, const A
             return rest != 0 && (rest ^ divisor) < 0 ? rest + divisor : rest;
           },
           16);
+    case Bitwise::quotient:
+      return apply(
+          [](T x, T divisor) -> T {
+            if (divisor == 0) detail::fail<ValueError>("floor_divide: an integer divisor is 0");
+            if (std::cmp_equal(divisor, -1)) return static_cast<T>(Bits{0} - static_cast<Bits>(x));
+            return static_cast<T>(x / divisor - (x % divisor != 0 && (x ^ divisor) < 0 ? 1 : 0));
+          },
+          16);
   }
 }
 

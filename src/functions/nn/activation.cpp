@@ -96,6 +96,20 @@ Variable relu6(const Variable& x) {
   return elementwise("relu6", [](E v) { return where(v <= 0, 0, where(v >= 6, 6, v)); }, x);
 }
 
+Variable hard_swish(const Variable& x) {
+  return elementwise("hard_swish", [](E v) { return where(v <= -3, 0, where(v >= 3, v, v * (v + 3) / 6)); }, x);
+}
+
+// With e = exp(x), tanh(log(1 + e)) is n / (n + 2) for n = e (e + 2). From 20 on, that rounds to 1.
+Variable mish(const Variable& x) {
+  const auto formula = [](E v) {
+    const Expr power = exp(minimum(v, 20));
+    const Expr n = power * (power + 2);
+    return where(n == 0, 0, v * (n / (n + 2)));
+  };
+  return elementwise("mish", formula, x);
+}
+
 Variable crelu(const Variable& x, std::int64_t axis) {
   const int along = floating_axis("crelu", x, axis);
   return relu(concat({x, -x}, along));

@@ -17,6 +17,11 @@ constexpr auto python_remainder = [](E x, E divisor) {
   return where(where(divisor < 0, -rest, rest) < 0, rest + divisor, rest);
 };
 
+// Rounding the quotient itself would give 10 for 1 and 0.1, whose remainder is almost 0.1.
+constexpr auto python_quotient = [](E x, E divisor) {
+  return rint(where(divisor == 0, x, x - python_remainder(x, divisor)) / divisor);
+};
+
 // log(1 + excess), or log(2 x) for a huge x.
 Expr log_of_sum(E x, E excess) {
   const Condition is_huge = x > huge_argument;
@@ -41,6 +46,16 @@ Variable remainder(const Variable& x, const Variable& divisor) {
 Variable remainder(const Variable& x, Scalar divisor) {
   if (!is_floating(x.dtype())) return remainder(x, number_like("remainder", divisor, x));
   return elementwise("remainder", python_remainder, x, divisor);
+}
+
+Variable floor_divide(const Variable& x, const Variable& divisor) {
+  if (!is_floating(x.dtype())) return integer_function("floor_divide", Bitwise::quotient, x, divisor);
+  return elementwise("floor_divide", python_quotient, x, divisor);
+}
+
+Variable floor_divide(const Variable& x, Scalar divisor) {
+  if (!is_floating(x.dtype())) return floor_divide(x, number_like("floor_divide", divisor, x));
+  return elementwise("floor_divide", python_quotient, x, divisor);
 }
 
 Variable arcsinh(const Variable& x) {

@@ -71,4 +71,22 @@ Variable median(const Variable& x, const ReduceOptions& options) {
                  reduced_shape(x.shape(), axes, options.keepdims));
 }
 
+// A scan in steps that double: after each, every element holds the sum of twice as many before it.
+Variable logcumsumexp(const Variable& x, std::int64_t axis) {
+  const int along = floating_axis("logcumsumexp", x, axis);
+  const auto log_add = [](E a, E b) {
+    const Expr high = where(a > b, a, b);
+    const Expr low = where(a > b, b, a);
+    return where((abs(high) == infinity) & !isnan(low), high, high + log1p(exp(low - high)));
+  };
+  const std::int64_t size = x.shape()[along];
+  Variable y = widened(x);
+  for (std::int64_t gap = 1; gap < size; gap *= 2) {
+    const Variable sums =
+        elementwise("logcumsumexp", log_add, narrow(y, along, 0, size - gap), narrow(y, along, gap, size - gap));
+    y = concat({narrow(y, along, 0, gap), sums}, along);
+  }
+  return as_dtype(y, loss_dtype(x.dtype()));
+}
+
 }  // namespace catena::functions

@@ -18,7 +18,7 @@ enum class Special : std::uint8_t {
 };
 
 /// Functions of two integers or bools.
-enum class Bitwise : std::uint8_t { both, either, differing, left_shift, right_shift, remainder };
+enum class Bitwise : std::uint8_t { both, either, differing, left_shift, right_shift, remainder, quotient };
 
 /// Kernels that apply a C++ function to each pair of elements. Only the host has them. y is dense. a and b have its
 /// dtype, and either its layout or a single element.

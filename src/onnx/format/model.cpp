@@ -5,6 +5,7 @@
 #include "array/row_major_bytes.hpp"
 #include "base/fail.hpp"
 #include "base/foreign_dtypes.hpp"
+#include "onnx/format/fields.hpp"
 #include "platform/file.hpp"
 #include "platform/whole_file.hpp"
 
@@ -12,28 +13,7 @@ namespace catena::detail::exporter {
 namespace {
 
 using protozero::pbf_writer;
-using Field = protozero::pbf_tag_type;
-
-// The numbers of the fields in onnx.proto.
-namespace model_field {
-constexpr Field ir_version = 1, producer_name = 2, producer_version = 3, graph = 7, opset_import = 8, opset_version = 2;
-}
-namespace graph_field {
-constexpr Field node = 1, name = 2, initializer = 5, input = 11, output = 12;
-}
-namespace node_field {
-constexpr Field input = 1, output = 2, name = 3, op_type = 4, attribute = 5;
-}
-namespace attribute_field {
-constexpr Field name = 1, f = 2, i = 3, ints = 8, type = 20;
-constexpr std::int64_t float_type = 1, int_type = 2, ints_type = 7;
-}  // namespace attribute_field
-namespace tensor_field {
-constexpr Field dims = 1, data_type = 2, name = 8, raw_data = 9;
-}
-namespace value_field {
-constexpr Field name = 1, type = 2, tensor_type = 1, elem_type = 1, shape = 2, dim = 1, dim_value = 1, dim_param = 2;
-}
+using namespace onnx_fields;
 
 constexpr std::int64_t operator_set = 17;
 constexpr std::int64_t ir_version = 8;  // the version that was released with that operator set
