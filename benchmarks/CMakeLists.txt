@@ -29,6 +29,10 @@ add_executable(catena-bench-pretrained EXCLUDE_FROM_ALL pretrained/main.cpp)
 target_link_libraries(catena-bench-pretrained PRIVATE catena::pretrained)
 catena_enable_warnings(catena-bench-pretrained)
 
+add_executable(catena-bench-onnx EXCLUDE_FROM_ALL onnx/main.cpp)
+target_link_libraries(catena-bench-onnx PRIVATE catena::catena)
+catena_enable_warnings(catena-bench-onnx)
+
 if(TARGET catena::distributed)
   add_executable(catena-bench-ranks EXCLUDE_FROM_ALL ranks/main.cpp)
   target_include_directories(catena-bench-ranks PRIVATE ${PROJECT_SOURCE_DIR}/examples)

@@ -21,6 +21,7 @@ need_transformers() {
   transformers=$PWD/build/transformers/bin/python
   from_conda_forge transformers pytorch-cpu transformers timm pip psutil
   "$transformers" -m pip install --quiet --root-user-action=ignore --no-deps tokenizers==0.23.3 peft accelerate
+  "$transformers" -m pip install --quiet --root-user-action=ignore onnx==1.24.0 onnxscript onnxruntime
 }
 
 # conda-forge's llama.cpp uses only SSE3, so this one is built for the processor. That takes several minutes.
@@ -53,7 +54,7 @@ need_format_tools() {
   need_packages python3-venv ruby graphviz
   [[ ! -d $safetensors_alone ]] || return 0
   python3 -m venv "$prefix"
-  "$prefix/bin/pip" install --quiet numpy h5py ml_dtypes onnx onnxruntime safetensors pillow tensorboard
+  "$prefix/bin/pip" install --quiet numpy h5py ml_dtypes onnx==1.24.0 onnxruntime safetensors pillow tensorboard
   "$prefix/bin/pip" install --quiet --no-deps --target "$safetensors_alone" safetensors
 }
 

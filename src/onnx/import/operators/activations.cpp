@@ -105,7 +105,7 @@ constexpr Operator activation_table[] = {
     {"Mish", "x", [](C c) { return F::mish(c[0]); }},
     {"Shrink", "x", shrink},
     {"Softmax", "x", along_axis<F::softmax>},
-    {"LogSoftmax", "x", along_axis<F::log_softmax>},
+    {"LogSoftmax", "x", along_axis<exact_log_softmax>},
     {"Hardmax", "x", along_axis<hardmax>},
 };
 

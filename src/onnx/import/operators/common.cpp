@@ -34,12 +34,17 @@ Variable padded(const Variable& x, const Ints& before, const Ints& after, const 
   bool grows = false;
   for (int axis = 0; axis < x.ndim(); ++axis) {
     const std::int64_t size = x.shape()[axis];
-    if (std::min(before[axis], after[axis]) < -size)
-      fail<ShapeError>("it crops more than x of shape {} has", x.shape());
-    const Slice kept{std::max<std::int64_t>(-before[axis], 0), size + std::min<std::int64_t>(after[axis], 0)};
-    if (before[axis] < 0 || after[axis] < 0) y = sliced(y, axis, kept);
-    widths.emplace_back(std::max<std::int64_t>(before[axis], 0), std::max<std::int64_t>(after[axis], 0));
-    grows = grows || before[axis] > 0 || after[axis] > 0;
+    const auto clamped = [&](std::int64_t width) { return std::clamp<std::int64_t>(width, -(1LL << 40), 1LL << 40); };
+    const std::int64_t total = size + clamped(before[axis]) + clamped(after[axis]);
+    if (total < 0) fail<ShapeError>("it crops more than x of shape {} has", x.shape());
+    const std::int64_t start = std::clamp<std::int64_t>(-clamped(before[axis]), 0, size);
+    const std::int64_t stop = std::clamp(size + clamped(after[axis]), start, size);
+    if (stop - start < size) y = sliced(y, axis, {start, stop});
+    // A crop that is longer than x goes on into the padding of the other side.
+    const std::int64_t added = total - (stop - start);
+    const std::int64_t first = std::clamp<std::int64_t>(before[axis], 0, added);
+    widths.emplace_back(first, added - first);
+    grows = grows || added > 0;
   }
   return grows ? F::pad(y, widths, options) : y;
 }
@@ -92,6 +97,14 @@ Variable over_trailing_axes(const Variable& x, std::int64_t axis, Variable (*fun
   if (first == x.ndim() - 1) return function(x, first);
   return F::reshape(function(F::reshape(x, {product(x.shape(), 0, first), product(x.shape(), first, x.ndim())}), 1),
                     x.shape());
+}
+
+// The likeliest class has the logarithm of 1 minus the other probabilities, which a plain sum rounds away.
+Variable exact_log_softmax(const Variable& x, std::int64_t axis) {
+  const Variable y = F::log_softmax(F::widened(x), axis);
+  const Variable is_near_one = y > -0.1;
+  const Variable others = F::sum(F::where(is_near_one, 0, F::exp(y)), {axis, true});
+  return F::as_dtype(F::where(is_near_one, F::log1p(-F::minimum(others, 0.5)), y), F::loss_dtype(x.dtype()));
 }
 
 Variable matrix_product(const Variable& a, const Variable& b) {

@@ -45,6 +45,8 @@ Variable weighted_along(const Variable& x, int axis, const AxisWeights& weights)
 Variable layer_normalized(const Variable& x, int axis, const Variable& gamma, const Variable& beta, double eps);
 /// Softmax before opset 13, which works on all axes from `axis` on together.
 Variable over_trailing_axes(const Variable& x, std::int64_t axis, Variable (*function)(const Variable&, std::int64_t));
+/// `F::log_softmax`, with the full relative precision also for results near 0.
+Variable exact_log_softmax(const Variable& x, std::int64_t axis);
 /// MatMul, for any dtype.
 Variable matrix_product(const Variable& a, const Variable& b);
 

@@ -1,5 +1,3 @@
-#include <catena/functions/activation.hpp>
-
 #include "onnx/import/operators/common.hpp"
 
 namespace catena::detail::importer {
@@ -11,7 +9,7 @@ Kernel label_loss(A a) {
   const std::optional<std::int64_t> ignored =
       a.has("ignore_index") ? std::optional(a.integer("ignore_index")) : std::nullopt;
   return [ignored, reduction = a.choice("reduction", {"mean", "sum", "none"})](C c) {
-    const Variable log_chances = TakesScores ? F::log_softmax(F::widened(c[0]), 1) : F::widened(c[0]);
+    const Variable log_chances = TakesScores ? exact_log_softmax(F::widened(c[0]), 1) : F::widened(c[0]);
     check_integer("the operator", "the labels", c[1].array());
     const Variable counts =
         ignored ? F::cast(c[1], Dtype::int64) != *ignored : ones(c[1].shape(), Dtype::bool_, c.device());

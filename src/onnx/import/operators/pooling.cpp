@@ -86,6 +86,10 @@ Variable window_sums(Variable x, const Geometry& g, Divisor divisor) {
 }
 
 Kernel average_pool(A a) {
+  // PyTorch and ONNX Runtime do not count the taps beyond the padding. ONNX's one case with dilations does.
+  const Ints dilations = a.integers("dilations");
+  if (a.flag("ceil_mode") && a.flag("count_include_pad") && std::ranges::count(dilations, 1) < dilations.size())
+    a.refuse("dilations, ceil_mode and count_include_pad together, on which runtimes disagree");
   return [window = WindowAttributes(a), rounds_up = a.flag("ceil_mode"),
           counts_pad = a.flag("count_include_pad")](C c) {
     const Geometry g = window.slid_over(spatial_sizes(c[0]), {}, rounds_up);

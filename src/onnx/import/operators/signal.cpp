@@ -33,13 +33,16 @@ Kernel fourier_transform(A a) {
     const int axis = axis_in(c[0], c.has(2) ? c.integer(2) : listed);
     const std::optional<std::int64_t> length = c.has(1) ? std::optional(c.integer(1)) : std::nullopt;
     if (length < 1 && length) fail<ValueError>("dft_length is {} but must be positive", *length);
-    if (is_inverse && is_one_sided)
-      return F::moveaxis(F::expand_dims(F::irfft(whole(parts_of(c[0], axis)), length), -1), -2, axis);
+    // On the CPU, float64 keeps a small frequency accurate beside a large one.
+    const Variable x = c.device() == Device() ? F::cast(c[0], Dtype::float64) : c[0];
     Ints none;
-    none.resize(c[0].ndim());
+    none.resize(x.ndim());
     Ints added = none;
-    added[axis] = length.value_or(c[0].shape()[axis]) - c[0].shape()[axis];
-    return F::moveaxis(transformed(parts_of(padded(c[0], none, added), axis), is_inverse, is_one_sided), -2, axis);
+    added[axis] = length.value_or(x.shape()[axis]) - x.shape()[axis];
+    const Variable y = is_inverse && is_one_sided
+                           ? F::expand_dims(F::irfft(whole(parts_of(x, axis)), length), -1)
+                           : transformed(parts_of(padded(x, none, added), axis), is_inverse, is_one_sided);
+    return F::as_dtype(F::moveaxis(y, -2, axis), c[0].dtype());
   };
 }
 
