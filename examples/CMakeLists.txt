@@ -7,7 +7,7 @@ target_include_directories(catena-example-support PUBLIC ${CMAKE_CURRENT_SOURCE_
 target_link_libraries(catena-example-support PUBLIC catena::catena PRIVATE CLI11::CLI11)
 set(targets catena-example-support)
 set(with_pretrained_models chat finetune_gpt2 finetune_resnet search_text)
-set(examples custom_activation train_cifar train_dqn train_gan train_mnist train_pinn train_table train_text train_tree
+set(examples custom_activation finetune_onnx train_cifar train_dqn train_gan train_mnist train_pinn train_table train_text train_tree
              train_unet train_vae train_words ${with_pretrained_models})
 if(TARGET catena::distributed)
   list(APPEND examples train_mnist_mpi)

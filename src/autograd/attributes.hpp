@@ -47,7 +47,7 @@ struct Padding {
   Scalar value;
 };
 
-/// A lookup along one axis of a table.
+/// A lookup along one axis of a table, or a scatter along it.
 struct Gather {
   std::int64_t axis;
   std::optional<Scalar> ignored_index;  // this index gathers zeros
@@ -56,6 +56,18 @@ struct Gather {
 /// Reads the rows of an array as a table, column by column. The exporter rewrites a gather that does so into this.
 struct RowTransposition {
   Ints table_shape;  // {rows, columns, -1}
+};
+
+/// A view of a vector, whose shape is that of the result.
+struct Strided {
+  Ints strides;
+  std::int64_t offset;
+};
+
+/// The positions of the first elements in a stable order along one axis. The result's shape says how many.
+struct Order {
+  std::int64_t axis;
+  bool is_descending;
 };
 
 struct MatrixProduct {

@@ -12,9 +12,9 @@
 // slow to compile.
 namespace catena::detail {
 
-using Attributes =
-    std::variant<std::monostate, attr::Axis, attr::Axes, attr::Split, attr::Slices, attr::Padding, attr::Gather,
-                 attr::RowTransposition, attr::MatrixProduct, attr::Normalization, attr::MaskedSoftmax, Window>;
+using Attributes = std::variant<std::monostate, attr::Axis, attr::Axes, attr::Split, attr::Slices, attr::Padding,
+                                attr::Gather, attr::RowTransposition, attr::Strided, attr::Order, attr::MatrixProduct,
+                                attr::Normalization, attr::MaskedSoftmax, Window>;
 
 /// What an exporter needs to know about a call, beyond its arrays.
 struct CallDetails {

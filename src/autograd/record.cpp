@@ -31,6 +31,8 @@ template void Operation::describe(const attr::Split&);
 template void Operation::describe(const attr::Slices&);
 template void Operation::describe(const attr::Padding&);
 template void Operation::describe(const attr::Gather&);
+template void Operation::describe(const attr::Strided&);
+template void Operation::describe(const attr::Order&);
 template void Operation::describe(const attr::MatrixProduct&);
 template void Operation::describe(const attr::Normalization&);
 template void Operation::describe(const attr::MaskedSoftmax&);

@@ -1,5 +1,9 @@
 #include "functions/common.hpp"
 
+#include <catena/functions/comparison.hpp>
+
+#include "functions/fused.hpp"
+
 namespace catena::functions {
 
 Variables promoted(VariableSpan xs) {
@@ -78,6 +82,11 @@ Array lower_triangle(std::int64_t rows, std::int64_t columns, std::int64_t offse
   const Array diagonals = ones({rows + columns}, Dtype::bool_, device);
   diagonals.slice(0, {.start = std::max<std::int64_t>(rows + offset + 1, 0)}).fill(false);
   return restride(diagonals, {rows, columns}, {-1, 1}, rows);
+}
+
+Variable triangle_mask(std::int64_t rows, std::int64_t columns, std::int64_t offset, const Device& device) {
+  if (may_fuse_layers()) return lower_triangle(rows, columns, std::clamp(offset, -rows - 1, columns), device);
+  return Variable(arange(columns, {}, device)) - Variable(arange(rows, {}, device).reshape({rows, 1})) <= offset;
 }
 
 }  // namespace catena::functions

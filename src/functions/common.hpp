@@ -100,5 +100,7 @@ inline Array indices_on(const Device& device, const std::vector<std::int64_t>& i
 /// A bool matrix that is true on and below the diagonal that starts at column `offset`. It is a view of a vector with
 /// one element for each diagonal.
 Array lower_triangle(std::int64_t rows, std::int64_t columns, std::int64_t offset, const Device& device);
+/// `lower_triangle` for any offset. An exporter sees how it is computed, so that it holds for other sizes too.
+Variable triangle_mask(std::int64_t rows, std::int64_t columns, std::int64_t offset, const Device& device);
 
 }  // namespace catena::functions

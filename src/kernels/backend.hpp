@@ -73,6 +73,7 @@ struct Window {
   Ints input;   // the spatial sizes of the input
   Ints output;  // the number of window positions; the last one may reach beyond the padding
   std::int64_t groups = 1;
+  bool covers_all = false;  // whether `output` was rounded up; the ONNX exporter needs that for other input sizes
 
   int ndim() const noexcept { return size.size(); }
 };

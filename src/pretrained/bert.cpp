@@ -4,7 +4,7 @@
 #include <catena/functions/noise.hpp>
 #include <catena/pretrained/bert.hpp>
 
-#include "functions/common.hpp"
+#include "functions/fused.hpp"
 #include "pretrained/model_folder.hpp"
 
 namespace catena::pretrained {
@@ -138,7 +138,8 @@ Variable Bert::encode(const Variable& x, const BertInputs& inputs) {
   const Variable kinds = inputs.type_ids.defined() ? inputs.type_ids : Variable(zeros({}, Dtype::int32, x.device()));
   Variable h = F::dropout(norm(tokens(x) + (types(kinds) + positions(places))), config.block.dropout);
   const bool skips = inputs.skip_padding && inputs.mask.defined();
-  if (skips && x.device().is_host() && x.size() > 0) return run_unpadded(blocks, h, inputs.mask);
+  if (skips && x.device().is_host() && x.size() > 0 && F::may_fuse_layers())
+    return run_unpadded(blocks, h, inputs.mask);
   const Variable mask = attention_mask(inputs.mask);
   for (L::TransformerBlock& block : blocks) h = block(h, {.mask = mask});
   return skips ? F::where(F::expand_dims(inputs.mask != 0, 2), h, 0) : h;

@@ -82,6 +82,8 @@ TEST(GemmPlan, PacksAAndCachesBWhereThatPays) {
   cpu::GemmShape shape = gemm_shape(256, 1000, 784, "NT");
   EXPECT_TRUE(cpu::plan_gemm(shape, avx2_cpu).caches_b);
   EXPECT_FALSE(cpu::plan_gemm(gemm_shape(257, 1000, 784, "NT"), avx2_cpu).caches_b);
+  const cpu::GemmPlan split = cpu::plan_gemm(gemm_shape(24, 384, 1536, "NN"), avx2_cpu);
+  EXPECT_TRUE(split.k_parts > 1 && split.caches_b);
   shape.batch = 2;
   EXPECT_FALSE(cpu::plan_gemm(shape, avx2_cpu).caches_b);
 }

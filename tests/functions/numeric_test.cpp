@@ -180,6 +180,17 @@ TEST(Numeric, BilinearFiltersAndHuffmanTrees) {
     EXPECT_NEAR(out(ones({1, 1}), labels({word})).item<double>(), depth * std::numbers::ln2, 1e-6);
 }
 
-}  // namespace
+// The second box covers 2/3 of its union with the first, and 3/7 of that with the third.
+TEST(Suppression, DropsBoxesThatOverlapABetterOne) {
+  const Array boxes = floats({0, 0, 10, 1, 12, 1, 2, 0, 6, 0, 16, 1, 30, 0, 31, 1}, {4, 4});
+  const Array scores = floats({0.9F, 0.8F, 0.7F, 0.95F});
+  EXPECT_EQ(values(F::non_maximum_suppression(boxes, scores)), (Values{3, 0, 2}));
+  EXPECT_EQ(values(F::non_maximum_suppression(boxes, scores, {.iou_threshold = 0.7})), (Values{3, 0, 1, 2}));
+  EXPECT_EQ(values(F::non_maximum_suppression(boxes, scores, {.score_threshold = 0.75})), (Values{3, 0}));
+  EXPECT_EQ(values(F::non_maximum_suppression(boxes, scores, {.limit = 1})), Values{3});
+  EXPECT_ERROR(ShapeError, F::non_maximum_suppression(boxes, floats({1})), "non_maximum_suppression");
+  EXPECT_ERROR(ValueError, F::non_maximum_suppression(boxes, scores * std::nan("")), "NaN");
+}
 
+}  // namespace
 }  // namespace catena::tests

@@ -123,7 +123,7 @@ bool runs_on_the_host(const std::string& name) {
                                                "roi_max_pooling_2d",
                                                "roi_pooling_2d"};
   return functions.contains(name.substr(0, name.find("__"))) || name == "Normal__quantiles" ||
-         name == "remainder__integers";
+         name == "remainder__integers" || name == "floor_divide__integers";
 }
 
 // clang-format off
@@ -406,7 +406,16 @@ const std::map<std::string, PeerFunction>& peer_cases() {
       ROW(Uniform__quantiles, quantiles(D::Uniform(x[0], x[1]), x[2], x[3])),
 
       UNARY(fix), UNARY(round), UNARY(arcsinh), UNARY(arccosh), UNARY(fliplr), UNARY(flipud), UNARY(nonzero),
-      BINARY(remainder),
+      BINARY(remainder), BINARY(floor_divide), UNARY(hard_swish), UNARY(mish),
+      ROW(floor_divide__integers, {F::floor_divide(x[0], x[1]), F::floor_divide(x[0], -4)}),
+      ROW(logcumsumexp, F::logcumsumexp(x[0], 1)),
+      ROW(put_along_axis, {F::put_along_axis(x[0], x[1], x[2], 1, F::Combine::multiply), F::put_along_axis(x[0], x[1], x[2], 1, F::Combine::max),
+                           F::put_along_axis(x[0], x[1], x[2], 1, F::Combine::min)}),
+      ROW(put_along_axis__add, F::put_along_axis(x[0], x[1], x[2], 0, F::Combine::add)),
+      ROW(put_along_axis__replace, F::put_along_axis(x[0], x[1], x[2], 1)),
+      ROW(grid_sample, {F::grid_sample(x[0], x[1]), F::grid_sample(x[0], x[1], {F::GridMode::cubic, F::GridPadding::reflection})}),
+      ROW(grid_sample__volume, {F::grid_sample(x[0], x[1], {F::GridMode::linear, F::GridPadding::border, true}),
+                                F::grid_sample(x[0], x[1], {F::GridMode::nearest, F::GridPadding::border, true})}),
       ROW(round__kinks, F::round(x[0])),
       ROW(isnan, {F::isnan(x[0]), F::isinf(x[0]), F::isfinite(x[0])}),
       ROW(all, {F::all(x[0]), F::all(x[0], {1}), F::all(x[0], {0, true})}),

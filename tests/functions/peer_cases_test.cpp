@@ -200,7 +200,8 @@ TEST_P(PeerCase, WrongInputs) {
     }
     // These only compute with their integers, or compare them. A count has no upper limit.
     const std::regex computes(
-        "(accuracy|rotary|Bernoulli|Geometric|Poisson|bincount|bitwise|left_shift|remainder|polygamma|discrim).*");
+        "(accuracy|rotary|Bernoulli|Geometric|Poisson|bincount|bitwise|left_shift|remainder|floor_divide|polygamma|"
+        "discrim).*");
     const bool looks_up = !std::regex_match(GetParam(), computes);
     EXPECT_TRUE(!is_integer(x.dtype()) || !looks_up ||
                 (is_refused(arrays, i, x + 1000) && is_refused(arrays, i, x - 1000)));

@@ -1,4 +1,4 @@
-foreach(reader npy safetensors marshal idx pt)
+foreach(reader npy safetensors marshal idx pt onnx)
   add_executable(fuzz_${reader} target.cpp)
   target_compile_definitions(fuzz_${reader} PRIVATE CATENA_FUZZED_READER="${reader}")
   target_include_directories(fuzz_${reader} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <catena/data/mnist.hpp>
+#include <catena/onnx/import.hpp>
 #include <stdexcept>
 
 #include "serializers/formats/formats.hpp"
@@ -28,6 +29,7 @@ inline int read_bytes_as(std::string_view reader, std::string_view bytes) {
     return true;
   };
   if (reader == "idx") return attempt([&] { datasets::read_idx(path).copy(); }) ? 1 : 0;
+  if (reader == "onnx") return attempt([&] { onnx::import_model(path); }) ? 1 : 0;
   const std::map<std::string_view, decltype(&detail::open_npy)> readers{{"npy", detail::open_npy},
                                                                         {"safetensors", detail::open_safetensors},
                                                                         {"marshal", detail::open_marshal},

@@ -17,7 +17,7 @@ RELATIVE_ERROR = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-12}
 CANCELLING = {"Bernoulli", "Categorical", "LogNormal", "Normal", "gaussian_kl_divergence", "log_softmax"}
 # These are accurate relative to their largest result. Once a product overflows, the order of the sum decides between
 # an infinity and NaN.
-SUMS_OF_PRODUCTS = {"BatchNormalization", "Conv", "ConvTranspose", "Gemm", "MatMul"}
+SUMS_OF_PRODUCTS = {"BatchNormalization", "Conv", "ConvTranspose", "DFT", "Gemm", "MatMul"}
 
 
 class ConvTranspose(op_conv_transpose.ConvTranspose):
@@ -96,9 +96,12 @@ def faults(path):
     count = len(arrays["input_0"])
     cancels = path.name.split(".")[0].split("__")[0] in CANCELLING
     sums_products = any(node.op_type in SUMS_OF_PRODUCTS for node in model.graph.node)
+    has_transform = any(node.op_type == "DFT" for node in model.graph.node)
     for k in range(count):
         inputs = {x.name: arrays[f"input_{i}"][k, ...] for i, x in enumerate(model.graph.input)}
-        if sums_products and products_overflow(inputs):
+        # Which frequencies an infinite sample makes NaN depends on the algorithm of the transform.
+        spreads_infinity = has_transform and any(np.isinf(x).any() for x in inputs.values())
+        if spreads_infinity or (sums_products and products_overflow(inputs)):
             continue
         for i, actual in enumerate(run(inputs)):
             group = np.split(arrays[f"output_{i}"], count)[k]

@@ -1,5 +1,6 @@
 #include "onnx/cases.hpp"
 
+#include <catena/pretrained.hpp>
 #include <limits>
 
 namespace catena::tests {
@@ -92,7 +93,7 @@ struct LanguageModel : Chain {
   Variable forward(const Variable& words) {
     const Variable mask = F::reshape(words >= 0, {-1, 1, 1, words.shape()[1]});
     const Variable h = first(embed(words) + position(arange(words.shape()[1])), {.mask = mask});
-    return out(second(h, {.memory = h[{Slice{}, Slice{1, 4}}]}), 2);
+    return out(second(h, {.memory = h[{Slice{}, Slice{1}}]}), 2);
   }
 };
 
@@ -273,6 +274,86 @@ ExportCase other_batch_axes() {
           {.input_names = {"mask", "steps"}, .batch_axes = {std::nullopt, 1}}};
 }
 
+// In the cases with dynamic axes, the other sizes grow with the batch, so that each run has its own.
+ExportCase any_length(ExportCase row) {
+  row.inputs = [](std::int64_t batch) {
+    return std::vector{random::randint(0, 9, {batch, 2 * batch + 2}, {.dtype = Dtype::int32})};
+  };
+  row.options.dynamic_axes = {{"length", 1}};
+  row.free_sizes = {"batch", "length"};
+  return row;
+}
+
+ExportCase published(const std::function<Out(const Variable&)>& model) {
+  return any_length({{}, [model](In in) { return model(in[0]); }, {"Range"}});
+}
+
+// The window of this model is longer than the example.
+ExportCase mistral() {
+  pretrained::LlamaConfig config{9, 8, 2, 2};
+  config.block.hidden_size = 8;
+  config.block.initialW = initializers::Normal(0.3);
+  config.block.n_kv_heads = 1;
+  config.block.window = 12;
+  return published(
+      [model = std::make_shared<pretrained::Llama>(config)](const Variable& x) { return Out{(*model)(x)}; });
+}
+
+ExportCase bert() {
+  pretrained::BertConfig config{9, 8, 1, 2};
+  config.block.hidden_size = 8;
+  config.block.initialW = initializers::Normal(0.3);
+  const auto model = std::make_shared<pretrained::Bert>(config);
+  return published(
+      [model](const Variable& x) { return Out{(*model)(x, {.mask = x != 1}), model->embed(x, {.mask = x != 1})}; });
+}
+
+ExportCase adapted() {
+  const auto model = std::make_shared<Sequential>(
+      L::EmbedID(9, 32), [](const Variable& h) { return F::mean(h, {.axis = 1}); }, L::Linear(32, 3));
+
+  lora::add(*model);
+  for (const Parameter& param : model->params()) {
+    if (param.requires_grad()) param.set_array(random::normal(param.shape(), {.stddev = 0.1}));
+  }
+  return any_length({{}, [model](In in) { return Out{(*model)(in[0])}; }, {"Gather", "Gemm"}});
+}
+
+ExportCase masks_of_any_length() {
+  return any_length({{},
+                     [](In in) -> Out {
+                       const std::int64_t n = in[0].shape()[1];
+                       const Variable x = F::cast(in[0], Dtype::float32);
+                       const Variable pairs = F::expand_dims(x, 1) * F::expand_dims(x, 2);
+                       return {pairs * F::tri(n),
+                               F::where(F::tri(n, {.k = -1, .dtype = Dtype::bool_}), pairs, 3),
+                               F::tril(pairs, 12),
+                               F::diagonal(pairs, {.offset = 1, .axis1 = 1, .axis2 = 2}),
+                               x + arange(3, 3 + 2 * n, 2, Dtype::float32),
+                               F::flatten(pairs),
+                               x[{Slice{}, Slice{{}, {}, 2}}],
+                               F::top_k(x, 2).second,
+                               F::sort(x),
+                               F::roll(x, 1, 1)};
+                     },
+                     {"Range", "TopK"}});
+}
+
+ExportCase any_image_size() {
+  return {[](std::int64_t batch) { return std::vector{random::normal({batch, 2, 8 + 3 * batch, 31 - 2 * batch})}; },
+          [W = random::normal({2, 2, 3, 3}, {.stddev = 0.3})](In in) -> Out {
+            const Variable h =
+                F::max_pooling_2d(F::convolution_2d(in[0], W, {}, {.stride = 2, .pad = 1}), {.ksize = 2});
+            const Variable wide = F::deconvolution_2d(h, W, {}, {.stride = 2});
+            return {wide + zeros(wide.shape()),           F::mean(h, {.axis = {2, 3}}),
+                    F::reshape(h, {h.shape()[0], 2, -1}), F::unpooling_2d(h, {.ksize = 2, .cover_all = false}),
+                    F::group_normalization(h, 1, {}, {}), F::average_pooling_2d(in[0], {.ksize = 3, .stride = 2})};
+          },
+          {"Conv", "MaxPool", "ConvTranspose"},
+          {.dynamic_axes = {{"height", 2}, {"width", -1}}},
+          {"batch", "height", "width"}};
+}
+
 ExportCase fixed_batch() {
   return {[](std::int64_t /*batch*/) { return std::vector{random::normal({4, 3})}; },
           [](In in) -> Out { return {F::reshape(in[0], {2, 6}) / in[0].shape()[0] + arange(6, Dtype::float32)}; },
@@ -307,6 +388,12 @@ const std::map<std::string, std::function<ExportCase()>>& export_cases() {
        [] { return link_case(LanguageModel(), padded_words, {"LayerNormalization", "Softmax", "MatMul", "Exp"}); }},
       {"vision_transformer",
        [] { return link_case(VisionTransformer(), normal_rows({1, 4, 6}), {"Conv", "Expand", "Softmax"}); }},
+      {"language_model_of_any_length", [] { return any_length(link_case(LanguageModel(), padded_words, {"Range"})); }},
+      {"mistral", mistral},
+      {"bert", bert},
+      {"adapted", adapted},
+      {"masks_of_any_length", masks_of_any_length},
+      {"any_image_size", any_image_size},
       {"activations", activations},
       {"arithmetic", arithmetic},
       {"reductions", reductions},

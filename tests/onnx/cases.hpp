@@ -11,6 +11,8 @@ struct ExportCase {
   /// Operators that the graph must have.
   std::vector<std::string> operators;
   onnx::ExportOptions options = {};
+  /// The names of the inputs' free sizes, if they are more than the batch.
+  std::vector<std::string> free_sizes = {};
 };
 
 /// Each is made when it is asked for, as it owns a model.

@@ -45,7 +45,7 @@ void expect_each_value_made_once_before_its_use(const std::string& model) {
 
 class OnnxExport : public testing::TestWithParam<std::string> {};
 
-TEST_P(OnnxExport, WritesAWholeGraph) {
+TEST_P(OnnxExport, WritesAWholeGraphThatComesBack) {
   const OutputFolder folder;
   const ExportCase row = export_cases().at(GetParam())();
   const std::string path = folder / (GetParam() + ".onnx");
@@ -59,13 +59,20 @@ TEST_P(OnnxExport, WritesAWholeGraph) {
   expect_each_value_made_once_before_its_use(model);
   const Texts operators = fields_at(model, {7, 1, 4});
   for (const std::string& wanted : row.operators) EXPECT_GT(std::ranges::count(operators, wanted), 0) << wanted;
-  EXPECT_EQ(free_sizes(model, 11), row.options.dynamic_batch ? Texts{"batch"} : Texts{});
+  const Texts usual = row.options.dynamic_batch ? Texts{"batch"} : Texts{};
+  EXPECT_EQ(free_sizes(model, 11), row.free_sizes.empty() ? usual : row.free_sizes);
 
+  onnx::ImportedModel imported = onnx::import_model(path);
   const EvalMode evaluating;
   for (const int batch : {1, 7}) {
     const std::vector<Array> inputs = row.inputs(batch);
     const std::vector<Variable> outputs = row.model({inputs.begin(), inputs.end()});
-    EXPECT_EQ(output_names(model).size(), outputs.size());
+    const std::vector<Variable> again = imported(std::vector<Variable>(inputs.begin(), inputs.end()));
+    ASSERT_EQ(again.size(), outputs.size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      EXPECT_EQ(std::pair(again[i].shape(), again[i].dtype()), std::pair(outputs[i].shape(), outputs[i].dtype())) << i;
+      EXPECT_TRUE(sums_are_close(values(again[i]), values(outputs[i]), 1e-5)) << "output " << i;
+    }
     std::map<std::string, Array> arrays;
     for (std::size_t i = 0; i < inputs.size(); ++i) arrays["input_" + std::to_string(i)] = inputs[i];
     for (std::size_t i = 0; i < outputs.size(); ++i) arrays["output_" + std::to_string(i)] = outputs[i].array();
@@ -125,13 +132,12 @@ struct OwnRelu : Function {
 };
 
 TEST_F(Onnx, NamesAnOperationWithoutAMapping) {
-  Sequential model(L::Linear(3), Sequential(L::Linear(3), [](const Variable& x) { return F::argsort(x); }));
-  EXPECT_ERROR(ValueError, onnx::export_model(path, model, {features()}), "'argsort' in /1 has no ONNX mapping");
-  EXPECT_ERROR(ValueError, export_function([](const Variable& x) { return F::arctan2(x, x); }), "'arctan2'", "atan2");
+  Sequential model(L::Linear(3), Sequential(L::Linear(3), [](const Variable& x) { return F::nonzero(x); }));
+  EXPECT_ERROR(ValueError, onnx::export_model(path, model, {features()}), "'nonzero' in /1 has no ONNX mapping");
   EXPECT_ERROR(ValueError, export_function([](const Variable& x) { return apply_function(OwnRelu(), {x})[0]; }),
                "'relu' has no ONNX mapping");
   EXPECT_FALSE(std::filesystem::exists(path));
-  export_function([](const Variable& x) { return F::argsort(x), F::relu(x); });
+  export_function([](const Variable& x) { return F::nonzero(x), F::relu(x); });
   EXPECT_EQ(fields_at(read_file(path), {7, 1, 4}), (Texts{"Relu", "Identity"}));
 }
 
@@ -159,8 +165,33 @@ TEST_F(Onnx, SaysWhenTheBatchSizeCannotBeFree) {
                "dynamic_batch = false");
   EXPECT_ERROR(ValueError, export_function([](const Variable& x) { return x / x.shape()[0]; }), "'divide'",
                "dynamic_batch = false");
-  EXPECT_ERROR(ValueError, export_function([](const Variable& x) { return F::tile(x, {x.shape()[0], 1}); }),
+  EXPECT_ERROR(ValueError, export_function([](const Variable& x) { return F::tile(x, {1 << x.shape()[0], 1}); }),
                "in line with the batch size");
+}
+
+TEST_F(Onnx, SaysWhenAnotherSizeCannotBeFree) {
+  const auto attempt = [&](const std::function<Variable(const Variable&)>& function) {
+    export_function(function, {.dynamic_axes = {{"length", 1}}});
+  };
+  EXPECT_ERROR(ShapeError, attempt([](const Variable& x) { return x + ones({3}); }), "too few sizes", "'length'");
+  EXPECT_ERROR(ValueError, attempt([](const Variable& x) { return F::add(F::separate(x, 1)); }), "a length of 3 and 4",
+               "dynamic_axes");
+  EXPECT_ERROR(ValueError, attempt([](const Variable& x) { return x[{Slice{}, Slice{0, 64}}]; }),
+               "cuts the batch, or another");
+  EXPECT_ERROR(ValueError, attempt([](const Variable& x) { return x * F::linspace(0, 1, x.shape()[1]); }),
+               "changes from run to run");
+  const auto same = [](const Variable& x) { return x; };
+  EXPECT_ERROR(ValueError, export_function(same, {.dynamic_axes = {{"length", 0}}}), "free twice");
+  EXPECT_ERROR(ValueError, export_function(same, {.dynamic_axes = {{"length", 1, {1}}}}), "inputs below 1");
+  EXPECT_ERROR(ShapeError, onnx::export_model(path, same, {ones({2, 1})}, {.dynamic_axes = {{"length", 1}}}),
+               "above 1 for 'length'");
+}
+
+TEST_F(Onnx, MarksItsConstantsSoThatAnImportTrainsOnlyTheParameters) {
+  Sequential model(L::Linear(4, 3), L::BatchNormalization(3),
+                   [](const Variable& x) { return F::gelu(x) * floats({1, 2, 3}); });
+  onnx::export_model(path, model, {features()});
+  EXPECT_EQ(onnx::import_model(path).count_params(), model.count_params());
 }
 
 TEST_F(Onnx, RefusesALoopOverPiecesOfTheBatch) {

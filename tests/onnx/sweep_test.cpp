@@ -156,30 +156,24 @@ std::vector<SweptCase> swept_cases() {
 const std::map<std::string, std::string>& refused_cases() {
   static const auto cases = [] {
     std::map<std::string, std::string> parts{
-        {"einsum__diagonal", "'diagonal'"}, {"einsum__trace", "'diagonal'"}, {"Cauchy__quantiles", "atan2"},
-        {"MultivariateNormal", "'diagonal'"}, {"Normal__quantiles", "'ndtri'"}, {"diag", "'place'"},
-        {"diag__matrix", "'diagonal'"}, {"decorrelated_batch_normalization", "'inverse_root'"}, {"median", "'argsort'"},
-        {"max_pooling_2d__indices", "'return_indices'"}, {"simplified_dropconnect", "'dropout'"}, {"stft", "'as_strided'"}};
-    
+        {"MultivariateNormal", "'solve_triangular'"}, {"Normal__quantiles", "'ndtri'"}, {"diag", "'place'"}, {"decorrelated_batch_normalization", "'inverse_root'"},
+        {"max_pooling_2d__indices", "'return_indices'"}, {"simplified_dropconnect", "'dropout'"}};
     for (const char* name : {"Beta", "Chisquare", "Dirichlet", "Gamma", "Gumbel", "Poisson"}) parts[name] = "'lgamma'";
     for (const char* name : {"hessian", "jacobian", "jvp"}) parts[name] = "that no function made";
-    for (const char* name : {"deformable_convolution_2d_sampler", "segment_sum", "sparse_matmul", "sparse_matmul__right",
-                             "spatial_transformer_sampler"})
-      parts[name] = "'scatter_add'";
     for (const std::string name : {
-        "accuracy", "accuracy__ignoring", "arctan2", "argsort", "argsort__ties", "batch_normalization",
+        "accuracy", "accuracy__ignoring", "batch_normalization",
         "batch_normalization__axis", "binary_accuracy", "classification_summary", "classification_summary__options",
         "connectionist_temporal_classification", "connectionist_temporal_classification__extremes",
-        "connectionist_temporal_classification__lengths", "diagonal", "diagonal__options", "f1_score", "get_item__apart",
+        "connectionist_temporal_classification__lengths", "f1_score", "get_item__apart",
         "get_item__array", "get_item__arrays", "get_item__inner_mask", "get_item__mask", "get_item__position", "hinge",
         "hinge__l2", "im2col", "im2col__options", "pad_sequence", "pad_sequence__options", "permutate__inv", "precision",
-        "r2_score", "r2_score__raw", "recall", "scatter_add", "scatter_add__slice", "softmax_cross_entropy",
+        "put_along_axis", "put_along_axis__replace", "r2_score", "r2_score__raw", "recall", "scatter_add", "scatter_add__slice", "softmax_cross_entropy",
         "softmax_cross_entropy__by_batch", "softmax_cross_entropy__ignoring", "softmax_cross_entropy__smoothed",
-        "softmax_cross_entropy__weights", "sort", "sort__options", "sum_to", "top_k", "top_k__smallest", "unpooling_1d",
-        "unpooling_2d__outsize", "unpooling_nd", "as_strided", "batch_det", "batch_inv", "batch_renormalization", "bincount",
-        "bitwise_and", "cholesky", "cholesky__batch", "det", "digamma", "eigh", "erfcinv", "erfinv", "fft", "ifft", "inv",
-        "irfft", "left_shift", "lgamma", "local_convolution_2d", "lstsq", "ndtri", "nonzero", "pinv", "pinv__wide",
-        "polygamma", "qr", "qr__wide", "remainder__integers", "rfft", "rfft__even", "roi_average_align_2d",
+        "softmax_cross_entropy__weights", "sum_to", "unpooling_1d",
+        "unpooling_2d__outsize", "unpooling_nd", "batch_det", "batch_inv", "batch_renormalization", "bincount",
+        "bitwise_and", "cholesky", "cholesky__batch", "det", "digamma", "eigh", "erfcinv", "erfinv", "inv",
+        "left_shift", "lgamma", "local_convolution_2d", "lstsq", "ndtri", "nonzero", "pinv", "pinv__wide",
+        "polygamma", "qr", "qr__wide", "roi_average_align_2d",
         "roi_average_align_2d__ratio", "roi_average_pooling_2d", "roi_max_align_2d", "roi_max_pooling_2d",
         "roi_pooling_2d", "searchsorted", "segment_max", "slogdet", "solve", "solve__vector", "solve_triangular", "svd",
         "svd__wide", "unique__kinks", "zeta"})
@@ -280,10 +274,23 @@ class OnnxSweep : public testing::TestWithParam<Dtype> {
     }
   }
 
+  static void expect_to_come_back(const std::string& path, const Arrays& example, const Variables& ys) {
+    const std::vector<Variable> again = onnx::import_model(path)(std::vector<Variable>(example.begin(), example.end()));
+    ASSERT_EQ(std::ssize(again), ys.size()) << path;
+    for (int i = 0; const Variable& y : again) {
+      EXPECT_EQ(std::pair(y.shape(), y.dtype()), std::pair(ys[i].shape(), ys[i].dtype())) << path << ", output " << i;
+      const Dtype least_exact =
+          is_floating(GetParam()) && itemsize(GetParam()) < itemsize(y.dtype()) ? GetParam() : y.dtype();
+      EXPECT_TRUE(sums_are_close(values(y), values(ys[i]), is_floating(y.dtype()) ? tolerance(least_exact) : 0))
+          << path << ", output " << i;
+      ++i;
+    }
+  }
+
   Generator generator_{7};
 };
 
-TEST_P(OnnxSweep, ExportsEachFunctionOrRefusesIt) {
+TEST_P(OnnxSweep, ExportsAndImportsEachFunctionOrRefusesIt) {
   const OutputFolder folder;
   const EvalMode evaluating;
   std::filesystem::create_directories(folder / "sweep");
@@ -295,11 +302,11 @@ TEST_P(OnnxSweep, ExportsEachFunctionOrRefusesIt) {
     const std::string stem = folder / ("sweep/" + row.name + "." + std::string(to_string(GetParam())));
     const std::string message = refusal(row, example, stem + ".onnx");
     if (message.find("bfloat16") != std::string::npos && GetParam() == Dtype::bfloat16) continue;
-    const bool has_integers = row.name == "remainder" && !is_floating(GetParam());
-    const auto refused = refused_cases().find(has_integers ? "remainder__integers" : row.name);
+    const auto refused = refused_cases().find(row.name);
     EXPECT_TRUE(refused == refused_cases().end() ? message.empty() : message.find(refused->second) != std::string::npos)
         << row.name << ": " << message;
     if (!message.empty()) continue;
+    expect_to_come_back(stem + ".onnx", example, ys);
     save_runs(row, stem + ".npz");
     ++exported;
   }

@@ -40,7 +40,8 @@ class Mutation : public testing::TestWithParam<std::string> {};
 
 TEST_P(Mutation, GivesEntriesOrAFileErrorInLittleMemory) {
   const std::string reader = std::filesystem::path(GetParam()).extension().string().substr(1);
-  const std::string whole = read_file(test_file("serializers/fixtures/" + GetParam()));
+  const std::string whole =
+      read_file(test_file((reader == "onnx" ? "onnx/fixtures/" : "serializers/fixtures/") + GetParam()));
   const int entries = read_bytes_as(reader, whole);
   ASSERT_GT(entries, 0);
   Device().reset_peak_memory();
@@ -57,7 +58,7 @@ TEST_P(Mutation, GivesEntriesOrAFileErrorInLittleMemory) {
 
 INSTANTIATE_TEST_SUITE_P(Readers, Mutation,
                          testing::Values("fortran.npy", "library.safetensors", "ruby.marshal", "small.idx",
-                                         "older_2.pt"),
+                                         "older_2.pt", "resnet.onnx"),
                          [](const auto& row) { return row.param.substr(row.param.find('.') + 1); });
 
 }  // namespace

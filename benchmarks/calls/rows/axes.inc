@@ -20,6 +20,9 @@ inline void Table::add_axes() {
   add("logsumexp", one_matrix, {CATENA(F::logsumexp(a, {.axis = s.axis})) TORCH(a.logsumexp(s.axis))}, each_axis);
   add("batch_l2_norm_squared", one_matrix, {CATENA(F::batch_l2_norm_squared(a)) TORCH(at::linalg_vecdot(a, a))});
   add("cumsum", one_matrix, {CATENA(F::cumsum(a, s.axis)) TORCH(a.cumsum(s.axis))}, each_axis);
+  add("logcumsumexp", one_matrix, {CATENA(F::logcumsumexp(a, s.axis)) TORCH(a.logcumsumexp(s.axis))}, each_axis);
+  add("put_along_axis", INPUTS(matrix(s), integers({s.m, s.n}, s.along()), matrix(s)),
+      {CATENA(F::put_along_axis(a, b, c, s.axis, F::Combine::add)) TORCH(a.scatter_add(s.axis, b, c))}, each_axis);
   add("cumprod", near_one, {CATENA(F::cumprod(a, s.axis)) TORCH(a.cumprod(s.axis))}, each_axis);
   add("softmax", one_matrix, {CATENA(F::softmax(a, s.axis)) TORCH(a.softmax(s.axis))}, each_axis);
   add("log_softmax", one_matrix, {CATENA(F::log_softmax(a, s.axis)) TORCH(a.log_softmax(s.axis))}, each_axis);

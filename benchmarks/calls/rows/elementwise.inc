@@ -92,6 +92,8 @@ inline void Table::add_elementwise() {
   add("tanh", one_matrix, {CATENA(F::tanh(a)) TORCH(a.tanh())});
   add("softplus", one_matrix, {CATENA(F::softplus(a)) TORCH(at::softplus(a))});
   add("swish", per_channel, {CATENA(F::swish(a, b))});
+  add("hard_swish", one_matrix, {CATENA(F::hard_swish(a)) TORCH(at::hardswish(a))});
+  add("mish", one_matrix, {CATENA(F::mish(a)) TORCH(at::mish(a))});
   add("silu", one_matrix, {CATENA(F::silu(a)) TORCH(at::silu(a))});
   add("gelu", one_matrix, {CATENA(F::gelu(a)) TORCH(at::gelu(a))});
   add("gelu_tanh", one_matrix, {CATENA(F::gelu_tanh(a)) TORCH(at::gelu(a, "tanh"))});

@@ -15,6 +15,7 @@ inline void Table::add_numeric() {
   add("allclose", one_matrix, {CATENA(full({}, F::allclose(a, a), Dtype::bool_)) TORCH(at::scalar_tensor(a.allclose(a)))});
   add("round", one_matrix, {CATENA(F::round(a)) TORCH(a.round())});
   add("fix", one_matrix, {CATENA(F::fix(a)) TORCH(a.trunc())});
+  add("floor_divide", INPUTS(matrix(s), matrix(s, 0.5, 1)), {CATENA(F::floor_divide(a, b)) TORCH(a.div(b, "floor"))});
   add("remainder", INPUTS(matrix(s), matrix(s, 0.5, 1)), {CATENA(F::remainder(a, b)) TORCH(a.remainder(b))});
   add("maximum with a number", one_matrix, {CATENA(F::maximum(a, 0)) TORCH(a.clamp_min(0))});
   add("arcsinh", one_matrix, {CATENA(F::arcsinh(a)) TORCH(a.asinh())});

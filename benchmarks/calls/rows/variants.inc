@@ -17,6 +17,9 @@ inline void Table::add_variants() {
       TORCH(at::affine_grid_generator(a, {8 * s.batch, 1, s.side, s.side}, true).permute({0, 3, 1, 2}))}, one_layout);
   add("spatial_transformer_sampler", INPUTS(images(s), {{s.batch, 2, s.side, s.side}, -1, 1}),
       {CATENA(F::spatial_transformer_sampler(a, b)) TORCH(at::grid_sampler(a, b.permute({0, 2, 3, 1}), 0, 0, true))});
+  add("grid_sample", INPUTS(images(s), {{s.batch, s.side, s.side, 2}, -1, 1}),
+      {CATENA(F::grid_sample(a, b)) TORCH(at::grid_sampler(a, b, 0, 0, false))});
+  add("non_maximum_suppression", INPUTS(weights({16 * s.batch, 4}, 0, 1), weights({16 * s.batch})), {CATENA(F::non_maximum_suppression(a, b))});
   add("deformable_convolution_2d_sampler",
       INPUTS({{s.batch, s.channels, s.edge, s.edge}}, {{s.batch, 18, s.edge, s.edge}}, weights({s.channels, s.channels, 3, 3})),
       {CATENA(F::deformable_convolution_2d_sampler(a, b, c, {}, {.pad = 1}))});

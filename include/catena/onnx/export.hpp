@@ -10,6 +10,16 @@ namespace catena {
 
 namespace onnx {
 
+/// An axis of the inputs, other than the batch, whose size the exported graph leaves free.
+struct DynamicAxis {
+  /// The name of the size. Axes with the same name always have the same size.
+  std::string name;
+  /// The axis. A negative one counts from the end.
+  int axis = 1;
+  /// The positions of the inputs that have it. The default is all.
+  std::vector<int> inputs = {};
+};
+
 /// Options for `export_model`.
 struct ExportOptions {
   ///@{
@@ -22,6 +32,9 @@ struct ExportOptions {
   bool dynamic_batch = true;
   /// The batch axis of each input, or `std::nullopt` for an input without one. The default is axis 0 of every input.
   std::vector<std::optional<int>> batch_axes = {};
+  /// Further free axes, as in `{{"length", 1}}` or `{{"height", 2}, {"width", 3}}`. The examples need a size of at
+  /// least 2 along each.
+  std::vector<DynamicAxis> dynamic_axes = {};
 };
 
 }  // namespace onnx

@@ -52,7 +52,7 @@ Variable visible_keys(const Shape& scores, const Device& device, const Attention
   Variable visible = options.mask;
   if (visible.defined() && visible.dtype() != Dtype::bool_) visible = visible != -infinity;
   if (!options.is_causal || options.causal_offset >= scores[-1] - 1) return visible;
-  const Variable earlier = lower_triangle(scores[-2], scores[-1], std::max(options.causal_offset, -scores[-2]), device);
+  const Variable earlier = triangle_mask(scores[-2], scores[-1], options.causal_offset, device);
   return visible.defined() ? visible & earlier : earlier;
 }
 
@@ -123,6 +123,24 @@ struct FusedAttention {
   AttentionSettings settings = {};
 };
 
+// Hides the keys at which `is_hidden` is true, besides those that the optional mask hides.
+Variable with_hidden(const Variable& mask, const Variable& is_hidden) {
+  if (!mask.defined()) return is_hidden == 0;
+  return mask.dtype() == Dtype::bool_ ? mask & (is_hidden == 0) : where(is_hidden, -infinity, mask);
+}
+
+// Turns the offset and the window into a mask. An exported graph must apply them at lengths where its example does not.
+AttentionOptions as_mask(AttentionOptions options, const Shape& scores, const Device& device) {
+  const auto up_to = [&](std::int64_t offset) { return triangle_mask(scores[-2], scores[-1], offset, device); };
+  const std::int64_t offset = std::max<std::int64_t>(options.causal_offset, -INT32_MAX);
+  options.mask = with_hidden(
+      options.mask, options.window ? ~up_to(offset) | up_to(offset - std::min<std::int64_t>(*options.window, INT32_MAX))
+                                   : ~up_to(offset));
+  options.is_causal = false;
+  options.window.reset();
+  return options;
+}
+
 // Attention within a sliding window, for the `count` queries from `first` on. It passes on only the keys that they see.
 Variable attend_within_window(const Variable& query, const Variable& key, const Variable& value,
                               AttentionOptions options, std::int64_t first, std::int64_t count) {
@@ -135,14 +153,8 @@ Variable attend_within_window(const Variable& query, const Variable& key, const 
   Variable& mask = options.mask;
   if (mask.defined() && mask.ndim() >= 1 && mask.shape()[-1] != 1) mask = narrow(mask, mask.ndim() - 1, start, size);
   if (mask.defined() && mask.ndim() >= 2 && mask.shape()[-2] != 1) mask = narrow(mask, mask.ndim() - 2, first, count);
-  if (options.causal_offset + count > window) {
-    const Variable too_old = lower_triangle(count, size, options.causal_offset - window, query.device());
-    if (!mask.defined()) {
-      mask = too_old == 0;
-    } else {
-      mask = mask.dtype() == Dtype::bool_ ? mask & (too_old == 0) : where(too_old, -infinity, mask);
-    }
-  }
+  if (options.causal_offset + count > window)
+    mask = with_hidden(mask, lower_triangle(count, size, options.causal_offset - window, query.device()));
   return scaled_dot_product_attention(narrow(query, query.ndim() - 2, first, count),
                                       narrow(key, key.ndim() - 2, start, size),
                                       narrow(value, value.ndim() - 2, start, size), options);
@@ -168,9 +180,12 @@ Variable scaled_dot_product_attention(const Variable& query, const Variable& key
   if (options.window) {
     check_positive(attention, "the window", static_cast<double>(*options.window));
     if (!options.is_causal) fail<ValueError>("{}: a window needs is_causal", attention);
-    const bool hides_keys = options.causal_offset > *options.window - query.shape()[-2];
-    if (hides_keys && fused.scores_shape.total_size() > 0) return attend_by_windows(query, key, value, options);
   }
+  if (!may_fuse_layers() && options.is_causal && (options.window || options.causal_offset != 0))
+    return scaled_dot_product_attention(query, key, value, as_mask(options, fused.scores_shape, query.device()));
+  if (options.window && options.causal_offset > *options.window - query.shape()[-2] &&
+      fused.scores_shape.total_size() > 0)
+    return attend_by_windows(query, key, value, options);
   AttentionSettings& settings = fused.settings;
   const std::int64_t keys = key.shape()[-2];
   settings.reach = options.is_causal ? std::clamp(options.causal_offset, -query.shape()[-2], keys) : keys;

@@ -41,6 +41,7 @@ std::int64_t count_positions(const Window& window, int axis, std::int64_t size, 
 
 void slide_over(std::string_view operation, Window& window, const Shape& shape, bool cover_all) {
   window.input = part(shape, 2, shape.ndim());
+  window.covers_all = cover_all;
   for (int axis = 0; axis < window.ndim(); ++axis) {
     window.output.push_back(count_positions(window, axis, window.input[axis], cover_all));
     if (window.output[axis] == 0) {

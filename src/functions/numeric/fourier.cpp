@@ -156,6 +156,7 @@ using Parts = std::pair<Variable, Variable>;
 // sign.
 Parts transformed(const char* label, const Variable& real, const Variable& imag, double sign) {
   Operation operation(label, {&real, &imag});
+  operation.as(sign < 0 ? "fourier" : "inverse_fourier");
   const AllowTf32 full_precision(false);
   const std::int64_t n = real.shape()[-1];
   const Complex x = Complex{real.array(), optional_array(imag)}.reshape({real.size() / n, n});

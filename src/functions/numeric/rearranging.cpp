@@ -9,6 +9,7 @@ namespace {
 struct StridedPart {
   static bool is_view() { return false; }
   Array pick(const Array& x) const { return restride(x.contiguous(), shape, strides, offset); }
+  void describe(Operation& operation, int /*ndim*/) const { operation.with<attr::Strided>(strides, offset); }
   void add_to(const Array& x, const Array& values) const {
     const Array positions = pick(arange(x.size(), {}, x.device()));
     scatter(slice_lookup("as_strided", x.shape(), 0, positions), x, positions, values, true);

@@ -2,8 +2,10 @@
 
 #include <catena/functions/comparison.hpp>
 #include <catena/functions/indexing.hpp>
+#include <catena/functions/manipulation.hpp>
 
 #include "autograd/backward_pass.hpp"
+#include "functions/fused.hpp"
 #include "functions/shape/lookup.hpp"
 #include "functions/shape/parts.hpp"
 #include "kernels/reduction.hpp"
@@ -58,11 +60,9 @@ Lookup embedding_lookup(const char* operation, const Variable& x, const Variable
   return lookup;
 }
 
-Array below_diagonal(std::string_view operation, const Variable& x, std::int64_t k, bool strictly) {
+Variable below_diagonal(std::string_view operation, const Variable& x, std::int64_t k, bool strictly) {
   check_min_ndim(operation, "x", x.array(), 2);
-  const std::int64_t rows = x.shape()[-2];
-  const std::int64_t columns = x.shape()[-1];
-  return lower_triangle(rows, columns, within(k, rows, columns) - (strictly ? 1 : 0), x.device());
+  return triangle_mask(x.shape()[-2], x.shape()[-1], strictly ? std::max(k, -INT64_MAX) - 1 : k, x.device());
 }
 
 }  // namespace
@@ -84,6 +84,7 @@ Variable gathered(const char* label, const Lookup& lookup, const Variable& table
 
 Variable scattered(const Lookup& lookup, const Variable& entries, const Variable& indices, const Shape& shape) {
   Operation operation("scatter_add", {&entries, &indices});
+  operation.as(lookup.per_element ? "scatter_elements" : "scatter").with<attr::Gather>(lookup.axis, lookup.ignored);
   Array table = zeros_laid_out_as(entries.array(), shape);
   scatter(lookup, table, indices.array(), entries.array(), true);
   return operation.record(std::move(table), retain_input(1), [lookup](BackwardContext& c) {
@@ -162,7 +163,12 @@ Variable diagonal(const Variable& x, const DiagonalOptions& options) {
   normalize_axes("diagonal", {options.axis1, options.axis2}, x.shape());
   const int rows = normalize_axis("diagonal", options.axis1, x.shape());
   const int columns = normalize_axis("diagonal", options.axis2, x.shape());
-  return picked("diagonal", x, Diagonal{within(options.offset, x.shape()[rows], x.shape()[columns]), rows, columns});
+  const Diagonal part{within(options.offset, x.shape()[rows], x.shape()[columns]), rows, columns};
+  if (may_fuse_layers()) return picked("diagonal", x, part);
+  // The exporter knows a view by its strides in a vector.
+  const Array whole = x.array().contiguous();
+  const Array view = part.pick(whole);
+  return as_strided(x, view.shape(), view.strides(), body_of(view).offset - body_of(whole).offset);
 }
 
 Variable tril(const Variable& x, std::int64_t k) { return where(below_diagonal("tril", x, k, false), x, 0); }

@@ -7,12 +7,6 @@
 #include "onnx/export/operations.hpp"
 
 namespace catena::detail::exporter {
-namespace {
-
-std::int64_t count_growing(const Ints& growth) { return growth.size() - std::ranges::count(growth, 0); }
-
-}  // namespace
-
 Model Builder::build(const Trace& trace, const std::vector<Name>& input_names, const std::vector<Name>& output_names) {
   Builder builder(trace);
   Model& model = builder.model_;
@@ -24,18 +18,22 @@ Model Builder::build(const Trace& trace, const std::vector<Name>& input_names, c
   }
   for (ValueId id = 0; id < trace.input_count; ++id) {
     builder.names_[id] = input_names[id];
-    model.add_input(builder.names_[id], trace.values[id].dtype, builder.dimensions(trace.values[id]));
+    model.add_input(builder.names_[id], trace.values[id].dtype, builder.dimensions(trace.values[id], input_names[id]));
+    builder.note_sizes(id, builder.known_sizes_);
   }
   for (const TracedStep& step : trace.steps) {
     builder.step_ = &step;
     const std::vector<Name> results = builder.convert_step();
-    for (std::size_t i = 0; i < results.size(); ++i) builder.names_[step.outputs[i]] = results[i];
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      builder.names_[step.outputs[i]] = results[i];
+      builder.note_sizes(step.outputs[i], builder.known_sizes_);
+    }
   }
   builder.step_ = nullptr;
   for (std::size_t i = 0; const ValueId id : trace.outputs) {
     const Name& name = output_names[i++];
     model.add_node("Identity", {builder.name_of(id)}, {name}, {});
-    model.add_output(name, trace.values[id].dtype, builder.dimensions(trace.values[id]));
+    model.add_output(name, trace.values[id].dtype, builder.dimensions(trace.values[id], name));
   }
   return std::move(model);
 }
@@ -50,28 +48,29 @@ std::vector<Name> Builder::convert_step() {
   return find_converter(step_->details.kind)(*this);
 }
 
-std::vector<Dimension> Builder::dimensions(const TracedValue& value) const {
-  std::vector<Dimension> shape;
-  for (int axis = 0; axis < value.shape.ndim(); ++axis) {
-    const std::int64_t growth = value.growth[axis];
-    const std::int64_t offset = value.shape[axis] - growth * trace_.batch_size;
-    if (growth == 0) {
-      shape.emplace_back(offset);
-    } else {
-      shape.emplace_back(
-          format("{}batch{}", growth == 1 ? "" : format("{}*", growth), offset == 0 ? "" : format("{:+}", offset)));
-    }
-  }
-  return shape;
-}
-
 Name Builder::name_of(ValueId id) {
   if (names_[id].empty()) {
     const TracedValue& value = trace_.values[id];
-    const Name stored = model_.add_constant(value.name.empty() ? "constant" : value.name, value.constant);
-    names_[id] = count_growing(value.growth) == 0 ? stored : expanded(stored, value);
+    const Name stored = model_.add_initializer(value.name, value.constant);
+    names_[id] = varies(value.shapes) ? expanded(patterned(stored, value), value) : stored;
   }
   return names_[id];
+}
+
+Name Builder::patterned(const Name& base, const TracedValue& value) {
+  Name y = base;
+  for (const auto& [axis, slope] : value.pattern.slopes) {
+    const Name steps = cast(positions(value, axis), Dtype::int64, value.dtype);
+    y = node("Add", {y, node("Mul", {steps, model_.add_initializer("", slope)})});
+  }
+  if (const auto& triangle = value.pattern.triangle) {
+    const Name distance = node("Sub", {positions(value, triangle->columns), positions(value, triangle->rows)});
+    const Name is_above = node("Greater", {distance, number(triangle->diagonal, Dtype::int64)});
+    const Dtype dtype = working_dtype(value.dtype);
+    const Name above = model_.add_initializer("", triangle->above.astype(dtype));
+    y = cast(node("Where", {is_above, above, cast(y, value.dtype, dtype)}), dtype, value.dtype);
+  }
+  return y;
 }
 
 Name Builder::input(std::size_t index) { return has_input(index) ? name_of(step_->inputs[index]) : ""; }
@@ -88,11 +87,6 @@ std::vector<Name> Builder::operands(std::size_t count, Dtype dtype) {
     }
   }
   return names;
-}
-
-void Builder::check_fixed(const Ints& growth) const {
-  if (count_growing(growth) > 0)
-    step_->refuse("has arguments that follow the batch size; export with {{.dynamic_batch = false}}");
 }
 
 std::vector<Name> Builder::node_with_outputs(std::size_t count, std::string_view op_type,
@@ -123,7 +117,7 @@ Name Builder::node(std::string_view op_type, const std::vector<Name>& inputs,
 
 Name Builder::small_constant(const Array& array) {
   Name& name = shared_[format("{} {} {}", array.dtype(), array.shape(), RowMajorBytes(array).bytes())];
-  if (name.empty()) name = model_.add_constant("constant", array);
+  if (name.empty()) name = model_.add_initializer("", array);
   return name;
 }
 
@@ -134,40 +128,8 @@ Name Builder::filled(const Shape& shape, Scalar value, Dtype dtype) {
   return name;
 }
 
-Name Builder::batch_size() {
-  Name& name = shared_["batch"];
-  for (ValueId id = 0; name.empty(); ++id) {
-    const Ints& growth = trace_.values[id].growth;
-    const std::int64_t axis = std::ranges::find(growth, 1) - growth.begin();
-    if (axis < growth.size()) name = node("Shape", {names_[id]}, {{"start", axis}, {"end", axis + 1}});
-  }
-  return name;
-}
-
-Name Builder::sizes(const Ints& values, const Ints& growth) {
-  if (count_growing(growth) == 0)
-    return small_constant(make_array(std::vector<std::int64_t>(values.begin(), values.end())));
-  Name& name = shared_[format("{} {}", values, growth)];
-  if (name.empty()) {
-    Ints offsets = values;
-    for (int i = 0; i < values.size(); ++i) offsets[i] -= growth[i] * trace_.batch_size;
-    name = node("Add", {node("Mul", {batch_size(), sizes(growth)}), sizes(offsets)});
-  }
-  return name;
-}
-
 Name Builder::cast(const Name& x, Dtype from, Dtype to) {
   return from == to ? x : node("Cast", {x}, {{"to", type_code(to)}});
-}
-
-Name Builder::reshaped_as_output(const Name& x) {
-  const TracedValue& output = output_value();
-  if (output.shape.contains(0) || count_growing(output.growth) > 1)
-    return node("Reshape", {x, sizes(output.shape, output.growth)}, {{"allowzero", std::int64_t{1}}});
-  // A constant shape lets a runtime plan ahead.
-  Ints shape = output.shape;
-  for (int axis = 0; axis < shape.size(); ++axis) shape[axis] = output.growth[axis] == 0 ? shape[axis] : -1;
-  return node("Reshape", {x, sizes(shape)});
 }
 
 }  // namespace catena::detail::exporter

@@ -31,16 +31,18 @@ class Builder {
   Name input_as(std::size_t index, Dtype dtype) { return cast(input(index), input_value(index).dtype, dtype); }
   /// The first `count` operands of an elementwise step, both arrays and numbers, cast to `dtype`.
   std::vector<Name> operands(std::size_t count, Dtype dtype);
-  /// One of the step's attributes, as in `fixed(&attr::Split::axis)`. Throws if it follows the batch size.
+  /// One of the step's attributes, as in `fixed(&attr::Split::axis)`. Throws if it varies between runs.
   template <class Struct, class Field>
   const Field& fixed(Field Struct::* field) const {
-    if constexpr (std::is_convertible_v<Field, Ints>) check_fixed(step_->growth(field));
+    if constexpr (std::is_convertible_v<Field, Ints>) check_fixed(step_->by_run(field));
     return std::get<Struct>(step_->details.attributes).*field;
   }
-  /// One of the step's attributes as a value in the graph, where it can follow the batch size.
-  template <class Struct>
-  Name list(Ints Struct::* field) {
-    return sizes(std::get<Struct>(step_->details.attributes).*field, step_->growth(field));
+  /// Throws unless the lists are the same in all runs.
+  void check_fixed(const Lists& lists) const;
+  /// One of the step's integer attributes as a list in the graph, where it can follow the free sizes.
+  template <class Struct, class Field>
+  Name list(Field Struct::* field) {
+    return varying_sizes(step_->by_run(field));
   }
 
   /// Adds a node with one output, and returns the name of that output.
@@ -49,16 +51,21 @@ class Builder {
                                       const std::vector<Attribute>& attributes);
   Name filled(const Shape& shape, Scalar value, Dtype dtype);
   Name number(Scalar value, Dtype dtype) { return filled({}, value, dtype); }
-  /// Makes an int64 list in the graph. `values` holds for the traced batch size, and `growth` says how each entry
-  /// follows it.
-  Name sizes(const Ints& values, const Ints& growth = {});
+  /// Makes a constant int64 list.
+  Name sizes(const Ints& values);
+  /// Makes an int64 list that has those entries in each run. Throws if they do not follow from sizes in the graph.
+  Name varying_sizes(const Lists& lists);
+  /// The size of an axis, as an int64 list of one entry.
+  Name size_of(const TracedValue& value, std::int64_t axis);
+  /// The int64 positions along an axis of `value`, with a size of 1 along each later axis.
+  Name positions(const TracedValue& value, int axis);
   Name cast(const Name& x, Dtype from, Dtype to);
   /// Casts x from dtype `from` to the dtype of the step's output.
   Name cast_as_output(const Name& x, Dtype from) { return cast(x, from, output_value().dtype); }
   /// The `working_dtype` for the step's output.
   Dtype wide() const { return working_dtype(output_value().dtype); }
   /// Broadcasts x to the shape of `like`.
-  Name expanded(const Name& x, const TracedValue& like) { return node("Expand", {x, sizes(like.shape, like.growth)}); }
+  Name expanded(const Name& x, const TracedValue& like) { return node("Expand", {x, varying_sizes(like.shapes)}); }
   /// Reshapes x to the shape of the step's output.
   Name reshaped_as_output(const Name& x);
 
@@ -66,16 +73,22 @@ class Builder {
   explicit Builder(const Trace& trace) : trace_(trace), names_(trace.values.size()) {}
 
   std::vector<Name> convert_step();
-  void check_fixed(const Ints& growth) const;
   Name name_of(ValueId id);
-  Name batch_size();
+  Name patterned(const Name& base, const TracedValue& value);
+  std::optional<Name> find_size(const Series& wanted);
   Name small_constant(const Array& array);
-  std::vector<Dimension> dimensions(const TracedValue& value) const;
+  std::vector<Dimension> dimensions(const TracedValue& value, const Name& name) const;
 
   const Trace& trace_;
   const TracedStep* step_ = nullptr;
   Model model_;
   std::vector<Name> names_;
+  // An axis of a value in the graph.
+  using Axis = std::pair<ValueId, int>;
+  void note_sizes(ValueId id, std::map<Series, Axis>& known) const;
+  Name measured(Axis axis);
+
+  std::map<Series, Axis> known_sizes_;  // for each size that varies, the first axis that has it
   std::map<std::string, Name> shared_;  // small constants and sizes, by their content
   std::set<Name> precise_;              // float64 numbers that float32 cannot hold
 };

@@ -61,6 +61,15 @@ Names convert_cast(Builder& b) {
   return {b.cast_as_output(low_bits, Dtype::int64)};
 }
 
+// Mod has the sign of the divisor, and Div rounds toward zero.
+Names convert_floor_divide(Builder& b) {
+  const Names x = b.operands(2, b.wide());
+  const Name quotient = b.node("Div", x);
+  const Name is_rounded_up =
+      b.node("Not", {b.node("Equal", {b.node("Sub", {x[0], b.node("Mul", {quotient, x[1]})}), b.node("Mod", x)})});
+  return {b.cast_as_output(b.node("Sub", {quotient, b.cast(is_rounded_up, Dtype::bool_, b.wide())}), b.wide())};
+}
+
 constexpr Mapping elementwise_table[] = {
     {"formula", convert_formula},
     {"negative", [](Builder& b) { return apply(b, "Neg", 1); }},
@@ -75,6 +84,8 @@ constexpr Mapping elementwise_table[] = {
     {"subtract", [](Builder& b) { return apply(b, "Sub", 2); }},
     {"multiply", [](Builder& b) { return apply(b, "Mul", 2); }},
     {"divide", [](Builder& b) { return apply(b, "Div", 2); }},
+    {"remainder", [](Builder& b) { return apply(b, "Mod", 2); }},
+    {"floor_divide", convert_floor_divide},
     {"pow", [](Builder& b) { return apply(b, "Pow", 2); }},
     {"scale_and_shift", [](Builder& b) { return Names{b.node("Add", {apply(b, "Mul", 2)[0], b.input(2)})}; }},
     {"equal", [](Builder& b) { return compare(b, "Equal"); }},

@@ -112,7 +112,7 @@ std::vector<Name> convert_formula(Builder& builder) {
   for (std::size_t input = 0; input < tape.inputs; ++input) {
     if (std::ranges::none_of(tape.steps,
                              [&](const Tape::Step& step) { return std::ranges::count(step.arguments, input) > 0; }))
-      return {builder.node("Expand", {result, builder.sizes(output.shape, output.growth)})};
+      return {builder.expanded(result, output)};
   }
   return {result};
 }

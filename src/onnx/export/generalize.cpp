@@ -1,39 +1,14 @@
-// A model computes its shapes in plain C++, where no trace sees it. Runs at several batch sizes show which numbers
-// follow the batch size, and runs on other data show which arrays are no constants.
+// A model computes its shapes in plain C++, where no trace sees it. Runs at several sizes show which numbers follow
+// the free sizes, and runs on other data show which arrays are no constants.
 #include <algorithm>
 #include <bit>
 #include <catena/core/warning.hpp>
 #include <tuple>
 
-#include "array/row_major_bytes.hpp"
 #include "onnx/export/trace.hpp"
 
 namespace catena::detail::exporter {
 namespace {
-
-constexpr const char* fixed_batch_remedy = "if that is due to the batch size, export with {.dynamic_batch = false}";
-
-// Returns how much each entry of a list grows with one more example, or nothing if the list is not a linear function of
-// the batch size.
-template <class ListOf>
-std::optional<Ints> growth_of(const std::vector<Trace>& runs, const ListOf& list_of) {
-  const Ints& first = list_of(runs[0]);
-  Ints growth;
-  growth.resize(first.size());
-  for (std::size_t run = 1; run < runs.size(); ++run) {
-    const Ints& list = list_of(runs[run]);
-    if (list.size() != first.size()) return std::nullopt;
-    const std::int64_t more = runs[run].batch_size - runs[0].batch_size;
-    for (int i = 0; i < list.size(); ++i) {
-      std::int64_t change = 0;
-      if (__builtin_sub_overflow(list[i], first[i], &change) || !std::in_range<std::int32_t>(change >> 8))
-        return std::nullopt;
-      if (run == 1 && more != 0) growth[i] = change / more;
-      if (change != growth[i] * more) return std::nullopt;
-    }
-  }
-  return growth;
-}
 
 // Each struct of attributes as a tuple of references to its fields.
 auto fields_of(std::monostate& /*none*/) { return std::tuple(); }
@@ -44,13 +19,17 @@ auto fields_of(attr::Slices& a) { return std::tie(a.axes, a.starts, a.stops, a.s
 auto fields_of(attr::Padding& a) { return std::tie(a.widths, a.value); }
 auto fields_of(attr::Gather& a) { return std::tie(a.axis, a.ignored_index); }
 auto fields_of(attr::RowTransposition& a) { return std::tie(a.table_shape); }
+auto fields_of(attr::Strided& a) { return std::tie(a.strides, a.offset); }
+auto fields_of(attr::Order& a) { return std::tie(a.axis, a.is_descending); }
 auto fields_of(attr::MatrixProduct& a) { return std::tie(a.transpose_a, a.transpose_b); }
 auto fields_of(attr::Normalization& a) { return std::tie(a.axes, a.eps); }
 auto fields_of(attr::MaskedSoftmax& a) { return std::tie(a.may_see_nothing); }
-auto fields_of(Window& a) { return std::tie(a.size, a.stride, a.pad, a.dilation, a.input, a.output, a.groups); }
+auto fields_of(Window& a) {
+  return std::tie(a.size, a.stride, a.pad, a.dilation, a.input, a.output, a.groups, a.covers_all);
+}
 
 // Appends some of a step's attributes to `found`, so that runs can be compared whatever the step is. If T is `Ints`, it
-// takes the integers, which may follow the batch size. Otherwise it takes the other numbers, which must not change.
+// takes the integers, which may follow the free sizes. Otherwise it takes the other numbers, which must not change.
 template <class T>
 std::vector<T> attributes_as(Attributes attributes, std::vector<T> found = {}) {
   const auto add = [&]<class Field>(const Field& field) {
@@ -77,88 +56,82 @@ void check_same_steps(const Trace& first, const Trace& other) {
                a.details.attributes.index() == b.details.attributes.index() && a.inputs == b.inputs &&
                a.outputs == b.outputs;
       });
-  const std::string batches = first.batch_size == other.batch_size
-                                  ? ""
-                                  : format(", with batches of {} and {}", first.batch_size, other.batch_size);
+  std::string sizes;
+  for (std::size_t i = 0; const auto& [name, size] : first.free_sizes) {
+    if (const std::int64_t changed = other.free_sizes[i++].second; changed != size)
+      sizes += format(", with {} of {} and {}", name == "batch" ? "batches" : "a " + name, size, changed);
+  }
   if (step != first.steps.end())
-    step->refuse("is not run in the same way for other inputs{}; {}", batches, fixed_batch_remedy);
-  if (counterpart != other.steps.end())
-    counterpart->refuse("is run only for some inputs{}; {}", batches, fixed_batch_remedy);
+    step->refuse("is not run in the same way for other inputs{}; {}", sizes, first.remedy());
+  if (counterpart != other.steps.end()) counterpart->refuse("is run only for some inputs{}; {}", sizes, first.remedy());
   if (first.outputs != other.outputs)
-    fail<ValueError>("export_model: the model takes other steps for other inputs; {}", fixed_batch_remedy);
+    fail<ValueError>("export_model: the model takes other steps for other inputs; {}", first.remedy());
   for (std::size_t i = 0; i < first.steps.size(); ++i) {
+    const auto lists = [&](const Trace& run) { return attributes_as<Ints>(run.steps[i].details.attributes); };
     if (!has_same_numbers(first.steps[i], other.steps[i]))
-      first.steps[i].refuse("uses a number that changes with the inputs; {}", fixed_batch_remedy);
+      first.steps[i].refuse("uses a number that changes with the inputs; {}", first.remedy());
+    // A size that follows the data might equal a free one by chance.
+    if (!std::ranges::equal(lists(first), lists(other), {}, &Ints::size, &Ints::size) ||
+        (sizes.empty() && lists(first) != lists(other)))
+      first.steps[i].refuse("has arguments that change with the inputs; {}", first.remedy());
   }
-}
-
-// A constant whose shape follows the batch size must repeat one slice, as an initial state of zeros does. Returns that
-// slice, or an undefined array if the runs disagree.
-Array repeated_part(const std::vector<Trace>& runs, ValueId id, const Ints& growth) {
-  Array part = runs[0].values[id].constant;
-  for (int axis = 0; axis < growth.size(); ++axis) {
-    if (growth[axis] != 0 && part.shape()[axis] == 0) return {};
-    if (growth[axis] != 0) part = part.slice(axis, {0, 1});
-  }
-  const bool is_repeated = std::ranges::all_of(runs, [&](const Trace& run) {
-    const Array& array = run.values[id].constant;
-    return detail::handle_of(array) == detail::handle_of(part) ||
-           (array.defined() && have_same_bits(array, part.broadcast_to(array.shape())));
-  });
-  return is_repeated ? part : Array();
 }
 
 [[noreturn]] void refuse_value(const Trace& trace, ValueId id, std::string_view problem) {
   const Shape& shape = trace.values[id].shape;
   for (const TracedStep& step : trace.steps) {
     if (std::ranges::count(step.inputs, id) + std::ranges::count(step.outputs, id) > 0)
-      step.refuse("has an array of shape {} {}; {}", shape, problem, fixed_batch_remedy);
+      step.refuse("has an array of shape {} {}; {}", shape, problem, trace.remedy());
   }
-  fail<ValueError>("export_model: an output is an array of shape {} {}; {}", shape, problem, fixed_batch_remedy);
+  fail<ValueError>("export_model: an output is an array of shape {} {}; {}", shape, problem, trace.remedy());
 }
 
-// Returns what a list of the general trace becomes at another batch size.
-Ints extrapolated(const Trace& general, Ints list, const Ints& growth, std::int64_t batch_size) {
-  for (int i = 0; i < list.size(); ++i) list[i] += growth[i] * (batch_size - general.batch_size);
-  return list;
-}
-
-// Returns how many elements slice number `index` of a "slice" step takes at that batch size.
-std::int64_t slice_length(const Trace& general, const TracedStep& step, int index, std::int64_t batch_size) {
-  using attr::Slices;
-  const auto entry = [&](Ints Slices::* list) {
-    return extrapolated(general, std::get<Slices>(step.details.attributes).*list, step.growth(list), batch_size)[index];
-  };
-  const TracedValue& x = general.values[step.inputs[0]];
-  const std::int64_t size = extrapolated(general, x.shape, x.growth, batch_size)[entry(&Slices::axes)];
-  const std::int64_t stride = std::clamp(entry(&Slices::steps), -size - 1, size + 1);
+// Returns how many elements slice number `index` of a "slice" step takes from an axis of that size, or nothing if its
+// bounds follow another size than the axis's.
+std::optional<std::int64_t> slice_length(const TracedStep& step, int index, const Series& traced, std::int64_t size) {
+  Ints bounds;
+  for (const auto list : {&attr::Slices::starts, &attr::Slices::stops, &attr::Slices::steps}) {
+    const std::optional<Line> line = line_through(traced, entry_of(step.by_run(list), index));
+    if (!line) return {};
+    bounds.push_back(line->factor * size + line->offset);
+  }
+  const std::int64_t stride = std::clamp(bounds[2], -size - 1, size + 1);
   const auto position = [&](std::int64_t bound) {
     return std::clamp<std::int64_t>(bound < 0 ? bound + size : bound, stride < 0 ? -1 : 0,
                                     stride < 0 ? size - 1 : size);
   };
-  const std::int64_t span =
-      (position(entry(&Slices::stops)) - position(entry(&Slices::starts))) * (stride < 0 ? -1 : 1);
-  return span <= 0 ? 0 : (span - 1) / std::abs(stride) + 1;
+  const std::int64_t span = (position(bounds[1]) - position(bounds[0])) * (stride < 0 ? -1 : 1);
+  return span <= 0 || stride == 0 ? 0 : (span - 1) / std::abs(stride) + 1;
 }
 
-// Refuses a cut at a fixed place in the batch. For example, x[0:16] takes all of a small batch, as does the first piece
-// of a split at 16, so no run shows what the model does with the rest of a large one.
-void check_cuts_follow_the_batch(const Trace& general, const TracedStep& step) {
+// Whether the runs show how a slice's length goes on. It must keep the pace that it has from the least size to the
+// greatest.
+bool keeps_pace(const TracedStep& step, int index, const Series& traced) {
+  const auto [least, greatest] = std::ranges::minmax(traced);
+  const std::int64_t stride = std::abs(
+      std::clamp<std::int64_t>(std::get<attr::Slices>(step.details.attributes).steps[index], -INT32_MAX, INT32_MAX));
+  if (stride > greatest - least) return false;
+  const std::int64_t strides = (999'990 - least) / stride;  // a bound of a million or more counts as an open end
+  const auto length = [&](std::int64_t added) { return slice_length(step, index, traced, least + added * stride); };
+  return !length(0) || length(strides) == *length(0) + strides * (length(1).value() - *length(0));
+}
+
+// Refuses a cut at a fixed place along a free axis. For example, x[0:16] takes all of a small batch, as does the first
+// piece of a split at 16, so no run shows what the model does with the rest of a large one.
+void check_cuts_follow_the_sizes(const Trace& general, const TracedStep& step) {
   const auto* slices = std::get_if<attr::Slices>(&step.details.attributes);
   const auto* split = std::get_if<attr::Split>(&step.details.attributes);
-  const auto grows = [&](std::int64_t axis) { return general.values[step.inputs[0]].growth[axis] != 0; };
+  const auto size = [&](std::int64_t axis) { return general.values[step.inputs[0]].size(axis); };
   bool follows = true;
-  for (int i = 0; step.details.kind == "slice" && i < slices->axes.size(); ++i) {
-    if (!grows(slices->axes[i])) continue;
-    constexpr std::int64_t more = 999'990;  // a bound of a million or more counts as an open end
-    const auto length = [&](std::int64_t added) { return slice_length(general, step, i, general.batch_size + added); };
-    follows = follows && length(more) == length(0) + more * (length(1) - length(0));
+  for (int i = 0; step.details.kind == "slice" && i < slices->axes.size(); ++i)
+    follows = follows && (!varies(size(slices->axes[i])) || keeps_pace(step, i, size(slices->axes[i])));
+  if (split != nullptr && varies(size(split->axis))) {
+    for (const int end : {0, -1})
+      follows = follows && (split->sizes[end] != 0 || varies(entry_of(step.by_run(&attr::Split::sizes), end)));
   }
-  if (split != nullptr && grows(split->axis)) {
-    const Ints growth = step.growth(&attr::Split::sizes);
-    for (const int end : {0, -1}) follows = follows && (split->sizes[end] != 0 || growth[end] != 0);
-  }
-  if (!follows) step.refuse("cuts the batch at a place that small batches do not reach; {}", fixed_batch_remedy);
+  if (!follows)
+    step.refuse("cuts the batch, or another free axis, at a place that small inputs do not reach; {}",
+                general.remedy());
 }
 
 // Returns the steps, except the kinds that functions skip or add when a size is 1.
@@ -181,14 +154,23 @@ void check_single_example(const Trace& general, const Trace& single, bool is_the
   });
   if (step != usual.end() || counterpart != taken.end()) {
     (step != usual.end() ? *step : *counterpart)
-        ->refuse("is not run in the same way for a batch of 1; {}", fixed_batch_remedy);
+        ->refuse("is not run in the same way for a batch of 1; {}", general.remedy());
   }
   if (general.outputs.size() != single.outputs.size())
-    fail<ValueError>("export_model: the model has other outputs for a batch of 1; {}", fixed_batch_remedy);
+    fail<ValueError>("export_model: the model has other outputs for a batch of 1; {}", general.remedy());
   for (std::size_t i = 0; i < general.outputs.size(); ++i) {
     const TracedValue& output = general.values[general.outputs[i]];
-    const Ints expected = extrapolated(general, output.shape, output.growth, 1);
     const Ints& actual = single.values[single.outputs[i]].shape;
+    Ints expected = output.shape;
+    for (int axis = 0; axis < expected.size(); ++axis) {
+      // The first three runs differ in the batch size alone.
+      const auto first_three = [](const Series& series) { return Series(series.begin(), series.begin() + 3); };
+      if (const auto line = line_through(first_three(general.free_series[0]), first_three(output.size(axis)))) {
+        expected[axis] = line->factor + line->offset;
+      } else if (actual.size() == expected.size()) {
+        expected[axis] = actual[axis];
+      }
+    }
     if (actual == expected) continue;
     const std::string problem = format(
         "export_model: for a batch of 1, output {} has shape {} in the model but {} in the graph; name the axis of a "
@@ -202,27 +184,29 @@ void check_single_example(const Trace& general, const Trace& single, bool is_the
 Trace generalized(const std::vector<Trace>& runs) {
   for (const Trace& run : runs) check_same_steps(runs[0], run);
   Trace general = runs[0];
+  general.free_series.resize(general.free_sizes.size());
+  for (const Trace& run : runs) {
+    for (std::size_t i = 0; const auto& [name, size] : run.free_sizes) general.free_series[i++].push_back(size);
+    for (std::size_t i = 0; TracedStep & step : general.steps)
+      step.attributes.push_back(run.steps[i++].details.attributes);
+  }
   for (ValueId id = 0; id < general.values.size(); ++id) {
     TracedValue& value = general.values[id];
-    const auto growth = growth_of(runs, [&](const Trace& run) -> const Ints& { return run.values[id].shape; });
-    if (!growth) refuse_value(general, id, "whose sizes are neither fixed nor in line with the batch size");
-    value.growth = *growth;
-    if (!value.constant.defined()) continue;
-    value.constant = repeated_part(runs, id, *growth);
-    if (!value.constant.defined())
+    std::vector<Array> constants;
+    for (const Trace& run : runs) {
+      const Shape& shape = run.values[id].shape;
+      if (shape.ndim() != value.shape.ndim() || (run.free_sizes == general.free_sizes && shape != value.shape))
+        refuse_value(general, id, "whose sizes are neither fixed nor in line with the batch size and the dynamic axes");
+      value.shapes.push_back(shape);
+      constants.push_back(run.values[id].constant);
+    }
+    if (value.constant.defined() && !find_pattern(value, constants)) {
       refuse_value(
           general, id,
           "that no function made and that changes from run to run, such as noise, state or a result of array()");
-  }
-  for (std::size_t i = 0; i < general.steps.size(); ++i) {
-    TracedStep& step = general.steps[i];
-    for (std::size_t k = 0; k < attributes_as<Ints>(step.details.attributes).size(); ++k) {
-      if (!growth_of(runs, [&](const Trace& run) { return attributes_as<Ints>(run.steps[i].details.attributes)[k]; }))
-        step.refuse("has arguments that change with the inputs; {}", fixed_batch_remedy);
     }
-    step.next_attributes = runs.at(1).steps[i].details.attributes;
-    check_cuts_follow_the_batch(general, step);
   }
+  for (const TracedStep& step : general.steps) check_cuts_follow_the_sizes(general, step);
   return general;
 }
 

@@ -25,32 +25,56 @@ Names convert_matmul(Builder& b) {
   return {b.node("MatMul", factors)};
 }
 
+// The window of the first run. Only its input and output may differ in the others.
 Window window_of(const Builder& b) {
-  return {b.fixed(&Window::size),  b.fixed(&Window::stride), b.fixed(&Window::pad),   b.fixed(&Window::dilation),
-          b.fixed(&Window::input), b.fixed(&Window::output), b.fixed(&Window::groups)};
+  for (const auto field : {&Window::size, &Window::stride, &Window::pad, &Window::dilation}) b.fixed(field);
+  b.fixed(&Window::groups);
+  return std::get<Window>(b.step().details.attributes);
 }
 
-// With cover_all, the last window may reach beyond the padding, so that side gets more.
-std::vector<Attribute> sliding_attributes(const Window& window) {
+// With cover_all, the last window may reach beyond the padding, so that side gets more. Where the size is free, it gets
+// the most that any size needs.
+std::vector<Attribute> sliding_attributes(const Builder& b, const Window& window) {
   Ints pads = window.pad;
-  for (int axis = 0; axis < window.ndim(); ++axis)
-    pads.push_back(std::max(window.pad[axis], covered(window, axis) - window.input[axis] - window.pad[axis]));
+  for (int axis = 0; axis < window.ndim(); ++axis) {
+    const bool is_free = varies(entry_of(b.step().by_run(&Window::input), axis));
+    const std::int64_t needed = covered(window, axis) - window.input[axis] - 2 * window.pad[axis];
+    const std::int64_t most = window.covers_all ? window.stride[axis] - 1 : 0;
+    pads.push_back(window.pad[axis] + (is_free ? most : std::max<std::int64_t>(needed, 0)));
+  }
   return {{"kernel_shape", window.size}, {"strides", window.stride}, {"pads", pads}};
 }
 
-std::vector<Attribute> convolution_attributes(const Window& window) {
-  std::vector<Attribute> attributes = sliding_attributes(window);
+// For each run, how much longer the image of a deconvolution or a fold is than its windows cover, with its padding.
+Ints uncovered(const Builder& b) {
+  Lists lists;
+  for (const Attributes& run : b.step().attributes) {
+    const auto& window = std::get<Window>(run);
+    Ints& extra = lists.emplace_back();
+    for (int axis = 0; axis < window.ndim(); ++axis)
+      extra.push_back(window.input[axis] + 2 * window.pad[axis] - covered(window, axis));
+  }
+  b.check_fixed(lists);
+  return lists[0];
+}
+
+std::vector<Attribute> convolution_attributes(const Builder& b) {
+  const Window window = window_of(b);
+  std::vector<Attribute> attributes = sliding_attributes(b, window);
   attributes.insert(attributes.end(), {{"dilations", window.dilation}, {"group", window.groups}});
   return attributes;
 }
 
-Names convert_convolution(Builder& b) {
-  return {b.node("Conv", present_inputs(b), convolution_attributes(window_of(b)))};
-}
+Names convert_convolution(Builder& b) { return {b.node("Conv", present_inputs(b), convolution_attributes(b))}; }
 
 // MaxPool may skip a NaN, so a second MaxPool finds the windows that hold one.
 Names convert_max_pooling(Builder& b) {
-  const std::vector<Attribute> attributes = sliding_attributes(window_of(b));
+  const Window window = window_of(b);
+  const std::vector<Attribute> attributes = sliding_attributes(b, window);
+  const Ints& pads = std::get<Ints>(attributes.back().value);
+  if (!std::ranges::equal(part(pads, window.ndim(), pads.size()), window.size, std::less()))
+    b.step().refuse(
+        "may need padding as wide as its window, which ONNX Runtime rejects; pool with {{.cover_all = false}}");
   const Name flags = b.cast(b.node("IsNaN", {b.input(0)}), Dtype::bool_, Dtype::float32);
   const Name has_nan = b.cast(b.node("MaxPool", {flags}, attributes), Dtype::float32, Dtype::bool_);
   const Name maxima = b.node("MaxPool", {b.input(0)}, attributes);
@@ -67,36 +91,49 @@ Names convert_average_pooling(Builder& b) {
     x = b.node("Pad", {x, b.sizes(join(widths, widths)), b.number(-0.0, b.output_value().dtype)});
     for (int axis = 0; axis < window.ndim(); ++axis) window.input[axis] += 2 * std::exchange(window.pad[axis], 0);
   }
-  std::vector<Attribute> attributes = sliding_attributes(window);
+  std::vector<Attribute> attributes = sliding_attributes(b, window);
   attributes.push_back({"count_include_pad", std::int64_t{1}});
   return {b.node("AveragePool", {x}, attributes)};
 }
 
 Names convert_deconvolution(Builder& b) {
   const Window window = window_of(b);
-  Ints extra;  // the positions at the end that no window covers
-  for (int axis = 0; axis < window.ndim(); ++axis)
-    extra.push_back(std::max<std::int64_t>(window.input[axis] + 2 * window.pad[axis] - covered(window, axis), 0));
-  std::vector<Attribute> attributes = convolution_attributes(window);
-  attributes.push_back({"output_padding", extra});
-  return {b.node("ConvTranspose", present_inputs(b), attributes)};
+  Ints pads = window.pad;
+  Ints extra = uncovered(b);
+  for (int axis = 0; axis < window.ndim(); ++axis) {
+    pads.push_back(window.pad[axis] + std::max<std::int64_t>(-extra[axis], 0));
+    extra[axis] = std::max<std::int64_t>(extra[axis], 0);
+  }
+  return {b.node("ConvTranspose", present_inputs(b),
+                 {{"kernel_shape", window.size},
+                  {"strides", window.stride},
+                  {"pads", pads},
+                  {"dilations", window.dilation},
+                  {"group", window.groups},
+                  {"output_padding", extra}})};
 }
 
 // Converts col2im for windows that neither overlap nor leave gaps, where it only lays them side by side.
 Names convert_fold(Builder& b) {
   const Window window = window_of(b);
   Ints order{0, 1};
-  Ints tiled{0, 0};  // Reshape reads 0 as "keep this size"
-  Ints stops;
-  for (int axis = 0; axis < window.ndim(); ++axis) {
-    order = join(order, {2 + window.ndim() + axis, 2 + axis});
-    tiled.push_back(covered(window, axis));
-    stops.push_back(window.pad[axis] + window.input[axis]);
-    if (window.size[axis] != window.stride[axis] || window.dilation[axis] != 1 || stops[axis] > tiled[-1])
-      b.step().refuse("has an ONNX mapping only if its windows tile the output, with stride equal to ksize");
+  Lists tiled;
+  Lists stops;
+  for (const Attributes& run : b.step().attributes) {
+    const auto& placed = std::get<Window>(run);
+    tiled.push_back({0, 0});  // Reshape reads 0 as "keep this size"
+    stops.emplace_back();
+    for (int axis = 0; axis < window.ndim(); ++axis) {
+      tiled.back().push_back(covered(placed, axis));
+      stops.back().push_back(window.pad[axis] + placed.input[axis]);
+      if (window.size[axis] != window.stride[axis] || window.dilation[axis] != 1 ||
+          stops.back()[axis] > tiled.back()[-1])
+        b.step().refuse("has an ONNX mapping only if its windows tile the output, with stride equal to ksize");
+    }
   }
-  const Name whole = b.node("Reshape", {b.node("Transpose", {b.input(0)}, {{"perm", order}}), b.sizes(tiled)});
-  return {b.node("Slice", {whole, b.sizes(window.pad), b.sizes(stops),
+  for (int axis = 0; axis < window.ndim(); ++axis) order = join(order, {2 + window.ndim() + axis, 2 + axis});
+  const Name whole = b.node("Reshape", {b.node("Transpose", {b.input(0)}, {{"perm", order}}), b.varying_sizes(tiled)});
+  return {b.node("Slice", {whole, b.sizes(window.pad), b.varying_sizes(stops),
                            b.sizes(part(iota(window.ndim() + 2), 2, window.ndim() + 2))})};
 }
 
@@ -132,11 +169,12 @@ Name with_squares_in_range(Builder& b, const Name& x, Dtype dtype) {
 Names convert_standardize(Builder& b) {
   const TracedValue& output = b.output_value();
   const Scalar eps = b.fixed(&attr::Normalization::eps);
-  if (output.growth[-1] != 0) b.step().refuse("normalizes over the batch axis; export with {{.dynamic_batch = false}}");
+
   const Dtype dtype = b.wide();
   const Name rows = with_squares_in_range(b, b.input_as(0, dtype), dtype);
   if (dtype == Dtype::float32) {
-    const Name ones = b.filled({output.shape[-1]}, 1, dtype);
+    const Name ones = varies(output.size(-1)) ? b.node("Expand", {b.number(1, dtype), b.size_of(output, -1)})
+                                              : b.filled({output.shape[-1]}, 1, dtype);
     return {b.cast_as_output(b.node("LayerNormalization", {rows, ones}, {{"epsilon", eps.to_double()}}), dtype)};
   }
   const auto mean = [&](const Name& x) { return b.node("ReduceMean", {x}, {{"axes", Ints{-1}}}); };

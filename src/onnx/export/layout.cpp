@@ -70,7 +70,47 @@ Names convert_gather_elements(Builder& b) {
   return {b.reshaped_as_output(b.node("GatherElements", {b.input(0), indices}, {{"axis", axis}}))};
 }
 
+// Adds entries to a table of zeros. ONNX Runtime's ScatterND is not safe where indices repeat, and ScatterElements is.
+Names convert_scatter(Builder& b) {
+  const TracedValue& table = b.output_value();
+  const std::int64_t axis = b.fixed(&attr::Gather::axis);
+
+  Lists entries;  // as (outer, count, inner)
+  Lists tables;
+  for (std::size_t run = 0; const Ints& shape : table.shapes) {
+    const std::int64_t count = product(b.input_value(1).shapes[run++]);
+    tables.push_back({product(shape, 0, static_cast<int>(axis)), shape[axis],
+                      product(shape, static_cast<int>(axis) + 1, shape.size())});
+    entries.push_back({tables.back()[0], count, tables.back()[2]});
+  }
+  const Name shape = b.varying_sizes(entries);
+  Name column = b.node("Reshape", {b.input_as(1, Dtype::int64), b.sizes({-1, 1})});
+  Name terms = b.node("Reshape", {b.input_as(0, b.wide()), shape}, {{"allowzero", std::int64_t{1}}});
+  if (const std::optional<Scalar> ignored = b.fixed(&attr::Gather::ignored_index)) {
+    const Name is_ignored = b.node("Equal", {column, b.number(*ignored, Dtype::int64)});
+    column = b.node("Where", {is_ignored, b.number(0, Dtype::int64), column});
+    terms = b.node("Where", {is_ignored, b.number(0, b.wide()), terms});
+  }
+  const Names inputs{b.node("Expand", {b.number(0, b.wide()), b.varying_sizes(tables)}),
+                     b.node("Expand", {column, shape}), terms};
+  const Name sums = b.node("ScatterElements", inputs, {{"axis", std::int64_t{1}}, {"reduction", "add"}});
+  return {b.reshaped_as_output(b.cast_as_output(sums, b.wide()))};
+}
+
+Names convert_strided(Builder& b) {
+  const TracedValue& view = b.output_value();
+  const Name strides = b.list(&attr::Strided::strides);
+  Name places = b.node("Squeeze", {b.list(&attr::Strided::offset)});
+  for (int axis = 0; axis < view.shape.ndim(); ++axis) {
+    const Name stride = b.node("Gather", {strides, b.number(axis, Dtype::int64)});
+    places = b.node("Add", {places, b.node("Mul", {b.positions(view, axis), stride})});
+  }
+  return {b.node("Gather", {b.input(0), places})};
+}
+
 constexpr Mapping layout_table[] = {
+    {"scatter", convert_scatter},
+    {"as_strided", convert_strided},
     {"reshape", [](Builder& b) { return Names{b.reshaped_as_output(b.input(0))}; }},
     {"broadcast_to", [](Builder& b) { return Names{b.expanded(b.input(0), b.output_value())}; }},
     {"pad", convert_pad},

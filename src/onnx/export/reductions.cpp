@@ -1,3 +1,4 @@
+#include <cmath>
 #include <limits>
 
 #include "onnx/export/builder.hpp"
@@ -72,6 +73,39 @@ Names convert_position(Builder& b, std::string_view op_type) {
   return {b.node("Where", {has_flag(b, flags), position("ArgMax", flags), position(op_type, x)})};
 }
 
+// TopK does not say where a NaN goes. In float64 it can take the place of infinity, and infinity that of the largest
+// number.
+Names convert_order(Builder& b) {
+  const std::int64_t axis = b.fixed(&attr::Order::axis);
+  const bool has_floats = is_floating(b.input_value(0).dtype);
+  Name keys = b.input_as(0, has_floats ? Dtype::float64 : Dtype::int64);
+  if (has_floats) {
+    const Name bounded = b.node("Min", {keys, b.number(std::numeric_limits<double>::max(), Dtype::float64)});
+    keys = b.node("Where", {b.node("IsNaN", {keys}), b.number(HUGE_VAL, Dtype::float64), bounded});
+  }
+  const std::int64_t is_descending = b.fixed(&attr::Order::is_descending) ? 1 : 0;
+  return {b.node_with_outputs(2, "TopK", {keys, b.size_of(b.output_value(), axis)},
+                              {{"axis", axis}, {"largest", is_descending}})[1]};
+}
+
+// Swapping the real and the imaginary part before and after a transform reverses its sign. ONNX Runtime loses digits at
+// lengths other than powers of 2, so the transform is in float64.
+Names convert_fourier(Builder& b, bool is_inverse) {
+  Names parts;
+  for (std::size_t i = 0; i < 2; ++i) {
+    const Name given =
+        b.has_input(i) ? b.input_as(i, Dtype::float64) : b.expanded(b.number(0, Dtype::float64), b.output_value());
+    parts.push_back(b.node("Unsqueeze", {given, b.sizes({0, -1})}));
+  }
+  if (is_inverse) std::swap(parts[0], parts[1]);
+  const std::int64_t axis = b.output_value().shape.ndim();
+  const Name spectrum = b.node("DFT", {b.node("Concat", parts, {{"axis", axis + 1}})}, {{"axis", axis}});
+  parts = b.node_with_outputs(2, "Split", {spectrum}, {{"axis", axis + 1}});
+  if (is_inverse) std::swap(parts[0], parts[1]);
+  for (Name& y : parts) y = b.cast_as_output(b.node("Squeeze", {y, b.sizes({0, -1})}), Dtype::float64);
+  return parts;
+}
+
 Names convert_cumsum(Builder& b) {
   const std::int64_t axis = b.fixed(&attr::Axis::axis);
   return {b.cast_as_output(b.node("CumSum", {b.input_as(0, b.wide()), b.number(axis, Dtype::int64)}), b.wide())};
@@ -108,6 +142,9 @@ constexpr Mapping reduction_table[] = {
     {"logsumexp", [](Builder& b) { return convert_reduction(b, "ReduceLogSumExp"); }},
     {"argmax", [](Builder& b) { return convert_position(b, "ArgMax"); }},
     {"argmin", [](Builder& b) { return convert_position(b, "ArgMin"); }},
+    {"order", convert_order},
+    {"fourier", [](Builder& b) { return convert_fourier(b, false); }},
+    {"inverse_fourier", [](Builder& b) { return convert_fourier(b, true); }},
     {"cumsum", convert_cumsum},
     {"softmax", [](Builder& b) { return convert_softmax(b, "Softmax"); }},
     {"log_softmax", convert_log_softmax},

@@ -83,6 +83,14 @@ Expr half_exp(const Expr& x) { return exp(0.5 * x) * (0.5 * exp(0.5 * x)); }
 
 Expr float64_sinh(const Expr& x) { return where(abs(x) < 1, 0.5 * (expm1(x) - expm1(-x)), half_exp(x) - half_exp(-x)); }
 
+// The arctangent of a ratio of at most 1, mirrored into the right octant. The reciprocals show the sign of a zero.
+Expr angle_of(const Expr& y, const Expr& x) {
+  const Expr ratio = where(abs(y) == abs(x), (x != 0).indicator, where(abs(y) > abs(x), abs(x / y), abs(y / x)));
+  const Expr right = where(abs(y) > abs(x), std::numbers::pi / 2 - atan(ratio), atan(ratio));
+  const Expr upper = where((x < 0) | (1 / x < 0), std::numbers::pi - right, right);
+  return where((y < 0) | (1 / y < 0), -upper, upper);
+}
+
 struct Substitute {
   Formula primitive;
   std::optional<Dtype> only_for;
@@ -110,6 +118,7 @@ constexpr Substitute substitutes[] = {
 }  // namespace
 
 const Tape* substitute_for(Formula primitive, Dtype dtype) {
+  if (primitive == Formula::atan2) return &trace("substitute", angle_of);
   for (const Substitute& row : substitutes) {
     if (row.primitive == primitive && row.only_for.value_or(dtype) == dtype) return &trace("substitute", row.formula);
   }

@@ -108,7 +108,7 @@ Trace record_trace(const ExportedCall& call, const std::vector<Array>& inputs) {
 }
 
 Trace pruned(const Trace& trace) {
-  Trace kept{.input_count = trace.input_count, .batch_size = trace.batch_size};
+  Trace kept{.input_count = trace.input_count, .free_sizes = trace.free_sizes};
   std::unordered_map<ValueId, ValueId> new_ids{{absent_value, absent_value}};
   const auto renumbered = [&](ValueId id) {
     const auto [entry, is_new] = new_ids.try_emplace(id, kept.values.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <catena/onnx/export.hpp>
 
 #include "autograd/call_details.hpp"
@@ -11,11 +12,51 @@ namespace catena::detail::exporter {
 using ValueId = std::size_t;
 inline constexpr ValueId absent_value = SIZE_MAX;
 
+/// One integer in each run of the model.
+using Series = std::vector<std::int64_t>;
+/// A list of integers in each run. The lists have one length.
+using Lists = std::vector<Ints>;
+
+inline Series entry_of(const Lists& lists, std::int64_t index) {
+  Series series;
+  for (const Ints& list : lists) series.push_back(list[index]);
+  return series;
+}
+
+template <class T>
+bool varies(const std::vector<T>& by_run) {
+  return std::ranges::count(by_run, by_run[0]) != std::ssize(by_run);
+}
+
+/// Says that one series is `factor` times another, plus `offset`.
+struct Line {
+  std::int64_t factor;
+  std::int64_t offset;
+};
+/// Returns the line on which y follows x, if x varies and there is one.
+std::optional<Line> line_through(const Series& x, const Series& y);
+
+/// How a constant is built for any size. Its base has size 1 along each axis that varies, and is repeated there.
+struct Pattern {
+  /// Each adds its array times the position along its axis, as in `arange`.
+  std::vector<std::pair<int, Array>> slopes = {};
+
+  /// `above` takes the place of the base where the column minus the row is greater than `diagonal`.
+  struct Triangle {
+    int rows;
+    int columns;
+    std::int64_t diagonal;
+    Array above;
+  };
+  std::optional<Triangle> triangle = {};
+};
+
 struct TracedValue {
-  /// Whether it has no element at any batch size.
+  Series size(std::int64_t axis) const { return entry_of(shapes, axis); }
+  /// Whether an axis has size 0 in every run.
   bool is_always_empty() const {
     for (int axis = 0; axis < shape.ndim(); ++axis) {
-      if (shape[axis] == 0 && growth[axis] == 0) return true;
+      if (shape[axis] == 0 && !varies(size(axis))) return true;
     }
     return false;
   }
@@ -31,8 +72,9 @@ struct TracedValue {
   std::string name = {};
   /// Why the value cannot be exported, if it turns out to be needed.
   const char* fault = nullptr;
-  /// How much the size of each axis grows with one more example in the batch.
-  Ints growth = {};
+  /// In a generalized trace, the shape in each run. A constant whose shape varies is then the base of its pattern.
+  Lists shapes = {};
+  Pattern pattern = {};
 };
 
 struct TracedStep {
@@ -41,15 +83,15 @@ struct TracedStep {
   CallDetails details;
   std::vector<ValueId> inputs = {};
   std::vector<ValueId> outputs = {};
-  /// In a generalized trace, the attributes for a batch with one more example.
-  Attributes next_attributes = {};
+  /// In a generalized trace, the attributes in each run.
+  std::vector<Attributes> attributes = {};
 
-  /// How much each entry of an integer attribute grows with one more example.
+  /// An integer attribute in each run.
   template <class Struct, class Field>
-  Ints growth(Field Struct::* field) const {
-    Ints change = std::get<Struct>(next_attributes).*field;
-    for (int i = 0; const std::int64_t entry : Ints(std::get<Struct>(details.attributes).*field)) change[i++] -= entry;
-    return change;
+  Lists by_run(Field Struct::* field) const {
+    Lists lists;
+    for (const Attributes& run : attributes) lists.emplace_back(std::get<Struct>(run).*field);
+    return lists;
   }
 
   /// Throws a ValueError that names this step and says why it cannot be exported.
@@ -66,7 +108,17 @@ struct Trace {
   std::vector<TracedStep> steps = {};
   std::vector<ValueId> outputs = {};
   std::size_t input_count = 0;
-  std::int64_t batch_size = 0;
+  /// The sizes that the graph leaves free, with their values in this run. A free batch size comes first.
+  std::vector<std::pair<std::string, std::int64_t>> free_sizes = {};
+  /// In a generalized trace, the values of each of those in all runs.
+  std::vector<Series> free_series = {};
+
+  /// What an error suggests if it may be due to a free size.
+  const char* remedy() const {
+    return std::ranges::all_of(free_sizes, [](const auto& size) { return size.first == "batch"; })
+               ? "if that is due to the batch size, export with {.dynamic_batch = false}"
+               : "if that is due to a free size, take it out of .dynamic_axes, or export with {.dynamic_batch = false}";
+  }
 };
 
 /// Runs the model once in evaluation mode and records its steps.
@@ -77,9 +129,10 @@ void merge_examples(Trace& trace);
 /// Returns the trace without the steps that no output needs, and with the values numbered in the order of their first
 /// use. Throws if a remaining step cannot be exported.
 Trace pruned(const Trace& trace);
-/// Returns the first of several runs, with the growth that the others show. Throws if they differ in any other way. If
-/// the batch size varies, the second run must have one more example than the first.
+/// Returns the first of several runs, with the sizes of all. Throws if they differ in any other way.
 Trace generalized(const std::vector<Trace>& runs);
+/// Gives a constant of a generalized trace the pattern that makes each run's array, and returns whether there is one.
+bool find_pattern(TracedValue& value, const std::vector<Array>& by_run);
 /// Throws if `single`, a run on a batch of 1, computes something other than `general` does. If only the shape of an
 /// output differs, and the user's own example is not a batch of 1, it warns instead.
 void check_single_example(const Trace& general, const Trace& single, bool is_the_example);

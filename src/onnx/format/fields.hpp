@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace catena::detail::onnx_fields {
 
@@ -30,12 +31,15 @@ inline constexpr std::int64_t float_type = 1, int_type = 2, string_type = 3, ten
 }  // namespace attribute_field
 namespace tensor_field {
 inline constexpr Field dims = 1, data_type = 2, segment = 3, float_data = 4, int32_data = 5, int64_data = 7, name = 8,
-                       raw_data = 9, double_data = 10, external_data = 13, data_location = 14, entry_key = 1,
-                       entry_value = 2;
+                       raw_data = 9, double_data = 10, doc_string = 12, external_data = 13, data_location = 14,
+                       entry_key = 1, entry_value = 2;
 }
 namespace value_field {
 inline constexpr Field name = 1, type = 2, tensor_type = 1, elem_type = 1, shape = 2, dim = 1, dim_value = 1,
                        dim_param = 2, denotation = 6;
 }
+
+/// ONNX does not say which initializers are trained. The exporter gives the others this documentation.
+inline constexpr std::string_view constant_remark = "a constant, not a parameter";
 
 }  // namespace catena::detail::onnx_fields

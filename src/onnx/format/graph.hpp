@@ -43,13 +43,20 @@ struct Value : onnx::ValueInfo {
   std::optional<Unsupported> problem = {};
 };
 
+struct Tensor {
+  std::string name;
+  /// An Array or Unsupported.
+  Attribute value;
+  /// Whether Catena's exporter has marked it as no parameter.
+  bool is_constant = false;
+};
+
 struct Graph {
   std::vector<Node> nodes;
   std::vector<Value> inputs;
   std::vector<Value> outputs;
   std::vector<Value> annotated;
-  /// Each is an Array or Unsupported.
-  std::vector<std::pair<std::string, Attribute>> initializers;
+  std::vector<Tensor> initializers;
 };
 
 /// The main graph or a function, with the version of ONNX's own operators that its nodes use.
@@ -67,8 +74,8 @@ struct ModelFile {
 /// Throws a FileError, without the path, if the file is damaged or exceeds a limit.
 ModelFile read_model_file(const std::string& path);
 
-/// Decodes a TensorProto to its name, and an Array or Unsupported. `model_path` locates external data.
-std::pair<std::string, Attribute> read_tensor(std::string_view message, const std::string& model_path);
+/// Decodes a TensorProto. `model_path` locates external data.
+Tensor read_tensor(std::string_view message, const std::string& model_path);
 
 /// The dtype with that code in TensorProto.DataType.
 std::variant<Dtype, Unsupported> dtype_with_code(std::int64_t code);

@@ -27,6 +27,9 @@ void add_attribute(pbf_writer& node, const Attribute& attribute) {
   } else if (const auto* real = std::get_if<double>(&attribute.value)) {
     message.add_float(attribute_field::f, static_cast<float>(*real));
     message.add_int64(attribute_field::type, attribute_field::float_type);
+  } else if (const auto* text = std::get_if<std::string_view>(&attribute.value)) {
+    message.add_string(attribute_field::s, text->data(), text->size());
+    message.add_int64(attribute_field::type, attribute_field::string_type);
   } else {
     for (const std::int64_t item : std::get<Ints>(attribute.value)) message.add_int64(attribute_field::ints, item);
     message.add_int64(attribute_field::type, attribute_field::ints_type);
@@ -62,18 +65,18 @@ std::string field_start(Field field, std::int64_t length) {
   return bytes;
 }
 
-// Encodes an initializer, which is ONNX's word for a stored tensor, up to where its elements start.
-std::string initializer_start(const Name& name, const Array& array) {
+}  // namespace
+
+std::string Model::Initializer::start() const {
   std::string fields;
   pbf_writer tensor(fields);
   for (const std::int64_t size : array.shape()) tensor.add_int64(tensor_field::dims, size);
   tensor.add_int64(tensor_field::data_type, type_code(array.dtype()));
   tensor.add_string(tensor_field::name, name);
+  if (is_constant) tensor.add_string(tensor_field::doc_string, constant_remark.data(), constant_remark.size());
   fields += field_start(tensor_field::raw_data, array.nbytes());
   return field_start(graph_field::initializer, std::ssize(fields) + array.nbytes()) + fields;
 }
-
-}  // namespace
 
 std::int64_t type_code(Dtype dtype) { return entry_in("ONNX", &DtypeTraits::onnx, dtype); }
 
@@ -91,8 +94,9 @@ void Model::add_output(const Name& name, Dtype dtype, const std::vector<Dimensio
   add_value_info(graph_, graph_field::output, name, dtype, shape);
 }
 
-Name Model::add_constant(const std::string& wanted_name, const Array& array) {
-  return constants_.emplace_back(unique_name(wanted_name), array).first;
+Name Model::add_initializer(const std::string& wanted_name, const Array& array) {
+  initializers_.push_back({unique_name(wanted_name.empty() ? "constant" : wanted_name), array, wanted_name.empty()});
+  return initializers_.back().name;
 }
 
 void Model::add_node(std::string_view op_type, const std::vector<Name>& inputs, const std::vector<Name>& outputs,
@@ -110,8 +114,7 @@ void Model::write(const std::string& path) const {
   std::string graph = graph_;
   pbf_writer(graph).add_string(graph_field::name, "catena");
   std::int64_t graph_bytes = std::ssize(graph);
-  for (const auto& [name, array] : constants_)
-    graph_bytes += std::ssize(initializer_start(name, array)) + array.nbytes();
+  for (const Initializer& tensor : initializers_) graph_bytes += std::ssize(tensor.start()) + tensor.array.nbytes();
 
   std::string head;
   pbf_writer model(head);
@@ -127,9 +130,9 @@ void Model::write(const std::string& path) const {
     OutputFile file(temporary);
     file.write(head);
     file.write(graph);
-    for (const auto& [name, array] : constants_) {
-      file.write(initializer_start(name, array));
-      file.write(RowMajorBytes(array).bytes());
+    for (const Initializer& tensor : initializers_) {
+      file.write(tensor.start());
+      file.write(RowMajorBytes(tensor.array).bytes());
     }
     file.close();
   });

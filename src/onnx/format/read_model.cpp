@@ -127,7 +127,7 @@ class ModelReader {
       if (field.is(graph_field::value_info)) graph.annotated.push_back(read_value(field.bytes()));
       for (Fields part(field.is(graph_field::sparse_initializer) ? field.bytes() : ""); part.next();) {
         if (part.is(graph_field::sparse_values))
-          graph.initializers.emplace_back(read_tensor(part.bytes(), path_).first, Unsupported{"a sparse tensor"});
+          graph.initializers.push_back({read_tensor(part.bytes(), path_).name, Unsupported{"a sparse tensor"}});
       }
     }
     return graph;
@@ -164,7 +164,7 @@ class ModelReader {
       if (field.is(attribute_field::f)) value = double{field.real()};
       if (field.is(attribute_field::i)) value = field.integer();
       if (field.is(attribute_field::s)) value = std::string(field.bytes());
-      if (field.is(attribute_field::t)) value = read_tensor(field.bytes(), path_).second;
+      if (field.is(attribute_field::t)) value = read_tensor(field.bytes(), path_).value;
       if (field.is(attribute_field::g)) value = std::make_shared<Graph>(read_graph(field.bytes(), depth + 1));
       if (field.is(attribute_field::floats)) field.append_to(floats, sizeof(float));
       if (field.is(attribute_field::ints)) field.append_to(integers);

@@ -28,6 +28,7 @@ struct TensorFields {
       if (field.is(tensor_field::int32_data) || field.is(tensor_field::int64_data)) field.append_to(integers);
       if (field.is(tensor_field::data_location)) is_external = field.integer() == 1;
       if (field.is(tensor_field::segment)) is_segment = true;
+      if (field.is(tensor_field::doc_string)) is_constant = field.bytes() == constant_remark;
       if (field.is(tensor_field::external_data)) add_entry(field.bytes());
     }
   }
@@ -75,6 +76,7 @@ struct TensorFields {
   std::map<std::string_view, std::string_view> external;
   bool is_external = false;
   bool is_segment = false;
+  bool is_constant = false;
 };
 
 bool lies_within(const fs::path& file, const fs::path& folder) {
@@ -146,13 +148,14 @@ std::variant<Dtype, Unsupported> dtype_with_code(std::int64_t code) {
   return Unsupported{names.contains(code) ? format("the dtype {}", names.at(code)) : format("dtype number {}", code)};
 }
 
-std::pair<std::string, Attribute> read_tensor(std::string_view message, const std::string& model_path) {
+Tensor read_tensor(std::string_view message, const std::string& model_path) {
   const TensorFields tensor(message);
   const auto dtype = dtype_with_code(tensor.code);
   if (const auto* problem = std::get_if<Unsupported>(&dtype)) return {tensor.name, *problem};
   if (tensor.is_segment) return {tensor.name, Unsupported{"a tensor in segments"}};
-  if (std::get<Dtype>(dtype) != Dtype::bool_) return {tensor.name, decode(tensor, std::get<Dtype>(dtype), model_path)};
-  return {tensor.name, decode(tensor, Dtype::uint8, model_path).astype(Dtype::bool_)};  // a byte may be above 1
+  const Dtype known = std::get<Dtype>(dtype);
+  const Dtype stored = known == Dtype::bool_ ? Dtype::uint8 : known;  // a byte may be above 1
+  return {tensor.name, decode(tensor, stored, model_path).astype(known), tensor.is_constant};
 }
 
 }  // namespace catena::detail::importer

@@ -100,18 +100,18 @@ class Flattener {
     return scope.resolve(name);
   }
 
-  void store(const std::string& name, const Attribute& tensor, bool is_initializer) {
+  void store(const std::string& name, const Attribute& tensor, bool is_member) {
     const auto* array = std::get_if<Array>(&tensor);
     if (array == nullptr) model_.problems[name] = std::get<Unsupported>(tensor);
     const Role role = array != nullptr && is_floating(array->dtype()) ? Role::parameter : Role::setting;
-    model_.store(name, array != nullptr ? *array : Array(), is_initializer ? role : Role::constant);
+    model_.store(name, array != nullptr ? *array : Array(), is_member ? role : Role::constant);
   }
 
   Graph flat_graph(const Graph& graph, Scope scope) {
     Graph flat;
-    for (const auto& [name, tensor] : graph.initializers) {
+    for (const Tensor& tensor : graph.initializers) {
       spend(1, 0);
-      store(define(scope, name), tensor, true);
+      store(define(scope, tensor.name), tensor.value, !tensor.is_constant);
     }
     for (Value input : graph.inputs) {
       // Old files list their initializers among the inputs.

@@ -93,7 +93,8 @@ Frame FoldCache::start(const Network& network, const Program& program, const std
   std::unique_lock lock(mutex_);
   std::shared_ptr<const Snapshot>& constants = constants_[&program];
   std::shared_ptr<const Snapshot>& weights = weights_[&program];
-  if (!constants || !constants->is_current(members)) {
+  // An exporter must see the same steps in each run.
+  if (!constants || !constants->is_current(members) || !F::may_fuse_layers()) {
     weights.reset();
     constants = std::make_shared<Snapshot>(with_tier({std::vector<Variable>(program.slot_count), placement}, false));
   }

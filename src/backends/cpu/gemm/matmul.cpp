@@ -42,6 +42,8 @@ void run_split_k(const Gemm<T>& first, const GemmShape& shape) {
     Gemm<T> part{first.kernels, plan_gemm(shape, first.kernels.cpu, index), first.a, first.b, sums, first.c_step};
     part.a.data = first.a.at(0, index * first.plan.k);
     part.b.data = first.b.at(index * first.plan.k, 0);
+    if (first.cached_b != nullptr && part.plan.caches_b)
+      part.cached_b = first.cached_b + index * first.plan.k * first.kernels.cpu.strip_width(first.b.columns);
     return part;
   });
   parallel_for(size, parts, [&](std::int64_t begin, std::int64_t end) {
@@ -81,14 +83,13 @@ void matmul_as(const Array& a, const Array& b, const Array& out, const MatmulOpt
   const T* const bias = shape.has_bias ? host_pointer<const T>(*options.bias) : nullptr;
   Gemm<T> first{kernels, plan, left, right, host_pointer<T>(out), plan.n, bias, options.accumulate};
   if (plan.swaps_operands) first.a = std::exchange(first.b, left.transposed()).transposed();
+  if (plan.strategy == GemmStrategy::dot || plan.strategy == GemmStrategy::axpy) PackedCopy::note_unpacked_use(b);
+  const std::optional<PackedCopy> strips = plan.caches_b ? cached_strips(right, b) : std::nullopt;
+  if (strips) first.cached_b = strips->data<T>();
   if (plan.k_parts > 1) {
     run_split_k(first, shape);
     return;
   }
-
-  if (plan.strategy == GemmStrategy::dot || plan.strategy == GemmStrategy::axpy) PackedCopy::note_unpacked_use(b);
-  const std::optional<PackedCopy> strips = plan.caches_b ? cached_strips(right, b) : std::nullopt;
-  if (strips) first.cached_b = strips->data<T>();
   run_gemms(first, shape.batch, [&](std::int64_t index) {
     Gemm<T> gemm = first;
     gemm.a.data += batch_offset(plan.swaps_operands ? b : a, index);

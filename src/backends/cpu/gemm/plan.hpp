@@ -98,8 +98,7 @@ constexpr GemmPlan plan_gemm(const GemmShape& shape, const CpuTraits& cpu, std::
   const auto plan = [&](GemmStrategy strategy, std::int64_t kc) {
     // Read in place, a transposed A would take a new cache line for each term of each tile.
     const bool packs_a = a.row_step == 1 && a.column_step >= far_a_step && m > thin_size && !is_dot;
-    const bool caches_b =
-        strategy == GemmStrategy::packed && m <= max_caching_m && shape.batch * k_parts == 1 && !swaps;
+    const bool caches_b = strategy == GemmStrategy::packed && m <= max_caching_m && shape.batch == 1 && !swaps;
     return GemmPlan{strategy, swaps, m, n, k_parts, k, kc, packs_a, caches_b, cost};
   };
   if (is_dot) return plan(GemmStrategy::dot, dot_kc);

@@ -1,4 +1,4 @@
-// The nodes that fusion.cpp makes. It knows no shapes, so each kernel computes the pieces if the shapes do not suit it.
+// The nodes that fusion makes. It knows no shapes, so each kernel computes the pieces if the shapes do not suit it.
 #include <catena/functions/activation.hpp>
 #include <catena/functions/attention.hpp>
 
