@@ -99,8 +99,8 @@ def faults(path):
     has_transform = any(node.op_type == "DFT" for node in model.graph.node)
     for k in range(count):
         inputs = {x.name: arrays[f"input_{i}"][k, ...] for i, x in enumerate(model.graph.input)}
-        # Which frequencies an infinite sample makes NaN depends on the algorithm of the transform.
-        spreads_infinity = has_transform and any(np.isinf(x).any() for x in inputs.values())
+        # Which frequencies an infinity or a NaN reaches depends on the algorithm of the transform.
+        spreads_infinity = has_transform and not all(np.isfinite(x).all() for x in inputs.values())
         if spreads_infinity or (sums_products and products_overflow(inputs)):
             continue
         for i, actual in enumerate(run(inputs)):

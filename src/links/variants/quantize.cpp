@@ -42,7 +42,6 @@ class QuantizedHook final : public QuantizedWeight {
         detail::fail<ShapeError>("it is {} of shape {}, but the quantized layer needs floats of shape {}",
                                  stored[0].dtype(), stored[0].shape(), wanted);
       }
-      Device().free_cached_memory();  // an earlier layer's floats, such as a large embedding, would stay resident
       const QuantizedMatrix matrix = detail::quantize_matrix(stored[0], bits);
       return std::vector{empty({0}), matrix.codes, matrix.scales};
     };

@@ -33,8 +33,8 @@ Kernel fourier_transform(A a) {
     const int axis = axis_in(c[0], c.has(2) ? c.integer(2) : listed);
     const std::optional<std::int64_t> length = c.has(1) ? std::optional(c.integer(1)) : std::nullopt;
     if (length < 1 && length) fail<ValueError>("dft_length is {} but must be positive", *length);
-    // On the CPU, float64 keeps a small frequency accurate beside a large one.
-    const Variable x = c.device() == Device() ? F::cast(c[0], Dtype::float64) : c[0];
+    // A spectrum spans many orders of magnitude. On the CPU, float64 keeps a weak frequency accurate beside a strong one.
+    const Variable x = !is_inverse && c.device() == Device() ? F::cast(c[0], Dtype::float64) : c[0];
     Ints none;
     none.resize(x.ndim());
     Ints added = none;
