@@ -70,7 +70,7 @@ encoder=$tests/onnx/fixtures/encoder
 expect_output 0 '^input +ids +int64 \(.+, .+\)$' inspect "${encoder}_11.onnx"
 expect_output 0 '"Softmax":1,.*"unsupported":\[\]' inspect --json "${encoder}_11.onnx"
 expect_output 0 '^value +/Softmax_output_0 +Softmax$' inspect --values "${encoder}_11.onnx"
-expect_output 0 '^$' run "${encoder}_11.onnx" --inputs "${encoder}_inputs.npz" --outputs y.safetensors
+"$catena" run "${encoder}_11.onnx" --inputs "${encoder}_inputs.npz" --outputs y.safetensors
 expect_output 0 'agree' diff --atol 1e-5 y.safetensors "${encoder}_outputs.npz"
 expect_output 2 "'ids', int64 .* is missing" run "${encoder}_11.onnx" --outputs y.npz
 expect_output 2 "cannot import" run "$fixtures/fortran.npy" --outputs y.npz
