@@ -1,12 +1,12 @@
 // The entry points of convolution and its gradients. Each runs the strategy that plan.hpp chooses, and falls back to
 // the direct one if values that are not finite rule it out. An undefined result makes the caller use the composite.
 #include "backends/cpu/convolution/strategies.hpp"
-#include "backends/cpu/runtime/float_mode.hpp"
 #include "backends/cpu/runtime/slabs.hpp"
 #include "base/thread_context.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/matmul.hpp"
 #include "kernels/reduction.hpp"
+#include "platform/float_mode.hpp"
 
 namespace catena::cpu {
 namespace {

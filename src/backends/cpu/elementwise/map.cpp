@@ -6,8 +6,8 @@
 #include "array/storage.hpp"
 #include "backends/cpu/elementwise/convert.hpp"
 #include "backends/cpu/elementwise/interpreter.hpp"
-#include "backends/cpu/runtime/float_mode.hpp"
 #include "backends/cpu/simd/elementwise/map_kernels.hpp"
+#include "platform/float_mode.hpp"
 
 namespace catena::cpu {
 namespace {

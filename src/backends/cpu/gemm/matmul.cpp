@@ -6,8 +6,8 @@
 #include "backends/cpu/gemm/loops.hpp"
 #include "backends/cpu/gemm/narrow.hpp"
 #include "backends/cpu/gemm/pairs.hpp"
-#include "backends/cpu/runtime/float_mode.hpp"
 #include "kernels/elementwise.hpp"
+#include "platform/float_mode.hpp"
 
 namespace catena::cpu {
 namespace {

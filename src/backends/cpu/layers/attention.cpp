@@ -8,11 +8,11 @@
 #include <limits>
 
 #include "backends/cpu/gemm/packed_matrix.hpp"
-#include "backends/cpu/runtime/float_mode.hpp"
 #include "backends/cpu/runtime/wide_rows.hpp"
 #include "backends/cpu/simd/elementwise/random_kernels.hpp"
 #include "backends/cpu/simd/layers/softmax_kernels.hpp"
 #include "kernels/elementwise.hpp"
+#include "platform/float_mode.hpp"
 
 namespace catena::cpu {
 namespace {

@@ -6,10 +6,10 @@
 #include "backends/cpu/layers/reduce.hpp"
 #include "backends/cpu/layers/scan_lines.hpp"
 #include "backends/cpu/layers/wide_float.hpp"
-#include "backends/cpu/runtime/float_mode.hpp"
 #include "backends/cpu/runtime/scratch.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/layers/products.hpp"
+#include "platform/float_mode.hpp"
 
 namespace catena::cpu {
 namespace {

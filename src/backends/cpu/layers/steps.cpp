@@ -7,9 +7,9 @@
 #include <ranges>
 
 #include "backends/cpu/gemm/packed_matrix.hpp"
-#include "backends/cpu/runtime/float_mode.hpp"
 #include "backends/cpu/runtime/wide_rows.hpp"
 #include "backends/cpu/simd/elementwise/map_kernels.hpp"
+#include "platform/float_mode.hpp"
 
 namespace catena::cpu {
 namespace {

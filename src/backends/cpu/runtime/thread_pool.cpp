@@ -12,10 +12,10 @@
 #include <thread>
 #include <vector>
 
-#include "backends/cpu/runtime/float_mode.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/thread_context.hpp"
+#include "platform/float_mode.hpp"
 #include "platform/process.hpp"
 
 namespace catena {
@@ -57,7 +57,7 @@ struct alignas(64) Share {
 struct Job {
   void (*run)(const void*, std::int64_t);
   const void* context;
-  std::uint64_t float_mode = FloatMode::current();
+  std::uint64_t float_mode = detail::FloatMode::current();
   std::atomic<bool> failed = false;
   std::exception_ptr error = {};
 };
@@ -118,7 +118,7 @@ class ThreadPool {
       seen = epoch_;
       ++working_;
       if (Job* job = job_) {
-        const FloatMode mode(job->float_mode);
+        const detail::FloatMode mode(job->float_mode);
         work_on(*job, index);
       }
       --working_;

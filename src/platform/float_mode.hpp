@@ -4,14 +4,14 @@
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
-
-#include "base/immovable.hpp"
 #endif
 
-namespace catena::cpu {
+#include "base/immovable.hpp"
+
+namespace catena::detail {
 
 /// Sets the thread's floating-point control register until the end of the scope.
-class FloatMode : detail::Immovable {
+class FloatMode : Immovable {
  public:
   [[nodiscard]] explicit FloatMode(std::uint64_t mode) noexcept : previous_(current()), changed_(mode != previous_) {
     if (changed_) set(mode);
@@ -52,4 +52,4 @@ class FloatMode : detail::Immovable {
   bool changed_;
 };
 
-}  // namespace catena::cpu
+}  // namespace catena::detail
