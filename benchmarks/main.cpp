@@ -1,6 +1,7 @@
 // Times steps as the programs in peers/ do, and prints one JSON line for each workload.
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <catena/capture/static_graph.hpp>
 #include <catena/core/autocast.hpp>
 #include <catena/core/random.hpp>
 #include <iomanip>
@@ -51,6 +52,36 @@ void compare_with_float32(const std::string& name, const bench::Workload& worklo
             << std::flush;
 }
 
+// Times the step with and without a static graph, in alternating windows, and prints a row of a table.
+void compare_with_eager(const std::string& name, const bench::Workload& workload, const catena::Device& device,
+                        double window_ms) {
+  const auto peak_bytes = [&](const std::function<void()>& step) {
+    device.reset_peak_memory();
+    step();
+    return static_cast<double>(device.memory_stats().peak_bytes);
+  };
+  workload.step();
+  const double eager_bytes = peak_bytes(workload.step);
+  auto replayed = catena::static_graph(workload.repeatable);
+  // A short run is mostly recordings, and here they are over but for one in each doubling.
+  while (replayed.stats().replays < 12 && replayed.stats().eager_calls == 0) replayed();
+  replayed();
+  const double replayed_bytes = peak_bytes(std::ref(replayed));
+  const auto window = [&](const std::function<void()>& step) {
+    return bench::mean_ms(step, window_ms, [&] { device.synchronize(); });
+  };
+  std::vector<double> times(15);
+  std::vector<double> ratios;
+  for (double& time : times) {
+    time = window(std::ref(replayed));
+    ratios.push_back(window(workload.step) / time);
+  }
+  std::cout << "| `" << name << "` | " << std::defaultfloat << std::setprecision(3) << bench::median(times) << " | "
+            << std::fixed << std::setprecision(2) << bench::median(ratios) << "x | " << std::setprecision(0)
+            << 100 * replayed_bytes / eager_bytes << "% |\n"
+            << std::flush;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -63,6 +94,9 @@ int main(int argc, char** argv) try {
   std::string device_name = "cpu";
   bool tf32 = false;
   bool beside_float32 = false;
+  bool is_static = false;
+  bool beside_eager = false;
+  bool prints_plan = false;
   std::string precision_name = "float32";
   std::string onnx_path;
   CLI::App app("Times one step of each workload.");
@@ -78,6 +112,11 @@ int main(int argc, char** argv) try {
       ->capture_default_str();
   app.add_flag("--beside-float32", beside_float32,
                "Print the speed and the activations' memory of training workloads, as shares of those in float32");
+  CLI::Option* const static_flag =
+      app.add_flag("--static", is_static, "Replay each step as a static graph, unless it differs from call to call");
+  app.add_flag("--plan", prints_plan, "Print the plan to standard error")->needs(static_flag);
+  app.add_flag("--beside-eager", beside_eager,
+               "Print the time of a replay, its speed and its peak of array memory beside the eager step's");
   app.add_option("--onnx", onnx_path, "Also write the model of a single inference workload to this file");
   CLI11_PARSE(app, argc, argv);
   if (!onnx_path.empty() && (names.size() != 1 || !names[0].ends_with("_inference")))
@@ -88,13 +127,20 @@ int main(int argc, char** argv) try {
   const catena::StrictDevices no_fallback;
   for (const std::string& name : names) {
     catena::random::seed(0);
-    const bench::Workload workload = std::ranges::find(all, name, &bench::NamedWorkload::name)->make(device);
+    bench::Workload workload = std::ranges::find(all, name, &bench::NamedWorkload::name)->make(device);
     const catena::Autocast mixed(catena::get_dtype(precision_name));
     if (beside_float32) {
       if (workload.loss) compare_with_float32(name, workload, device, window_ms);
       continue;
     }
+    if (beside_eager) {
+      if (workload.repeatable) compare_with_eager(name, workload, device, window_ms);
+      continue;
+    }
+    const auto replayed = catena::static_graph(workload.repeatable);
+    if (is_static && workload.repeatable) workload.step = replayed;
     const double milliseconds = median_step_ms(workload, device, window_ms);
+    if (prints_plan) std::cerr << replayed;
     std::cout << R"({"peer": "catena", "workload": ")" << name << R"(", "parameters": )"
               << workload.model->count_params() << R"(, "ms_per_step": )" << std::fixed << std::setprecision(6)
               << milliseconds << R"(, "peak_mb": )" << std::setprecision(1) << bench::resident_mb("VmHWM:") << "}\n"

@@ -55,7 +55,8 @@ struct Tree : Chain {
 };
 
 Workload training(std::shared_ptr<Link> model, const Optimizer& optimizer, const std::function<Variable()>& loss) {
-  return {std::move(model), [updating = optimizer, loss]() mutable { updating.update(loss); }, {}, loss};
+  const auto step = [updating = optimizer, loss]() mutable { return updating.update(loss); };
+  return {std::move(model), step, {}, loss, step};
 }
 
 template <class Model>
@@ -63,13 +64,16 @@ Workload inference(const Device& device, Model network, const Shape& batch) {
   const auto model = std::make_shared<Model>(std::move(network));
   model->to(device);
   const Array x = random::normal(batch).to(device);
+  const auto step = [model, x] {
+    const EvalMode evaluating;
+    const NoBackprop no_graph;
+    return (*model)(x);
+  };
   return {model,
-          [model, x] {
-            const EvalMode evaluating;
-            const NoBackprop no_graph;
-            (*model)(x);
-          },
-          [model, x](const std::string& path) { onnx::export_model(path, *model, {x}, {.dynamic_batch = false}); }};
+          step,
+          [model, x](const std::string& path) { onnx::export_model(path, *model, {x}, {.dynamic_batch = false}); },
+          {},
+          step};
 }
 
 template <class Model>
@@ -77,6 +81,12 @@ Workload with_sgd(const Device& device, double lr) {
   const auto model = std::make_shared<Model>();
   model->to(device);
   return training(model, optimizers::SGD(*model, {.lr = lr}), [model] { return (*model)(); });
+}
+
+Workload tree(const Device& device) {
+  Workload workload = with_sgd<Tree>(device, 0.01);
+  workload.repeatable = nullptr;
+  return workload;
 }
 
 Workload classify(const Device& device, Sequential network, const Shape& batch, int classes) {
@@ -142,7 +152,7 @@ Workload language_model(const Device& device, const Shape& batch) {
 std::vector<NamedWorkload> workloads() {
   std::vector<NamedWorkload> all{
       {"chain", [](const Device& device) { return with_sgd<Recurrence>(device, 1e-6); }},
-      {"tree", [](const Device& device) { return with_sgd<Tree>(device, 0.01); }},
+      {"tree", tree},
       {"tiny_mlp", [](const Device& device) { return classify(device, examples::make_mlp(64, 4), {32, 32}, 4); }},
       {"mlp", [](const Device& device) { return classify(device, examples::make_mlp(), {100, 784}, 10); }},
       {"cnn", [](const Device& device) { return classify(device, examples::make_cnn(), {64, 1, 28, 28}, 10); }},

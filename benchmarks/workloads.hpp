@@ -15,6 +15,8 @@ struct Workload {
   std::function<void(const std::string& path)> export_onnx = {};
   /// Runs the forward pass alone. Only the training workloads set it.
   std::function<catena::Variable()> loss = {};
+  /// The step with its result, for a static graph. It is unset if the step differs from call to call.
+  std::function<catena::Variable()> repeatable = {};
 };
 
 struct NamedWorkload {

@@ -1,4 +1,5 @@
 // Trains ResNet-20 on CIFAR-10 or CIFAR-100, with random crops and flips, a warm-up and a cosine schedule.
+#include <catena/capture/static_graph.hpp>
 #include <catena/catena.hpp>
 
 #include "models/resnet.hpp"
@@ -15,6 +16,7 @@ struct Settings {
   int epochs = 60;
   int batch_size = 64;
   double rate = 0.1;
+  bool is_static = false;
 };
 
 void run(const examples::Program& program, const Settings& settings) {
@@ -28,7 +30,10 @@ void run(const examples::Program& program, const Settings& settings) {
   const std::int64_t steps = settings.epochs * train_set.size() / settings.batch_size + 1;
   const MultithreadIterator batches(TransformDataset(train_set, examples::augmented), settings.batch_size,
                                     {.n_threads = 1});
-  Trainer trainer(StandardUpdater(batches, optimizer, model), {.stop = epochs(settings.epochs), .out = program.out()});
+  StandardUpdaterOptions options;
+  if (settings.is_static) options.static_graph = StaticGraph();
+  Trainer trainer(StandardUpdater(batches, optimizer, model, options),
+                  {.stop = epochs(settings.epochs), .out = program.out()});
   trainer.extend(extensions::Evaluator(
       SerialIterator(TransformDataset(test_set, examples::standardized), settings.batch_size, {.repeat = false}),
       model));
@@ -53,5 +58,6 @@ int main(int argc, char** argv) {
   program.option("--epochs", settings.epochs, "Passes over the training data");
   program.option("--batch-size", settings.batch_size, "Images in a step");
   program.option("--rate", settings.rate, "The highest learning rate");
+  program.option("--static", settings.is_static, "Record the step, and replay it fused");
   return program.run(argc, argv, [&] { run(program, settings); });
 }

@@ -16,7 +16,8 @@ Workload with_adam(const Device& device) {
   const auto model = std::make_shared<Model>();
   model->to(device);
   const auto loss = [model] { return (*model)(); };
-  return {model, [loss, optimizer = optimizers::Adam(*model)]() mutable { optimizer.update(loss); }, {}, loss};
+  const auto step = [loss, optimizer = optimizers::Adam(*model)]() mutable { return optimizer.update(loss); };
+  return {model, step, {}, loss, step};
 }
 
 inline Sequential repeated(int count, const auto& make_layer) {

@@ -99,6 +99,11 @@ Array detail::copy_values(const void* values, std::size_t count, Dtype dtype, co
   if (static_cast<std::size_t>(shape.total_size()) != count) {
     fail<ShapeError>("make_array: shape {} needs {} values but got {}", shape, shape.total_size(), count);
   }
+  if (thread_context.recording != nullptr) {  // a replay could not read `values` again
+    const Array own = allocate(shape, dtype, Device());
+    std::copy_n(static_cast<const std::byte*>(values), own.nbytes(), host_bytes(own));
+    return own.to(device);
+  }
   return filled(allocate(shape, dtype, device), borrow(const_cast<void*>(values), shape, dtype, {.read_only = true}));
 }
 

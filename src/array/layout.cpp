@@ -19,7 +19,11 @@ Ref<ArrayBody> make_body(const Shape& shape, Dtype dtype, const Device& device) 
 }
 
 Array with_new_storage(Ref<ArrayBody> body) {
-  body->storage = Storage::allocate(body->device, body->size * itemsize(body->dtype));
+  if (thread_context.array_source != nullptr) [[unlikely]] {
+    thread_context.array_source->provide(*body);
+  } else {
+    body->storage = Storage::allocate(body->device, body->size * itemsize(body->dtype));
+  }
   return Array(std::move(body));
 }
 

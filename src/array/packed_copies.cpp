@@ -3,6 +3,7 @@
 #include <map>
 #include <string_view>
 
+#include "array/layout.hpp"
 #include "base/fail.hpp"
 #include "base/immovable.hpp"
 #include "base/registry_lock.hpp"
@@ -99,20 +100,25 @@ KeptCopy find_packed(Storage& source, const PackingRequest& request) {
 bool PackedCopy::is_wanted(const Array& source, const PackingRecipe& recipe, std::int64_t bytes) {
   Storage& storage = storage_of(source);
   PackingState* state = storage.packing_state();
-  if (state == nullptr) return false;
+  if (state == nullptr || runs_in_real_time()) return false;
   const PackingRequest request(source, recipe);
   const std::uint64_t hash = request.hash();
   const bool repeats = state->last_request.exchange(hash, std::memory_order_relaxed) == hash;
   return find_packed(storage, request) || (repeats && !storage.is_exposed() && kept_bytes + bytes <= most_packed_bytes);
 }
 
-PackedCopy::PackedCopy(const Array& source, const PackingRecipe& recipe, std::int64_t bytes)
-    : body_(find_packed(storage_of(source), {source, recipe})) {
+PackedCopy::PackedCopy(const Array& source, const PackingRecipe& recipe, std::int64_t bytes) {
+  if (runs_in_real_time()) {
+    own_ = allocate({bytes}, Dtype::uint8, source.device());
+    data_ = host_bytes(own_);
+    return;
+  }
+  body_ = find_packed(storage_of(source), {source, recipe});
   if (!body_) body_ = std::make_shared<Body>(source, recipe, bytes);
   data_ = body_->block.data;
 }
 
-bool PackedCopy::is_filled() const noexcept { return body_->is_filled; }
+bool PackedCopy::is_filled() const noexcept { return body_ && body_->is_filled; }
 
 void PackedCopy::keep() {
   body_->is_filled = true;

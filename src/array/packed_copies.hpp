@@ -48,6 +48,7 @@ class PackedCopy {
 
  private:
   std::shared_ptr<Body> body_;
+  Array own_;  // in its place during a real-time replay, which must not wait for the cache's lock
   void* data_;
 };
 

@@ -16,7 +16,7 @@ class RowMajorBytes {
   explicit RowMajorBytes(const Array& array) : array_(array.to(Device()).contiguous()) {}
 
   std::string_view bytes() const {
-    return {reinterpret_cast<const char*>(host_bytes(array_)), static_cast<std::size_t>(array_.nbytes())};
+    return {reinterpret_cast<const char*>(host_bytes(array_, false)), static_cast<std::size_t>(array_.nbytes())};
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "array/recording.hpp"
 #include "base/immovable.hpp"
 
 namespace catena::detail {
@@ -69,6 +70,8 @@ class Storage : public Counted {
   std::unique_ptr<HostCopy> host_copy;
   /// The contents that a graph had retained when the storage was last lent out. `lock_registries` guards it.
   std::unique_ptr<EarlierContents> earlier;
+  /// A static graph sets this, to learn when the storage has gone without keeping it alive.
+  std::shared_ptr<void> life;
 
  protected:
   enum class Access : std::uint8_t { owned, borrowed, read_only };
@@ -105,22 +108,25 @@ Array as_it_was(const Array& array, std::uint64_t version);
 
 inline Storage& storage_of(const Array& array) { return *body_of(array).storage; }
 
-/// The address of the first element of an array in host memory.
-inline std::byte* host_bytes(const Array& array) {
-  const ArrayBody& body = body_of(array);
-  return static_cast<std::byte*>(body.storage->data()) + body.offset * itemsize(body.dtype);
-}
-
+/// The address of the first element of an array in host memory. A caller that only reads asks for a const T.
 template <class T>
 T* host_pointer(const Array& array) {
+  note_host_access(array, !std::is_const_v<T>);
   const ArrayBody& body = body_of(array);
   return static_cast<T*>(body.storage->data()) + body.offset;
+}
+
+inline std::byte* host_bytes(const Array& array, bool may_write = true) {
+  note_host_access(array, may_write);
+  const ArrayBody& body = body_of(array);
+  return static_cast<std::byte*>(body.storage->data()) + body.offset * itemsize(body.dtype);
 }
 
 /// Writable elements of a contiguous host array. The version is not raised, so the array must be so new that no graph
 /// or cache knows it.
 template <class T>
 std::span<T> fresh_span(const Array& array) {
+  note_host_access(array, true);
   return {const_cast<T*>(array.span<T>().data()), static_cast<std::size_t>(array.size())};
 }
 

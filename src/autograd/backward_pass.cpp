@@ -14,12 +14,9 @@
 
 namespace catena {
 namespace detail {
-namespace {
-
-// The first gradient has the dtype of the loss. The scale is rounded to that dtype, so that dividing by it later undoes
-// it exactly.
 double rounded_loss_scale(const BackwardOptions& options, Dtype dtype) {
   if (options.loss_scale == 1) return 1;
+  const Unrecorded hidden;
   const auto scale = full({}, options.loss_scale, dtype).item<double>();
   if (!(scale > 0) || std::isinf(scale)) {
     fail<ValueError>("backward: loss_scale is {} but must be a positive number that {} holds", options.loss_scale,
@@ -29,6 +26,21 @@ double rounded_loss_scale(const BackwardOptions& options, Dtype dtype) {
     fail<ValueError>("backward: loss_scale is for the last pass, not for one with enable_double_backprop");
   }
   return scale;
+}
+
+namespace {
+
+// The gradient from which backward starts. `rounded` is `scale` after `rounded_loss_scale`.
+Variable first_gradient(const Variable& root, double scale, double rounded) {
+  if (thread_context.recording != nullptr) {
+    if (Array scaled = thread_context.recording->scaled_seed(scale, root.array()); scaled.defined()) {
+      if (!root.has_grad()) return scaled;
+      refuse_recording("it starts backward from a given gradient, with a loss scale that changes");
+    }
+  }
+  const Variable seed = root.has_grad() ? root.grad_var() : Variable(ones_like(root.array()));
+  const double factor = rounded / (root.has_grad() ? handle_of(root)->loss_scale : 1);
+  return factor != 1 ? Variable(seed.array() * factor) : seed;
 }
 
 NodeBody& differentiable_node(std::string_view operation, std::string_view role, const Variable& x) {
@@ -70,9 +82,7 @@ void BackwardPass::backward(const Variable& root, const BackwardOptions& options
     observer->on_backward(root);
   BackwardOptions rounded = options;
   rounded.loss_scale = rounded_loss_scale(options, root.dtype());
-  Variable seed = root.has_grad() ? root.grad_var() : Variable(ones_like(root.array()));
-  const double factor = rounded.loss_scale / (root.has_grad() ? handle_of(root)->loss_scale : 1);
-  if (factor != 1) seed = seed.array() * factor;
+  Variable seed = first_gradient(root, options.loss_scale, rounded.loss_scale);
   root.cleargrad();
   BackwardPass pass(rounded);
   pass.start_from(node, std::move(seed));

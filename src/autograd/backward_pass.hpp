@@ -14,6 +14,10 @@ namespace catena::detail {
 
 struct Lookup;
 
+/// The first gradient has the dtype of the loss. The scale is rounded to that dtype, so that dividing by it later
+/// undoes it exactly.
+double rounded_loss_scale(const BackwardOptions& options, Dtype dtype);
+
 /// One run of backpropagation. A function's rank is its depth in the graph. Rules run from the highest rank down, so
 /// all gradients of a function's outputs are complete when its turn comes. Equal ranks run in the order of their
 /// discovery.

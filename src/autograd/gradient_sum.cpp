@@ -65,6 +65,7 @@ void add_gradient(Variable& sum, Variable term, bool widens) {
 }
 
 Array leaf_accumulator(VariableBody& leaf, double loss_scale) {
+  note_gradient(leaf, GradientUse::accumulate);
   if (records_graph() || !leaf.grad.defined() || leaf.grad_node || leaf.loss_scale != loss_scale ||
       !is_exclusive(leaf.grad)) {
     return {};
@@ -75,6 +76,7 @@ Array leaf_accumulator(VariableBody& leaf, double loss_scale) {
 }
 
 bool add_to_leaf(VariableBody& leaf, Variable term, double loss_scale) {
+  note_gradient(leaf, GradientUse::accumulate);
   if (!leaf.grad.defined()) {
     store_gradient(leaf, std::move(term), loss_scale);
     return false;

@@ -1,6 +1,7 @@
 #include <catena/autograd/variable.hpp>
 #include <ostream>
 
+#include "array/recording.hpp"
 #include "autograd/backward_pass.hpp"
 #include "autograd/graph.hpp"
 #include "base/fail.hpp"
@@ -66,6 +67,7 @@ void Variable::set_requires_grad(bool requires_grad) const {
 }
 
 const Array& Variable::grad() const {
+  note_gradient(body(), GradientUse::read);
   if (has_grad()) return body_->grad;
   const NodeBody* node = existing_node(body());
   const char* reason = "backward has not reached it since it was made or cleared";
@@ -89,10 +91,12 @@ void Variable::set_grad(const Variable& gradient) const {
   }
   check_differentiable("set_grad", array());
   check_gradient(node_of(*body_), gradient.array(), nullptr);
+  note_gradient(*body_, GradientUse::replace);
   store_gradient(*body_, gradient);
 }
 
 void Variable::cleargrad() const {
+  note_gradient(body(), GradientUse::clear);
   if (const NodeBody* node = existing_node(body()); node != nullptr && node->rows) node->rows->recycle(*body_);
   body_->grad = Array();
   body_->wide_grad = Array();

@@ -1,6 +1,7 @@
 #include <catena/autograd/function.hpp>
 #include <catena/autograd/variable_node.hpp>
 
+#include "array/recording.hpp"
 #include "autograd/graph.hpp"
 #include "autograd/old_style_gradient.hpp"
 #include "base/fail.hpp"
@@ -81,7 +82,11 @@ std::string VariableNode::label() const {
 
 bool VariableNode::requires_grad() const { return body().requires_grad; }
 
-Array VariableNode::grad() const { return body().variable != nullptr ? body_->variable->grad : Array(); }
+Array VariableNode::grad() const {
+  if (body().variable == nullptr) return {};
+  note_gradient(*body_->variable, GradientUse::read);
+  return body_->variable->grad;
+}
 
 Variable VariableNode::grad_var() const { return grad().defined() ? get_variable().grad_var() : Variable(); }
 

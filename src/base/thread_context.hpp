@@ -11,10 +11,13 @@ class ReportScope;
 
 namespace catena::detail {
 
+class ArraySource;
 class CastCache;
 class JournalScope;
 class KernelObserver;
 class Observer;
+class Recording;
+struct Rider;
 class RunningModel;
 
 /// The public modes and the library's own. A thread that works on behalf of another takes over that one's modes.
@@ -53,6 +56,11 @@ struct ThreadContext {
   CastCache* cast_cache = nullptr;
   JournalScope* journal = nullptr;
   ReportScope* report_scope = nullptr;
+
+  /// These serve a static graph. array/recording.hpp and kernels/rider.hpp describe them.
+  Recording* recording = nullptr;
+  ArraySource* array_source = nullptr;
+  Rider* rider = nullptr;
 };
 
 extern constinit thread_local ThreadContext thread_context;

@@ -12,6 +12,7 @@ using namespace detail;
 namespace {
 
 Array own_card(const std::string& purpose, double number, bool flag) {
+  refuse_recording("it talks to other processes");
   Array bytes = zeros({sizeof(Card)}, Dtype::uint8);
   Card& card = *reinterpret_cast<Card*>(host_bytes(bytes));
   purpose.copy(card.purpose.data(), card.purpose.size() - 1);

@@ -128,14 +128,18 @@ bool must_stand_alone(const Tape& tape, std::size_t value) {
 
 }  // namespace
 
-const Schedule& Tape::schedule() const {
-  const Schedule* known = scheduled;
-  if (known != nullptr) return *known;
-  auto fresh = std::make_unique<Schedule>(Schedule{results.size(), inputs});
-  select_instructions(*this, *fresh);
-  number_values(*this, *fresh);
+const Schedule& schedule_as(const Tape& tape, const Tape& steps) {
+  auto fresh = std::make_unique<Schedule>(Schedule{steps.results.size(), steps.inputs});
+  select_instructions(steps, *fresh);
+  number_values(steps, *fresh);
   allocate_slots(*fresh);
-  return scheduled.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
+  const Schedule* known = nullptr;
+  return tape.scheduled.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
+}
+
+const Schedule& Tape::schedule() const {
+  const Schedule* const known = scheduled;
+  return known != nullptr ? *known : schedule_as(*this, *this);
 }
 
 }  // namespace catena::detail

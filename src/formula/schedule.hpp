@@ -28,4 +28,8 @@ struct Schedule {
   std::size_t slots = 0;
 };
 
+/// Makes the schedule of `tape`, unless it has one, from another tape with the same results. The steps of that one may
+/// be any built-in formulas.
+const Schedule& schedule_as(const Tape& tape, const Tape& steps);
+
 }  // namespace catena::detail

@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/registry_lock.hpp"
+#include "formula/schedule.hpp"
 
 namespace catena::detail {
 namespace {
@@ -54,6 +55,16 @@ class Linearizer {
   Signature signature_;
 };
 
+// The first result of a tape for these arguments.
+Expr substituted(const Tape& tape, std::vector<Expr> values) {
+  for (const Tape::Step& step : tape.steps) {
+    ExprNode node{.primitive = step.primitive, .constant = step.constant};
+    for (const std::size_t argument : step.arguments) node.arguments.push_back(values[argument]);
+    values.emplace_back(std::make_shared<ExprNode>(std::move(node)));
+  }
+  return values[tape.results[0]];
+}
+
 std::int64_t total_cost(const Tape& tape) {
   std::int64_t quarters = 4;
   for (const Tape::Step& step : tape.steps) quarters += step.primitive ? cost_of(*step.primitive) : 0;
@@ -90,6 +101,56 @@ const Tape& record_formula(std::string name, std::size_t inputs, const std::vect
   std::unique_ptr<Tape>& shared = (*tapes)[{tape->name, linearizer.signature()}];
   if (!shared) shared = std::move(tape);
   return *shared;
+}
+
+Composition::Composition(std::size_t inputs) : inputs_(inputs) {
+  for (std::size_t i = 0; i < inputs; ++i) values_.push_back({formula_input(i), formula_input(i)});
+}
+
+std::size_t Composition::call(AnyFormula formula, std::span<const std::size_t> arguments) {
+  std::vector<Expr> in_primitives;
+  std::vector<Expr> in_calls;
+  for (const std::size_t argument : arguments) {
+    in_primitives.push_back(values_[argument].in_primitives);
+    in_calls.push_back(values_[argument].in_calls);
+  }
+  const Tape& tape = formula.tape();
+  const auto is_one_of = [&](const auto... some) {
+    return formula.is_builtin() && ((formula.builtin() == some) || ...);
+  };
+  const bool is_one_call = formula.is_builtin() && !is_one_of(Formula::identity);
+  values_.push_back({substituted(tape, in_primitives),
+                     is_one_call ? Expr(std::make_shared<ExprNode>(ExprNode{formula.builtin(), in_calls}))
+                                 : substituted(tape, in_calls),
+                     is_one_of(Formula::less, Formula::less_equal, Formula::equal, Formula::not_equal)});
+  names_.push_back(formula.name());
+  return values_.size() - 1;
+}
+
+std::size_t Composition::as_condition(std::size_t value) {
+  const Value given = values_[value];
+  if (given.is_condition) return value;
+  const auto test = [](const Expr& x) { return apply_primitive(Formula::not_equal, {x, Expr(0.0)}); };
+  values_.push_back({test(given.in_primitives), test(given.in_calls), true});
+  return values_.size() - 1;
+}
+
+const Tape& Composition::finish(std::span<const std::size_t> results) const {
+  constexpr std::size_t most_names = 6;
+  std::string name(names_[0]);
+  for (std::size_t i = 1; i < std::min(names_.size(), most_names); ++i) name += format(" + {}", names_[i]);
+  if (names_.size() > most_names) name += format(" + {} more", names_.size() - most_names);
+  Tape calls;
+  calls.inputs = inputs_;
+  Linearizer linearizer(calls);
+  std::vector<Expr> expressions;
+  for (const std::size_t result : results) {
+    expressions.push_back(values_[result].in_primitives);
+    calls.results.push_back(linearizer.value_of(values_[result].in_calls));
+  }
+  const Tape& whole = record_formula(std::move(name), inputs_, expressions);
+  schedule_as(whole, calls);
+  return whole;
 }
 
 void check_arity(const Tape& tape, std::size_t arguments, std::size_t targets) {

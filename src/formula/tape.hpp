@@ -53,6 +53,30 @@ struct Tape {
   mutable std::atomic<const Schedule*> scheduled = nullptr;
 };
 
+/// Joins calls of formulas into one formula. Its values are numbered: first the inputs, then one for each call.
+class Composition {
+ public:
+  explicit Composition(std::size_t inputs);
+
+  /// Returns the number of the result. The formula must have only one.
+  std::size_t call(AnyFormula formula, std::span<const std::size_t> arguments);
+  /// Returns the number of what an array of bools would hold for this value.
+  std::size_t as_condition(std::size_t value);
+  /// Returns the whole formula. Its schedule keeps each built-in formula as one instruction.
+  const Tape& finish(std::span<const std::size_t> results) const;
+
+ private:
+  struct Value {
+    Expr in_primitives;
+    Expr in_calls;  // a node of it may be any built-in formula
+    bool is_condition = false;
+  };
+
+  std::size_t inputs_;
+  std::vector<Value> values_;
+  std::vector<std::string_view> names_;
+};
+
 /// The rough time of a primitive per element, in quarters of a whole pass over the arrays. A cheap one takes 1.
 int cost_of(Formula primitive);
 

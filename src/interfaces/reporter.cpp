@@ -3,6 +3,7 @@
 #include <catena/core/warning.hpp>
 #include <utility>
 
+#include "array/recording.hpp"
 #include "base/fail.hpp"
 #include "base/first_warning.hpp"
 #include "base/thread_context.hpp"
@@ -28,6 +29,16 @@ void warn_of_unknown_observer(std::string_view key) {
                      key));
 }
 
+// The key with the name of its observer, unless nothing is to be reported.
+std::optional<std::string> full_key(std::string_view key, const void* observer) {
+  if (thread_context.report_scope == nullptr) return {};
+  if (observer == nullptr) return std::string(key);
+  if (const std::string* prefix = thread_context.report_scope->reporter().find_observer(observer))
+    return *prefix + '/' + std::string(key);
+  warn_of_unknown_observer(key);
+  return {};
+}
+
 }  // namespace
 
 void Reporter::add_observer(std::string name, const void* observer) { names_[observer] = std::move(name); }
@@ -44,19 +55,17 @@ ReportScope::~ReportScope() { thread_context.report_scope = outer_; }
 
 ReportScope* ReportScope::current() noexcept { return thread_context.report_scope; }
 
+void detail::report_as_it_is(std::string_view key, Observed observed, const void* observer) {
+  if (const std::optional<std::string> name = full_key(key, observer))
+    thread_context.report_scope->observation()[*name] = std::move(observed);
+}
+
 void report(std::string_view key, const Array& value, const void* observer, const Array& weight) {
-  if (thread_context.report_scope == nullptr) return;
-  std::string name(key);
-  if (observer != nullptr) {
-    const std::string* prefix = thread_context.report_scope->reporter().find_observer(observer);
-    if (prefix == nullptr) {
-      warn_of_unknown_observer(key);
-      return;
-    }
-    name = *prefix + '/' + name;
-  }
-  thread_context.report_scope->observation()[name] = {single_number(name, value),
-                                                      weight.defined() ? single_number(name, weight) : weight};
+  const std::optional<std::string> name = full_key(key, observer);
+  if (!name) return;
+  Observed observed{single_number(*name, value), weight.defined() ? single_number(*name, weight) : weight};
+  if (thread_context.recording != nullptr) thread_context.recording->on_report(key, observer, observed);
+  thread_context.report_scope->observation()[*name] = std::move(observed);
 }
 
 void report(std::string_view key, Scalar value, const void* observer, const Array& weight) {

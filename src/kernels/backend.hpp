@@ -5,6 +5,8 @@
 #include <atomic>
 #include <catena/core/array.hpp>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -58,6 +60,8 @@ struct Draw {
   Scalar second;  // the high bound or the standard deviation
   std::uint64_t seed = 0;
   std::uint64_t position = 0;
+  /// If this is defined, a GPU reads the seed and the position from its two int64 elements instead.
+  Array stored = {};
 
   /// The largest value that a uniform draw may give in `dtype`, so that rounding never reaches the excluded high bound.
   double highest_uniform(Dtype dtype) const;
@@ -91,6 +95,7 @@ struct Pooled {
 struct Counters {
   std::atomic<std::int64_t> fallbacks = 0;      // operations whose arrays were copied to the fallback device
   std::atomic<std::int64_t> library_calls = 0;  // products and convolutions that a vendor's library ran
+  std::atomic<std::int64_t> graph_launches = 0;
   std::atomic<std::int64_t> uploads = 0;
   std::atomic<std::int64_t> waits = 0;  // times that the host waited for the device
 };
@@ -101,6 +106,13 @@ template <class E>
 [[noreturn]] void raise_as(const std::string& message) {
   throw E(message);
 }
+
+/// Kernels with fixed arguments, which a GPU takes in one launch.
+class KernelGraph : Immovable {
+ public:
+  virtual ~KernelGraph() = default;
+  virtual void launch() = 0;
+};
 
 /// The kernels of one device. Their callers have checked the arguments, and have ruled out empty outputs and outputs
 /// that partly overlap an input. A back end lives as long as the process. The kernels of whole layers are not here, but
@@ -114,6 +126,12 @@ class Backend : Immovable {
   bool is_host() const noexcept { return is_host_; }
   virtual CachingAllocator& allocator() = 0;
   virtual void synchronize() = 0;
+  /// Whether a storage's `data` is an address, to which an offset can be added.
+  virtual bool has_addresses() const { return true; }
+  virtual bool has_graphs() const { return false; }
+  /// Collects the kernels that `queue` launches on this thread, without running them. It must neither send data nor
+  /// wait. The result is null if the device refuses.
+  virtual std::unique_ptr<KernelGraph> capture(const std::function<void()>& /*queue*/) { return nullptr; }
 
   /// Copies `source` to `target`, broadcasting it and converting its dtype. One of the two arrays may be in host memory
   /// instead of on this device.

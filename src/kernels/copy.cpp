@@ -57,7 +57,7 @@ void* Array::host_data(Dtype dtype, bool writing) const {
     storage_of(*this).raise_version();
     storage_of(*this).expose_for_ever();
   }
-  return host_bytes(*this);
+  return host_bytes(*this, writing);
 }
 
 void Array::write_elements(Dtype dtype, void (*call)(void* writer, void* data, std::size_t size), void* writer) const {
@@ -74,7 +74,13 @@ std::size_t Array::vector_size(std::size_t item_bytes) const {
   return static_cast<std::size_t>(size());
 }
 
-void Array::read(void* target, Dtype dtype) const { borrow(target, shape(), dtype).copy_from(*this); }
+void Array::read(void* target, Dtype dtype) const {
+  const auto copy = [&] { borrow(target, shape(), dtype).copy_from(*this); };
+  if (thread_context.recording == nullptr) return copy();
+  note_host_access(*this, false);
+  const Unrecorded hidden;
+  copy();
+}
 
 void Array::read_item(void* target, Dtype dtype) const {
   if (size() != 1) fail<ShapeError>("item: the array has shape {} but must have exactly one element", shape());

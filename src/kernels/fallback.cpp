@@ -41,7 +41,7 @@ Array fetch(const Array& array) {
   if (array.device().is_host()) return seen_from(host, array);
 
   Storage& storage = storage_of(array);
-  if (storage.is_exposed()) return array.to(host);
+  if (storage.is_exposed() || thread_context.recording != nullptr) return array.to(host);
   const Ints view = join(join(body_of(array).offset, array.shape()), array.strides());
   const std::uint64_t version = storage.version();
   auto lock = lock_registries();

@@ -31,12 +31,17 @@ struct Written {
 
 /// One call of a kernel, as a value. Each list is in the order of the kernel's arguments.
 struct KernelCall {
+  template <class... More>
+  using SettingOr = std::variant<const bool*, const int*, const std::int64_t*, const double*, const Scalar*,
+                                 const Ints*, const AnyFormula*, const Reduction*, const MatmulOptions*, const Lookup*,
+                                 const Draw*, const Window*, const Raise*, const std::string*, const Shape*,
+                                 const Device*, const AttentionSettings*, const CopiedBorders*, const Resampling*,
+                                 const StepLoop*, const Special*, const Bitwise*, const More*...>;
   /// An argument that is not an array. It points into the caller, so it is valid only during the launch.
-  using Setting =
-      std::variant<const bool*, const int*, const std::int64_t*, const double*, const Scalar*, const Ints*,
-                   const AnyFormula*, const Reduction*, const MatmulOptions*, const Lookup*, const Draw*, const Window*,
-                   const Raise*, const std::string*, const Shape*, const Device*, const AttentionSettings*,
-                   const CopiedBorders*, const Resampling*, const StepLoop*, const Special*, const Bitwise*>;
+  using Setting = SettingOr<>;
+  using Argument = SettingOr<Array, Written, std::span<const Array* const>, std::span<const Operand>>;
+  /// Runs the same kernel with other arguments of the same types, and returns the results of a fast kernel.
+  using Rerun = Arrays (*)(const Device& device, const void* const* arguments);
 
   /// Each of these files one argument in the lists below.
   void add(const Array& array) { reads.push_back(array); }
@@ -68,6 +73,11 @@ struct KernelCall {
   /// A fast kernel allocates its results, so they are here only after it has run. They are undefined if it declined.
   Arrays writes = {};
   std::vector<Setting> scalars = {};
+  /// All arguments, as the kernel gets them.
+  std::vector<Argument> arguments = {};
+  Rerun rerun = nullptr;
+  /// What a fast kernel has returned.
+  std::optional<Arrays> results = {};
 };
 
 /// Sees each kernel that its thread launches while it is `thread_context.kernel_observer`, but not the kernels that run
@@ -106,12 +116,28 @@ auto* owner_on(const Device& device, Kernel Owner::* /*kernel*/) {
   }
 }
 
+/// The `KernelCall::Rerun` of a kernel.
+template <auto Kernel, class... Types>
+Arrays rerun(const Device& device, const void* const* arguments) {
+  return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    const auto run = [&] {
+      return (owner_on(device, Kernel)->*Kernel)(*static_cast<const Types*>(arguments[Index])...);
+    };
+    if constexpr (std::is_void_v<decltype(run())>) {
+      run();
+      return Arrays();
+    } else {
+      return as_list(run());
+    }
+  }(std::index_sequence_for<Types...>());
+}
+
 /// The slow path of `launch`, which describes the call to the thread's observer.
-template <auto Kernel>
-[[gnu::cold, gnu::noinline]] auto launch_observed(const char* kind, const Device& device, const auto&... arguments) {
+template <auto Kernel, class... Types>
+[[gnu::cold, gnu::noinline]] auto launch_observed(const char* kind, const Device& device, const Types&... arguments) {
   KernelObserver& observer = *thread_context.kernel_observer;
-  const ScopedValue hidden(thread_context.kernel_observer, nullptr);
-  KernelCall call{kind, device};
+  const Unrecorded hidden;
+  KernelCall call{.kind = kind, .device = device, .arguments = {&arguments...}, .rerun = rerun<Kernel, Types...>};
   (call.add(arguments), ...);
   observer.before(call);
   auto* const owner = owner_on(device, Kernel);
@@ -120,7 +146,7 @@ template <auto Kernel>
     observer.after(call);
   } else {
     auto result = (owner->*Kernel)(arguments...);
-    call.writes = as_list(result);
+    call.results = call.writes = as_list(result);
     observer.after(call);
     return result;
   }

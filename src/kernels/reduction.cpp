@@ -79,6 +79,22 @@ Array reduce_all(Reduction reduction, const Array& x, std::optional<Dtype> dtype
 
 bool has_finite_sum(const Array& x) { return std::isfinite(reduce_all(Reduction::sum, x).item<double>()); }
 
+bool squares_are_finite(const Array& x) {
+  if (thread_context.recording == nullptr) return has_finite_sum(x);
+  const Array sum = reduce_all(Reduction::sum, x);
+  const bool is_finite = [&] {
+    const Unrecorded hidden;
+    return std::isfinite(sum.item<double>());
+  }();
+  if (is_finite) {
+    require_finite(sum, raise_as<ValueError>,
+                   "static_graph: a variance or a norm is NaN or has overflowed, which only an eager step can handle");
+  } else {
+    refuse_recording("a variance or a norm in it is NaN or has overflowed");
+  }
+  return is_finite;
+}
+
 void require_finite(const Array& number, Raise raise, const std::string& message) {
   launch<&Backend::require_finite>("require_finite", number.device(), number, raise, message);
 }
@@ -124,7 +140,7 @@ ChannelSums moments(const Array& x, const Ints& axes) {
 Array inverse_stddev(const Array& x, const Ints& axes, const ChannelSums& statistics, double eps) {
   const auto& [mean, variance] = statistics;
   Array inverse = map(Formula::inverse_stddev, {variance, eps});
-  if (!x.device().is_host() || has_finite_sum(variance)) return inverse;
+  if (!x.device().is_host() || squares_are_finite(variance)) return inverse;
   const auto [largest, squares] = relative_squares(map(Formula::subtract, {x, mean}, mean.dtype()), axes);
   const Array rescaled = map(Formula::inverse_stddev, {squares / reduced_count(x.shape(), axes), 0.0}) / largest;
   return map(Formula::select, {inverse, inverse, rescaled});

@@ -18,6 +18,9 @@ Array reduce(Reduction reduction, const Array& x, const Ints& axes, bool keepdim
 Array reduce_all(Reduction reduction, const Array& x, std::optional<Dtype> dtype = {});
 /// Whether the sum of x is finite, which proves that every element is. It reads the sum, so it waits for a GPU.
 bool has_finite_sum(const Array& x);
+/// `has_finite_sum` of a variance or a sum of squares, for choosing the path that is right unless that overflows. A
+/// static graph can replay that choice: it throws if the check fails later.
+bool squares_are_finite(const Array& x);
 /// Raises unless the single `number` is finite. A GPU may do so at the next wait.
 void require_finite(const Array& number, Raise raise, const std::string& message);
 /// Raises if any element of `condition` is zero. A GPU may do so at the next wait.

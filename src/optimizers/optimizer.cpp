@@ -3,6 +3,7 @@
 #include <list>
 #include <unordered_map>
 
+#include "array/recording.hpp"
 #include "base/fail.hpp"
 #include "base/thread_context.hpp"
 #include "kernels/random/noise_stream.hpp"
@@ -59,6 +60,15 @@ Optimizer::Optimizer(Link& target, Hyperparameters hyperparameters, RuleFactory 
 }
 
 void Optimizer::update() {
+  // A step reads hyperparameters, counts and runs hooks, so a static graph runs it as ordinary code in each replay.
+  if (Recording* const recording = thread_context.recording) {
+    if (body_->exchange) recording->refuse("its optimizer talks to other processes");
+    const std::weak_ptr<Body> body = body_;
+    recording->on_call(target());
+    recording->expect([body] { return !body.expired() && !body.lock()->exchange; });
+    recording->run_each_time("update", body_.get(), [body] { Optimizer(body.lock()).update(); });
+    return;
+  }
   const NoBackprop no_graph;
   if (body_->exchange) body_->exchange->finish(target());
   const DrawAlike alike;
@@ -142,7 +152,19 @@ void Optimizer::use_fp32_update(bool use) {
 
 void Optimizer::loss_scaling(const LossScalingOptions& options) { body_->loss_scale = LossScale(options); }
 
-double Optimizer::loss_scale() const noexcept { return body_->loss_scale.value(); }
+double Optimizer::loss_scale() const noexcept {
+  const LossScale& scale = body_->loss_scale;
+  if (Recording* const recording = thread_context.recording) {
+    const std::weak_ptr<Body> body = body_;
+    recording->expect([body, was = scale] {
+      if (body.expired()) return false;
+      const LossScale& now = body.lock()->loss_scale;
+      return now.is_dynamic() == was.is_dynamic() && (now.is_dynamic() || now.value() == was.value());
+    });
+    if (scale.is_dynamic()) recording->on_loss_scale(body_.get(), [body] { return body.lock()->loss_scale.value(); });
+  }
+  return scale.value();
+}
 
 Link& Optimizer::target() const { return body_->target.get(); }
 

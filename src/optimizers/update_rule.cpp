@@ -1,6 +1,7 @@
 #include <catena/links/visitor.hpp>
 #include <catena/optimizers/update_rule.hpp>
 
+#include "array/recording.hpp"
 #include "base/fail.hpp"
 #include "base/thread_context.hpp"
 #include "kernels/elementwise.hpp"
@@ -30,6 +31,7 @@ void UpdateRule::bind(const Parameter& param) {
 
 void UpdateRule::update(const Parameter& param) {
   bind(param);
+  refuse_recording("it calls an update rule itself; use an optimizer, or static_code");
   if (!enabled || !is_trainable(param)) return;
   const NoBackprop no_graph;
   const ScopedValue updating(thread_context.modes.updating, true);

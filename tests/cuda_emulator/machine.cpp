@@ -19,10 +19,13 @@ namespace {
 
 constexpr std::size_t capacity = std::size_t{1} << 30;
 
+using Graph = std::vector<std::function<void()>>;
+
 struct Machine {
   std::recursive_mutex mutex;
   std::deque<std::function<void()>> pending;
   std::deque<std::function<bool()>> beside;  // of the second stream
+  std::map<CUstream, Graph> captures;
   std::uint64_t done = 0;
   int streams = 0;
   std::map<const std::byte*, std::size_t> blocks;
@@ -39,11 +42,16 @@ Machine& machine() {
 
 thread_local int pushed_contexts = 0;
 char context_token;
-char stream_token;
-char second_stream_token;
+char stream_tokens[3];  // for kernels, and then for transfers and captures in the order of their creation
 constexpr std::uint64_t on_second_stream = UINT64_MAX;
 
-bool is_second(CUstream stream) { return stream == reinterpret_cast<CUstream>(&second_stream_token); }
+bool is_second(CUstream stream) { return stream != reinterpret_cast<CUstream>(stream_tokens); }
+
+// An event, a wait, an upload from memory that will change, or an allocation would break a graph.
+void require_no_capture(CUstream stream) {
+  const std::scoped_lock lock(machine().mutex);
+  require(!machine().captures.contains(stream), "a stream that is being captured got something else than a kernel");
+}
 
 bool holds(const std::map<const std::byte*, std::size_t>& regions, const std::byte* first, std::size_t bytes) {
   const auto after = regions.upper_bound(first);
@@ -87,8 +95,12 @@ int capability() {
 
 void enqueue(CUstream stream, std::function<void()> work) {
   require_context();
-  require(stream == reinterpret_cast<CUstream>(&stream_token), "work went to another stream");
   const std::scoped_lock lock(machine().mutex);
+  if (const auto capture = machine().captures.find(stream); capture != machine().captures.end()) {
+    capture->second.push_back(std::move(work));
+    return;
+  }
+  require(!is_second(stream), "work went to another stream");
   machine().pending.push_back(std::move(work));
 }
 
@@ -178,10 +190,36 @@ CUresult cuCtxPopCurrent(CUcontext* /*context*/) { return require_context(), --p
 
 CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
   require_context();
-  require(++machine().streams <= 2, "there is a third stream");
-  return *stream = reinterpret_cast<CUstream>(machine().streams == 1 ? &stream_token : &second_stream_token),
-         CUDA_SUCCESS;
+  require(machine().streams < std::ssize(stream_tokens), "there is a fourth stream");
+  return *stream = reinterpret_cast<CUstream>(&stream_tokens[machine().streams++]), CUDA_SUCCESS;
 }
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
+  require_context();
+  const std::scoped_lock lock(machine().mutex);
+  return machine().captures.try_emplace(stream).second ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_STATE;
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  const std::scoped_lock lock(machine().mutex);
+  auto capture = machine().captures.extract(stream);
+  require(!capture.empty(), "the stream is not being captured");
+  if (std::getenv("CUDA_EMULATOR_NO_GRAPHS") != nullptr) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+  return *graph = reinterpret_cast<CUgraph>(new Graph(std::move(capture.mapped()))), CUDA_SUCCESS;
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* ready, CUgraph graph, unsigned long long /*flags*/) {
+  return require_context(), *ready = reinterpret_cast<CUgraphExec>(new Graph(*reinterpret_cast<Graph*>(graph))),
+                            CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
+  for (const std::function<void()>& work : *reinterpret_cast<Graph*>(graph)) enqueue(stream, work);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroy(CUgraph graph) { return delete reinterpret_cast<Graph*>(graph), CUDA_SUCCESS; }
+CUresult cuGraphExecDestroy(CUgraphExec graph) { return delete reinterpret_cast<Graph*>(graph), CUDA_SUCCESS; }
 
 // The second stream's work runs only when the host asks whether it is done.
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
@@ -192,6 +230,7 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
+  require_no_capture(stream);
   return enqueue(stream, [] {}), run_until(UINT64_MAX);
 }
 
@@ -200,6 +239,7 @@ CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
+  require_no_capture(stream);
   const std::scoped_lock lock(machine().mutex);
   if (is_second(stream)) return position_of(event) = on_second_stream, CUDA_SUCCESS;
   enqueue(stream, [] {});
@@ -241,6 +281,7 @@ CUresult cuMemFree(CUdeviceptr address) {
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t bytes, CUstream stream) {
+  require_no_capture(stream);
   return enqueue(stream, [] {}), cuMemAlloc(address, bytes);
 }
 
@@ -256,6 +297,7 @@ CUresult cuMemHostAlloc(void** host, std::size_t bytes, unsigned /*flags*/) {
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void* source, std::size_t bytes, CUstream stream) {
+  require_no_capture(stream);
   const std::scoped_lock lock(machine().mutex);
   require(holds(machine().pinned, static_cast<const std::byte*>(source), bytes), "an upload is not from pinned memory");
   return enqueue(stream, [=] { std::memcpy(resolve(as_pointer(target), bytes), source, bytes); }), CUDA_SUCCESS;

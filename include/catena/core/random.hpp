@@ -13,6 +13,9 @@ class Generator {
   /// A generator with an unpredictable seed from the system.
   Generator();
   explicit Generator(std::uint64_t seed) noexcept : seed_(seed) {}
+  Generator(const Generator&) = default;
+  Generator& operator=(const Generator&) = default;
+  ~Generator();
 
   /// The seed that the generator started from.
   std::uint64_t seed() const noexcept { return seed_; }

@@ -83,6 +83,7 @@ class DeviceResident {
   virtual void visit_attached(Visitor& /*visitor*/) {}
 
   detail::Placement placement_;
+  int revision_ = 0;
 };
 
 }  // namespace catena

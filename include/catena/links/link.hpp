@@ -23,6 +23,8 @@ class LinkRef {
 
   /// Returns the link. Throws a ValueError if it was destroyed.
   Link& get() const;
+  /// Returns the link, or null if it was destroyed.
+  Link* find() const noexcept { return anchor_ ? *anchor_ : nullptr; }
 
  private:
   std::shared_ptr<Link*> anchor_;

@@ -94,6 +94,8 @@ class Optimizer {
   friend struct detail::Optimizers;
   struct Body;
 
+  explicit Optimizer(std::shared_ptr<Body> body) noexcept : body_(std::move(body)) {}
+
   UpdateRule& rule_of_listed(const Parameter& param);
   void run_hooks(HookTiming timing, const std::vector<Parameter>& params);
 

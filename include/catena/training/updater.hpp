@@ -1,5 +1,6 @@
 #pragma once
 
+#include <catena/autograd/detail/step_runner.hpp>
 #include <catena/data/iterator.hpp>
 #include <catena/optimizers/optimizer.hpp>
 #include <catena/training/batch_function.hpp>
@@ -58,6 +59,8 @@ struct StandardUpdaterOptions {
   int accumulate = 1;
   /// If this is set, the loss is computed under an Autocast of that dtype.
   std::optional<Dtype> autocast = {};
+  /// Set this to a `StaticGraph()`, from catena/capture/static_graph.hpp, to record the step and replay it.
+  std::shared_ptr<detail::StepRunner> static_graph = {};
 };
 
 /// The usual training step: it takes a batch, computes the loss, runs backward and updates the parameters. The
@@ -81,6 +84,7 @@ class StandardUpdater : public Updater {
   void update_core() override;
 
  private:
+  void update_statically(const std::vector<Example>& examples);
   void accumulate_gradients(const std::vector<std::vector<Example>>& batches);
 
   std::unique_ptr<Iterator> iterator_;
@@ -89,6 +93,7 @@ class StandardUpdater : public Updater {
   BatchOptions options_;
   int accumulate_;
   std::optional<Dtype> autocast_;
+  std::shared_ptr<detail::StepRunner> static_graph_;
 };
 
 }  // namespace catena

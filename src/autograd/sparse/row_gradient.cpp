@@ -11,6 +11,7 @@ namespace catena::detail {
 
 bool RowGradient::add(VariableBody& leaf, double loss_scale, const Lookup& lookup, const Array& ids,
                       const Array& entries) {
+  refuse_recording("a sparse lookup lists its rows on the host");
   const bool knows_rows = describes(leaf);
   storage_ = nullptr;  // it would count as a second owner of the gradient
   if (!leaf.grad.defined()) {

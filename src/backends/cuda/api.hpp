@@ -28,6 +28,12 @@ struct Api {
   CATENA_IMPORT(cuStreamCreate);
   CATENA_IMPORT(cuStreamSynchronize);
   CATENA_IMPORT(cuStreamWaitEvent);
+  CATENA_IMPORT(cuStreamBeginCapture);
+  CATENA_IMPORT(cuStreamEndCapture);
+  CATENA_IMPORT(cuGraphInstantiateWithFlags);
+  CATENA_IMPORT(cuGraphLaunch);
+  CATENA_IMPORT(cuGraphDestroy);
+  CATENA_IMPORT(cuGraphExecDestroy);
   CATENA_IMPORT(cuEventCreate);
   CATENA_IMPORT(cuEventRecord);
   CATENA_IMPORT(cuEventQuery);

@@ -65,17 +65,20 @@ std::shared_ptr<const CublasApi> Cublas::load(int capability) {
       CublasApi{SharedLibrary(describe_library("cuBLAS", capability), toolkit_files("cublas", capability))});
 }
 
-cublasHandle_t Cublas::handle() {
-  if (handle_ != nullptr) return handle_;
-  cublasHandle_t fresh = nullptr;
-  api_->check(api_->cublasCreate(&fresh), "cublasCreate");
-  api_->check(api_->cublasSetStream(fresh, stream_), "cublasSetStream");
-  api_->check(api_->cublasSetMathMode(fresh, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "cublasSetMathMode");
-  return handle_ = fresh;
+cublasHandle_t Cublas::handle(CUstream stream) {
+  if (handle_ == nullptr) {
+    cublasHandle_t fresh = nullptr;
+    api_->check(api_->cublasCreate(&fresh), "cublasCreate");
+    api_->check(api_->cublasSetMathMode(fresh, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "cublasSetMathMode");
+    handle_ = fresh;
+  }
+  if (stream != stream_) api_->check(api_->cublasSetStream(handle_, stream), "cublasSetStream");
+  stream_ = stream;
+  return handle_;
 }
 
 // cuBLAS is column-major, and so sees each row-major matrix transposed. It is therefore asked for out^T = b^T a^T.
-bool Cublas::multiply(const MatrixProduct& product) {
+bool Cublas::multiply(const MatrixProduct& product, CUstream stream) {
   const auto& [a, b, out, rows, columns, depth, batch, accumulate] = product;
   if (std::max({rows, columns, depth, batch, a.leading, b.leading}) > INT_MAX) return false;
   const auto form = [](const Matrices& x) { return x.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
@@ -87,14 +90,14 @@ bool Cublas::multiply(const MatrixProduct& product) {
 
   const std::scoped_lock lock(mutex_);
   if (batch == 1) {
-    api_->check(api_->gemm(handle(), form(b), form(a), narrow(columns), narrow(rows), narrow(depth), alpha,
+    api_->check(api_->gemm(handle(stream), form(b), form(a), narrow(columns), narrow(rows), narrow(depth), alpha,
                            address(b.array), type, narrow(b.leading), address(a.array), type, narrow(a.leading), beta,
                            address(out), type, narrow(columns), compute_type(dtype), CUBLAS_GEMM_DEFAULT),
                 "cublasGemmEx");
   } else {
-    api_->check(api_->batched_gemm(handle(), form(b), form(a), narrow(columns), narrow(rows), narrow(depth), alpha,
-                                   address(b.array), type, narrow(b.leading), b.batch_step, address(a.array), type,
-                                   narrow(a.leading), a.batch_step, beta, address(out), type, narrow(columns),
+    api_->check(api_->batched_gemm(handle(stream), form(b), form(a), narrow(columns), narrow(rows), narrow(depth),
+                                   alpha, address(b.array), type, narrow(b.leading), b.batch_step, address(a.array),
+                                   type, narrow(a.leading), a.batch_step, beta, address(out), type, narrow(columns),
                                    rows * columns, narrow(batch), compute_type(dtype), CUBLAS_GEMM_DEFAULT),
                 "cublasGemmStridedBatchedEx");
   }

@@ -10,22 +10,22 @@ namespace catena::cuda {
 
 struct CublasApi;
 
-/// Matrix products by cuBLAS on one stream. The stream's context must be current during each call.
+/// Matrix products by cuBLAS. The stream's context must be current during each call.
 class Cublas {
  public:
   /// Loads the newest cuBLAS that supports this compute capability, or throws a DeviceError.
   static std::shared_ptr<const CublasApi> load(int capability);
 
-  Cublas(std::shared_ptr<const CublasApi> api, CUstream stream) : api_(std::move(api)), stream_(stream) {}
+  explicit Cublas(std::shared_ptr<const CublasApi> api) : api_(std::move(api)) {}
 
   /// Returns false if a size needs more than 32 bits.
-  bool multiply(const detail::MatrixProduct& product);
+  bool multiply(const detail::MatrixProduct& product, CUstream stream);
 
  private:
-  cublasHandle_t handle();
+  cublasHandle_t handle(CUstream stream);
 
   std::shared_ptr<const CublasApi> api_;
-  CUstream stream_;
+  CUstream stream_ = nullptr;  // that of the handle
   std::mutex mutex_;
   cublasHandle_t handle_ = nullptr;
 };

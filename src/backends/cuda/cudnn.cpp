@@ -94,19 +94,21 @@ std::vector<std::int64_t> signature_of(const gpu::Convolution& c) {
 // All calls share one set of descriptors, under a lock. The descriptors and the handle last as long as the process.
 class LoadedCudnn final : public Cudnn {
  public:
-  explicit LoadedCudnn(CUstream stream) {
+  LoadedCudnn() {
     check(dnn_.cudnnCreate(&handle_), "cudnnCreate");
-    check(dnn_.cudnnSetStream(handle_, stream), "cudnnSetStream");
+
     check(dnn_.cudnnCreateTensorDescriptor(&x_), "cudnnCreateTensorDescriptor");
     check(dnn_.cudnnCreateTensorDescriptor(&y_), "cudnnCreateTensorDescriptor");
     check(dnn_.cudnnCreateFilterDescriptor(&w_), "cudnnCreateFilterDescriptor");
     check(dnn_.cudnnCreateConvolutionDescriptor(&window_), "cudnnCreateConvolutionDescriptor");
   }
 
-  bool convolve(const gpu::Convolution& convolution) override {
+  bool convolve(const gpu::Convolution& convolution, CUstream stream) override {
     const std::vector<std::int64_t> signature = signature_of(convolution);
     if (std::ranges::max(signature) > INT_MAX) return false;
     const std::scoped_lock lock(mutex_);
+    if (stream != stream_) check(dnn_.cudnnSetStream(handle_, stream), "cudnnSetStream");
+    stream_ = stream;
     if (plans_.size() >= most_plans) plans_.clear();
     const auto known = plans_.find(signature);
     if ((known != plans_.end() && !known->second) || !describe(convolution)) return false;
@@ -231,6 +233,7 @@ class LoadedCudnn final : public Cudnn {
   const CudnnApi dnn_;
   std::mutex mutex_;
   cudnnHandle_t handle_ = nullptr;
+  CUstream stream_ = nullptr;  // that of the handle
   cudnnTensorDescriptor_t x_ = nullptr;
   cudnnTensorDescriptor_t y_ = nullptr;
   cudnnFilterDescriptor_t w_ = nullptr;
@@ -240,6 +243,6 @@ class LoadedCudnn final : public Cudnn {
 
 }  // namespace
 
-std::unique_ptr<Cudnn> Cudnn::open(CUstream stream) { return std::make_unique<LoadedCudnn>(stream); }
+std::unique_ptr<Cudnn> Cudnn::open() { return std::make_unique<LoadedCudnn>(); }
 
 }  // namespace catena::cuda

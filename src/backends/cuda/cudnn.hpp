@@ -8,16 +8,16 @@
 
 namespace catena::cuda {
 
-/// Convolutions by cuDNN on one stream. The stream's context must be current during each call.
+/// Convolutions by cuDNN. The stream's context must be current during each call.
 class Cudnn : detail::Immovable {
  public:
   /// Throws a DeviceError if the library is missing or does not start.
-  static std::unique_ptr<Cudnn> open(CUstream stream);
+  static std::unique_ptr<Cudnn> open();
 
   virtual ~Cudnn() = default;
 
   /// Returns false if cuDNN has no algorithm that is deterministic, direct and modest in memory.
-  virtual bool convolve(const gpu::Convolution& convolution) = 0;
+  virtual bool convolve(const gpu::Convolution& convolution, CUstream stream) = 0;
 };
 
 }  // namespace catena::cuda

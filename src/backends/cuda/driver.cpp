@@ -2,6 +2,7 @@
 // same program.
 #include <array>
 #include <catena/core/warning.hpp>
+#include <thread>
 
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/cublas.hpp"
@@ -9,6 +10,7 @@
 #include "backends/cuda/nccl.hpp"
 #include "backends/families.hpp"
 #include "base/fail.hpp"
+#include "base/first_warning.hpp"
 
 namespace catena::cuda {
 
@@ -78,6 +80,29 @@ class Event final : public gpu::Fence {
   CUevent event_ = nullptr;
 };
 
+class CudaGraph final : public KernelGraph {
+ public:
+  CudaGraph(CUcontext context, CUstream stream, CUgraphExec graph)
+      : context_(context), stream_(stream), graph_(graph) {}
+  // The driver lets a launch that is under way finish.
+  ~CudaGraph() override {
+    if (origin_.is_inherited()) return;
+    const ContextScope scope(context_);
+    api().cuGraphExecDestroy(graph_);
+  }
+
+  void launch() override {
+    const ContextScope scope(context_);
+    check(api().cuGraphLaunch(graph_, stream_), "cuGraphLaunch");
+  }
+
+ private:
+  CUcontext context_;
+  CUstream stream_;
+  CUgraphExec graph_;
+  ProcessMark origin_;
+};
+
 class CudaDriver final : public gpu::Driver {
  public:
   explicit CudaDriver(CUdevice device)
@@ -86,8 +111,9 @@ class CudaDriver final : public gpu::Driver {
         compiler_(capability_),
         context_(primary_context(device)),
         stream_(new_stream(context_)),
-        cublas_(Cublas::load(capability_), stream_) {
+        cublas_(Cublas::load(capability_)) {
     traits = compiler_.traits();
+    traits.has_addresses = traits.has_graphs = true;
 #ifdef CATENA_WITH_NCCL
     nccl_ = make_nccl(context_, stream_);
 #endif
@@ -140,8 +166,34 @@ class CudaDriver final : public gpu::Driver {
     arguments.push_back(const_cast<std::int64_t*>(words.data()));
     const ContextScope scope(context_);
     check(cu_.cuLaunchKernel(static_cast<CUfunction>(kernel), static_cast<unsigned>(groups), 1, 1,
-                             static_cast<unsigned>(traits.group), 1, 1, 0, stream_, arguments.data(), nullptr),
+                             static_cast<unsigned>(traits.group), 1, 1, 0, kernel_stream(), arguments.data(), nullptr),
           "cuLaunchKernel");
+  }
+
+  // The capture has a stream of its own, so that other threads can go on working. The relaxed mode lets them, and lets
+  // this thread allocate.
+  std::unique_ptr<KernelGraph> capture(const std::function<void()>& queue) override {
+    const std::scoped_lock lock(capture_mutex_);
+    const ContextScope scope(context_);
+    if (capture_stream_ == nullptr) capture_stream_ = new_stream(context_);
+    check(cu_.cuStreamBeginCapture(capture_stream_, CU_STREAM_CAPTURE_MODE_RELAXED), "cuStreamBeginCapture");
+    capturing_thread_ = std::this_thread::get_id();
+    bool is_whole = true;
+    try {
+      queue();
+    } catch (const std::exception&) {
+      is_whole = false;  // if the cause is not the capture, the plain launches throw it again
+    }
+    capturing_thread_ = std::thread::id();
+    CUgraph graph = nullptr;
+    CUgraphExec ready = nullptr;
+    is_whole = cu_.cuStreamEndCapture(capture_stream_, &graph) == CUDA_SUCCESS && is_whole &&
+               cu_.cuGraphInstantiateWithFlags(&ready, graph, 0) == CUDA_SUCCESS;
+    if (graph != nullptr) cu_.cuGraphDestroy(graph);
+    if (is_whole) return std::make_unique<CudaGraph>(context_, stream_, ready);
+    if (is_first_warning("CUDA graph"))
+      warn("static_graph: CUDA refused to make a graph, so the kernels are launched one by one");
+    return nullptr;
   }
 
   std::byte* allocate_pinned(std::int64_t bytes) override {
@@ -177,7 +229,7 @@ class CudaDriver final : public gpu::Driver {
 
   bool multiply(const MatrixProduct& product) override {
     const ContextScope scope(context_);
-    return cublas_.multiply(product);
+    return cublas_.multiply(product, kernel_stream());
   }
 
   bool convolves() override {
@@ -194,15 +246,17 @@ class CudaDriver final : public gpu::Driver {
 
   bool convolve(const gpu::Convolution& convolution) override {
     const ContextScope scope(context_);
-    return multiplies(convolution.x.dtype()) && cudnn_->convolve(convolution);
+    return multiplies(convolution.x.dtype()) && cudnn_->convolve(convolution, kernel_stream());
   }
 
   Collectives* collectives() override { return nccl_.get(); }
 
  private:
-  std::unique_ptr<Cudnn> open_cudnn() const {
+  CUstream kernel_stream() const { return capturing_thread_ == std::this_thread::get_id() ? capture_stream_ : stream_; }
+
+  static std::unique_ptr<Cudnn> open_cudnn() {
 #ifdef CATENA_WITH_CUDNN
-    return Cudnn::open(stream_);
+    return Cudnn::open();
 #else
     throw DeviceError("Catena was built without the headers of cuDNN");
 #endif
@@ -221,6 +275,9 @@ class CudaDriver final : public gpu::Driver {
   Compiler compiler_;
   CUcontext context_;
   CUstream stream_;
+  std::mutex capture_mutex_;
+  CUstream capture_stream_ = nullptr;
+  std::atomic<std::thread::id> capturing_thread_;
   Cublas cublas_;
   std::once_flag cudnn_tried_;
   std::unique_ptr<Cudnn> cudnn_;

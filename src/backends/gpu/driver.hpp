@@ -50,6 +50,9 @@ class Driver : public MemorySource {
     /// The compiler's version and options: everything but the source that a compiled kernel depends on.
     std::string compiler = {};
     bool has_float64 = true;
+    /// Whether a block is an address, and whether `capture` works.
+    bool has_addresses = false;
+    bool has_graphs = false;
     /// Whether to unroll loops. On a GPU that keeps small arrays in registers; on a CPU it only slows the compiler.
     bool unrolls = true;
     /// The number of threads in a work-group (a block, in CUDA). It is a power of two.
@@ -71,6 +74,9 @@ class Driver : public MemorySource {
   /// Launches `groups` work-groups. The kernel's arguments are the memory blocks, and then one struct of all the words.
   virtual void launch(Kernel kernel, std::int64_t groups, std::span<void* const> blocks,
                       std::span<const std::int64_t> words) = 0;
+
+  /// See `Backend::capture`.
+  virtual std::unique_ptr<KernelGraph> capture(const std::function<void()>& /*queue*/) { return nullptr; }
 
   /// Returns pinned host memory, which the device can read on its own, or null if none is left. It is never freed.
   virtual std::byte* allocate_pinned(std::int64_t bytes) = 0;

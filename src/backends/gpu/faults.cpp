@@ -9,7 +9,10 @@ namespace catena::gpu {
 
 Faults::Record& Faults::own_record() {
   Record& record = records_[std::this_thread::get_id()];
-  if (!record.array.defined()) record.array = zeros({sizeof(Report) / sizeof(std::int64_t)}, Dtype::int64, device_);
+  if (!record.array.defined()) {
+    const ScopedValue<ArraySource*> lasting(thread_context.array_source, nullptr);
+    record.array = zeros({sizeof(Report) / sizeof(std::int64_t)}, Dtype::int64, device_);
+  }
   return record;
 }
 
@@ -17,6 +20,12 @@ Array Faults::record() {
   driver_.require_own_process();
   const std::scoped_lock lock(mutex_);
   return own_record().array;
+}
+
+void Faults::expect_report() {
+  driver_.require_own_process();
+  const std::scoped_lock lock(mutex_);
+  own_record().is_unread = true;
 }
 
 Faults::Check Faults::begin_check(const std::string& key, Site site) {

@@ -38,6 +38,8 @@ class Faults {
 
   /// Call this before launching a kernel that checks. Calls with the same key share one site.
   Check begin_check(const std::string& key, Site site);
+  /// Call this before launching such kernels again, as a part of a graph.
+  void expect_report();
   /// Returns this thread's record. Its first word is nonzero after a fault.
   Array record();
   /// Throws what this thread's kernels, or those of all threads, have reported, and clears it.

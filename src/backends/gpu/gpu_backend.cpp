@@ -1,6 +1,27 @@
 #include "backends/gpu/gpu_backend.hpp"
 
 namespace catena::gpu {
+namespace {
+
+// A graph's kernels may find faults, which the host must then look for.
+class CheckedGraph final : public KernelGraph {
+ public:
+  CheckedGraph(std::unique_ptr<KernelGraph> graph, Faults& faults, Counters& counters)
+      : graph_(std::move(graph)), faults_(faults), counters_(counters) {}
+
+  void launch() override {
+    faults_.expect_report();
+    ++counters_.graph_launches;
+    graph_->launch();
+  }
+
+ private:
+  std::unique_ptr<KernelGraph> graph_;
+  Faults& faults_;
+  Counters& counters_;
+};
+
+}  // namespace
 
 GpuBackend::GpuBackend(const std::string& name, std::unique_ptr<Driver> driver)
     : Backend(name, false),
@@ -15,6 +36,12 @@ void GpuBackend::synchronize() {
   ++counters.waits;
   driver_->wait();
   faults_.raise(true);
+}
+
+std::unique_ptr<KernelGraph> GpuBackend::capture(const std::function<void()>& queue) {
+  faults_.record();  // a new record is filled now, and not by each launch of the graph
+  std::unique_ptr<KernelGraph> graph = driver_->capture(queue);
+  return graph ? std::make_unique<CheckedGraph>(std::move(graph), faults_, counters) : nullptr;
 }
 
 void GpuBackend::require_finite(const Array& number, Raise raise, const std::string& message) {

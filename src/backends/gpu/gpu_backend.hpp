@@ -14,6 +14,9 @@ class GpuBackend : public Backend {
 
   CachingAllocator& allocator() override { return allocator_; }
   void synchronize() override;
+  bool has_addresses() const override { return driver_->traits.has_addresses; }
+  bool has_graphs() const override { return driver_->traits.has_graphs; }
+  std::unique_ptr<KernelGraph> capture(const std::function<void()>& queue) override;
   Collectives* collectives() override { return driver_->collectives(); }
 
   void copy(const Array& source, const Array& target) override;

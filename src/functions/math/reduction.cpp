@@ -65,7 +65,7 @@ struct Variance {
   bool supports(VariableSpan x) {
     if (!x[0].device().is_host()) return false;
     std::tie(average, biased) = launch<&Backend::moments>("moments", x[0].device(), x[0].array(), over.axis);
-    return biased.defined() && has_finite_sum(biased);
+    return biased.defined() && squares_are_finite(biased);
   }
 
   Arrays forward(VariableSpan x) {

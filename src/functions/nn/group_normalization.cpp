@@ -26,7 +26,7 @@ struct GroupLayer {
     const Array& x = inputs[0].array();
     if (!x.device().is_host() || x.size() == 0 || product(x.shape(), 2, x.ndim()) < 4) return false;
     const auto [center, variance] = x.is_contiguous() ? moments(by_group(x), 2) : moments_by_channel(x);
-    if (!has_finite_sum(variance)) return false;
+    if (!squares_are_finite(variance)) return false;
     const Shape per_channel = reduced_shape(x.shape(), pixel_axes(x), true);
     mean = for_each_channel(center, per_channel);
     inverse = for_each_channel(map(Formula::inverse_stddev, {variance, eps}), per_channel);

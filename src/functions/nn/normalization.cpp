@@ -119,7 +119,7 @@ Variable normalize(const Variable& x, const NormalizeOptions& options) {
   // matter.
   if (x.size() == 0 || (x.device().is_host() && may_fuse_layers() && options.eps >= 1e-12)) {
     const Variable squares = summed_squares(wide, over);
-    if (has_finite_sum(squares.array())) return divided(wide, squares, options.eps);
+    if (squares_are_finite(squares.array())) return divided(wide, squares, options.eps);
   }
   const Variable unit = unit_of(wide, over, options.eps);
   const Variable scaled = wide / unit;

@@ -44,7 +44,7 @@ constinit std::atomic<std::uint64_t> noise_stream = 0;
 
 // Reserves `blocks` Philox blocks. It returns a generator at their start, and advances `given`, or the default
 // generator, past them.
-Generator reserve(Generator* given, std::uint64_t blocks) {
+Generator reserve_now(Generator* given, std::uint64_t blocks) {
   Generator& generator = or_default(given);
   if (given == nullptr && noise_scopes > 0 && !thread_context.modes.draws_alike) {
     Generator of_all_streams = generator.split();
@@ -57,7 +57,10 @@ Generator reserve(Generator* given, std::uint64_t blocks) {
 }
 
 Draw reserve_draw(Draw::Kind kind, Scalar first, Scalar second, std::int64_t count, Generator* given) {
-  const Generator generator = reserve(given, static_cast<std::uint64_t>((count + 3) / 4));
+  const auto blocks = static_cast<std::uint64_t>((count + 3) / 4);
+  Recording* const recording = thread_context.recording;
+  const Generator generator =
+      recording != nullptr ? recording->reserve(reserve_now, given, blocks) : reserve_now(given, blocks);
   return {kind, first, second, generator.seed(), generator.position()};
 }
 
@@ -117,6 +120,10 @@ NoiseStream::~NoiseStream() { --noise_scopes; }
 
 Generator::Generator() : seed_(system_seed()) {}
 
+Generator::~Generator() {
+  if (thread_context.recording != nullptr) thread_context.recording->on_destroyed(*this);
+}
+
 Generator Generator::split() noexcept { return Generator(next_bits(*this)); }
 
 void Generator::serialize(Serializer& serializer) {
@@ -158,6 +165,7 @@ Array randint(std::int64_t low, std::int64_t high, const Shape& shape, const Int
 Array permutation(std::int64_t size, const IntegerOptions& options) {
   if (size < 0) fail<ValueError>("permutation: the size is {} but must not be negative", size);
   check_holds("permutation", options.dtype, 0, std::max<std::int64_t>(size - 1, 0));
+  refuse_recording("it draws a permutation, which is made on the host");
   const Array order = arange(size);
   shuffle(fresh_span<std::int64_t>(order), or_default(options.generator));
   return order.astype(options.dtype).to(options.device);

@@ -3,6 +3,7 @@
 #include <catena/links/batch_normalization.hpp>
 
 #include "array/checks.hpp"
+#include "array/recording.hpp"
 #include "functions/nn/shared_normalization.hpp"
 #include "kernels/reduction.hpp"
 #include "links/layers/layer_parts.hpp"
@@ -60,6 +61,7 @@ Variable BatchNormalization::forward(const Variable& x, bool finetune) {
   const double decay = finetune ? 1 - 1 / static_cast<double>(N + 1) : options_.decay;
   Variable y = functions::shared_batch_normalization(team_, x, gamma, beta,
                                                      {options_.eps, decay, avg_mean, avg_var, options_.axis});
+  if (finetune) refuse_recording("batch normalization counts its batches while it fine-tunes");
   if (finetune && !is_recomputing() && x.size() > 0) ++N;
   return y;
 }

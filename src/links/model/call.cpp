@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "array/recording.hpp"
 #include "autograd/graph.hpp"
 #include "autograd/observed_call.hpp"
 #include "base/fail.hpp"
@@ -97,6 +98,7 @@ void adopt(Link& parent, Link& child) {
 CallScope::CallScope(Link& link)
     : link_(link), has_hooks_(!link.hooks_.empty() || thread_context.link_hook != nullptr) {
   check_class(link);
+  if (thread_context.recording != nullptr) thread_context.recording->on_call(link);
   RunningModel*& model = thread_context.running_model;
   if (model == nullptr) {
     model = new RunningModel(link);

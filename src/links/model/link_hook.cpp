@@ -2,6 +2,7 @@
 
 #include "autograd/graph.hpp"
 #include "base/fail.hpp"
+#include "links/model/walk.hpp"
 
 namespace catena {
 
@@ -29,6 +30,7 @@ void Link::attach(AttachedHook attached) {
   }
   hook.added(*this);
   hooks_.push_back(std::move(attached));
+  ++detail::Residents::revision(*this);
 }
 
 LinkHook* Link::find_hook(std::string_view name) const {
@@ -40,6 +42,7 @@ void Link::remove_hook(std::string_view name) {
   if (std::erase_if(hooks_, [&](const AttachedHook& attached) { return attached.name == name; }) == 0) {
     fail<ValueError>("remove_hook: there is no hook '{}'", name);
   }
+  ++detail::Residents::revision(*this);
 }
 
 void Link::visit_attached(Visitor& visitor) {

@@ -131,6 +131,7 @@ class Exchange final : public StoredMembers {
 
   void on_value(const Value& value) override {
     if (is_wanted()) value.exchange(serializer_, key(), value.address);
+    if (serializer_.is_loading()) ++Residents::revision(owner());
   }
 
   bool is_wanted() const { return !is_transient() && !dispensable_.contains(key()); }
@@ -202,7 +203,10 @@ void DeviceResident::serialize(Serializer& serializer) {
   twin.on_resident(*this);
   serializer.expect_model(twin.layout);
   TiedKeys ties(serializer.naming());
-  if (serializer.is_loading()) ties.on_resident(*this);
+  if (serializer.is_loading()) {
+    ties.on_resident(*this);
+    ++revision_;
+  }
   Exchange(serializer, *this, ties.dispensable(serializer)).run(*this);
 }
 

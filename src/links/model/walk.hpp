@@ -33,6 +33,8 @@ struct Residents {
     resident.visit(visitor);
     resident.visit_attached(visitor);
   }
+  /// A number that rises when a resident is loaded, or its hooks change. A static graph then records again.
+  static int& revision(DeviceResident& resident) noexcept { return resident.revision_; }
   static void on_move(DeviceResident& resident) { resident.on_move(); }
   static void move(DeviceResident& root, const Placement& target);
 

@@ -2,6 +2,7 @@
 #include <catena/functions/whitening.hpp>
 #include <catena/links/whitening.hpp>
 
+#include "array/recording.hpp"
 #include "functions/common.hpp"
 #include "links/layers/layer_parts.hpp"
 
@@ -11,6 +12,7 @@ namespace {
 // Runs a training call with the decay that `finetune` asks for, and counts it.
 Variable averaging(std::int64_t& count, bool finetune, double decay, const auto& call) {
   Variable y = call(finetune ? 1 - 1 / static_cast<double>(count + 1) : decay);
+  if (finetune) detail::refuse_recording("batch normalization counts its batches while it fine-tunes");
   if (finetune && !is_recomputing() && y.size() > 0) ++count;
   return y;
 }

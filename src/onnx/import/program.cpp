@@ -61,7 +61,10 @@ bool FoldCache::Snapshot::is_current(const std::vector<Variable>& members) const
   return std::ranges::all_of(sources, [&](const Source& source) {
     const Array& now = members[source.member].array();
     const Storage& storage = storage_of(now);
-    return handle_of(now) == handle_of(source.array) && storage.version() == source.version && !storage.is_exposed();
+    if (handle_of(now) != handle_of(source.array) || storage.version() != source.version || storage.is_exposed())
+      return false;
+    if (thread_context.recording != nullptr) thread_context.recording->expect_unchanged(now);
+    return true;
   });
 }
 

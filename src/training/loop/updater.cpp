@@ -33,10 +33,14 @@ StandardUpdater::StandardUpdater(std::unique_ptr<Iterator> batches, const Optimi
       loss_(std::move(loss)),
       options_{options.converter, options.device},
       accumulate_(options.accumulate),
-      autocast_(options.autocast) {
+      autocast_(options.autocast),
+      static_graph_(options.static_graph) {
   const Autocast checked(autocast_.value_or(Dtype::float32));
   if (!iterator_) detail::fail<ValueError>("StandardUpdater: the iterator is null");
   if (accumulate_ < 1) detail::fail<ValueError>("StandardUpdater: accumulate is {} but must be positive", accumulate_);
+  if (static_graph_ && accumulate_ > 1)
+    detail::fail<ValueError>("StandardUpdater: a static graph takes one batch for each step, but accumulate is {}",
+                             accumulate_);
 }
 
 Iterator& StandardUpdater::iterator(std::string_view name) {
@@ -64,13 +68,29 @@ void StandardUpdater::update_core() {
     detail::fail<ValueError>("StandardUpdater: the iterator has ended; let it repeat, or stop earlier");
   if (detail::Team* team = detail::Optimizers::team(optimizer_)) team->set_example_count(count_examples(batches));
 
-  if (batches.size() == 1) {
+  if (batches.size() == 1 && static_graph_) {
+    update_statically(batches[0]);
+  } else if (batches.size() == 1) {
     optimizer_.update([&] { return detail::feed(batches[0], optimizer_.target(), loss_, options_); });
   } else {
     accumulate_gradients(batches);
     optimizer_.update();
   }
   for (std::int64_t passed = epoch; passed < iterator_->epoch(); ++passed) optimizer_.new_epoch();
+}
+
+void StandardUpdater::update_statically(const std::vector<Example>& examples) {
+  const auto step = [&](const Batch& batch) {
+    const auto with_fields = [&](const Variables& fields) {
+      Batch given = batch;
+      for (int i = 0; i < fields.size(); ++i) given.set(i, fields[i].array());
+      return Variables{optimizer_.update([&] { return loss_(given); })};
+    };
+    Variables fields;
+    for (const Array& field : batch.arrays()) fields.push_back(field);
+    return static_graph_->run(with_fields, fields, nullptr)[0];
+  };
+  detail::feed(examples, optimizer_.target(), step, options_);
 }
 
 void StandardUpdater::accumulate_gradients(const std::vector<std::vector<Example>>& batches) {

@@ -2,11 +2,11 @@
 // rows with their padding, and the micro-kernel reads the im2col matrix from that copy through tables of offsets.
 #include <catena/core/threads.hpp>
 #include <optional>
-#include <vector>
 
 #include "backends/cpu/convolution/filters.hpp"
 #include "backends/cpu/convolution/image.hpp"
 #include "backends/cpu/convolution/strategies.hpp"
+#include "backends/cpu/elementwise/riding.hpp"
 
 namespace catena::cpu {
 namespace {
@@ -23,27 +23,28 @@ class DirectConvolution {
         plan_(plan_direct(source.shape(), target.shape(), filters_.groups, rows_, columns_, kernels_.cpu)),
         depth_(filters_.inputs * rows_.taps.size() * columns_.taps.size()),
         band_width_(columns_.source_size(plan_.band_columns)),
-        packed_(pack(weights.shape()[4])) {
+        packed_(pack(weights.shape()[4])),
+        segment_count_(rows_.taps.size() * divide_up(columns_.taps.size(), plan_.segment_taps)),
+        segments_(segment_count_),
+        source_pixels_(plan_.band_rows * plan_.band_columns),
+        target_pixels_(plan_.band_rows * plan_.band_columns) {
     // The same tables of offsets serve every band.
     const std::int64_t pitch = source_.channels;
     const int taps = columns_.taps.size();
     if (filters_.inputs == 1 && taps > 1) source_step_ = (columns_.offsets[1] - columns_.offsets[0]) * pitch;
-    for (const std::int64_t y : rows_.offsets) {
-      for (int x = 0; x < taps; x += plan_.segment_taps) {
-        segments_.push_back(((y - rows_.offsets[0]) * band_width_ + columns_.offsets[x] - columns_.offsets[0]) * pitch);
-      }
+    for (std::int64_t next = 0; const std::int64_t y : rows_.offsets) {
+      for (int x = 0; x < taps; x += plan_.segment_taps)
+        segments_[next++] = ((y - rows_.offsets[0]) * band_width_ + columns_.offsets[x] - columns_.offsets[0]) * pitch;
     }
-    source_pixels_.reserve(static_cast<std::size_t>(plan_.band_rows * plan_.band_columns));
-    target_pixels_.reserve(source_pixels_.capacity());
-    for (std::int64_t y = 0; y < plan_.band_rows; ++y) {
-      for (std::int64_t x = 0; x < plan_.band_columns; ++x) {
-        source_pixels_.push_back((y * rows_.stride * band_width_ + x * columns_.stride) * pitch);
-        target_pixels_.push_back(y * target_.row_step + x * target_.column_step);
+    for (std::int64_t y = 0, next = 0; y < plan_.band_rows; ++y) {
+      for (std::int64_t x = 0; x < plan_.band_columns; ++x, ++next) {
+        source_pixels_[next] = (y * rows_.stride * band_width_ + x * columns_.stride) * pitch;
+        target_pixels_[next] = y * target_.row_step + x * target_.column_step;
       }
     }
   }
 
-  void run(const T* bias) const {
+  void run(const T* bias, const Array& target) const {
     const std::int64_t across = divide_up(target_.width, plan_.band_columns);
     const std::int64_t bands = divide_up(target_.height, plan_.band_rows) * across;
     // If there are too few bands for the threads, each band is divided into shares of the output strips.
@@ -52,13 +53,19 @@ class DirectConvolution {
     const std::int64_t threads = get_num_threads();
     const std::int64_t shares = tasks >= 2 * threads ? 1 : std::min(strips, threads);
     const std::int64_t cost =
-        std::ssize(target_pixels_) * target_.channels * (depth_ / multiply_adds_per_operation + 1);
+        plan_.band_rows * plan_.band_columns * target_.channels * (depth_ / multiply_adds_per_operation + 1);
+    const Riding epilogue = shares == 1 ? Riding(target, false) : Riding();
     parallel_for(tasks * shares, divide_up(cost, shares), [&](std::int64_t first, std::int64_t last) {
       Scratch<T> padded(rows_.source_size(plan_.band_rows) * band_width_ * source_.channels);
       for (std::int64_t task = first; task < last; ++task) {
         const std::int64_t share = task / tasks;
-        run_band(task % tasks / bands, task % bands / across * plan_.band_rows, task % across * plan_.band_columns,
-                 strips * share / shares, strips * (share + 1) / shares, bias, padded.data());
+        const std::int64_t image = task % tasks / bands;
+        const std::int64_t row = task % bands / across * plan_.band_rows;
+        const std::int64_t column = task % across * plan_.band_columns;
+        run_band(image, row, column, strips * share / shares, strips * (share + 1) / shares, bias, padded.data());
+        epilogue.apply(target_.at(image, 0, row, column),
+                       std::min(plan_.band_columns, target_.width - column) * target_.channels,
+                       std::min(plan_.band_rows, target_.height - row), target_.row_step);
       }
     });
   }
@@ -98,7 +105,7 @@ class DirectConvolution {
                              column * columns_.stride + columns_.offsets[0], band_width_},
                             source_.channels, buffer);
     const std::int64_t width = filters_.width;
-    const std::int64_t segments = std::ssize(segments_);
+    const std::int64_t segments = segment_count_;
     const std::int64_t at_once = plan_.panel_segments;
     const std::int64_t segment_depth = plan_.segment_taps * filters_.inputs;
     // Weights that are too large to stay in L2 from one band to the next are prefetched, one panel ahead.
@@ -148,10 +155,11 @@ class DirectConvolution {
   std::int64_t depth_;       // K: the taps times the source channels of a group
   std::int64_t band_width_;  // pixels in a row of the padded copy
   PackedCopy packed_;
-  std::int64_t source_step_ = 1;             // from one term of a segment to the next
-  std::vector<std::int64_t> segments_;       // the offset of each segment from a pixel's first tap
-  std::vector<std::int64_t> source_pixels_;  // for each target pixel of a band, its first tap in the padded copy
-  std::vector<std::int64_t> target_pixels_;  // and its offset in the target
+  std::int64_t source_step_ = 1;  // from one term of a segment to the next
+  std::int64_t segment_count_;
+  Scratch<std::int64_t> segments_;             // the offset of each segment from a pixel's first tap
+  Scratch<std::int64_t, 8192> source_pixels_;  // for each target pixel of a band, its first tap in the padded copy
+  Scratch<std::int64_t, 8192> target_pixels_;  // and its offset in the target
 };
 
 }  // namespace
@@ -160,7 +168,7 @@ void convolve_direct(const Array& source, const Array& weights, const Array& bia
                      const AxisTaps& rows, const AxisTaps& columns) {
   with_real_type(source.dtype(), [&]<class T>(T /*type*/) {
     DirectConvolution<T>(source, weights, target, rows, columns)
-        .run(bias.defined() ? host_pointer<const T>(bias) : nullptr);
+        .run(bias.defined() ? host_pointer<const T>(bias) : nullptr, target);
   });
 }
 

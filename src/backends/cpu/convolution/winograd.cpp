@@ -11,6 +11,7 @@
 #include "backends/cpu/convolution/image.hpp"
 #include "backends/cpu/convolution/strategies.hpp"
 #include "backends/cpu/convolution/weight_blocks.hpp"
+#include "backends/cpu/elementwise/riding.hpp"
 #include "backends/cpu/simd/gemm/winograd_kernels.hpp"
 
 namespace catena::cpu {
@@ -53,6 +54,19 @@ struct Tiling {
           }
         }
       }
+    }
+  }
+
+  // Applies an epilogue to the pixels of `tiles` tiles from `first` on.
+  template <class T>
+  void apply(const Riding& epilogue, const Images<T>& images, std::int64_t first, std::int64_t tiles) const {
+    for (std::int64_t line = first / across, column = first % across; epilogue && tiles > 0; ++line, column = 0) {
+      const std::int64_t taken = std::min(tiles, across - column);
+      const std::int64_t top = line % down * 2;
+      epilogue.apply(images.at(line / down, 0, top, 2 * column),
+                     std::min(2 * taken, images.width - 2 * column) * images.channels,
+                     std::min<std::int64_t>(2, images.height - top), images.row_step);
+      tiles -= taken;
     }
   }
 
@@ -99,13 +113,14 @@ class Winograd {
   }
 
   // Returns whether all results are finite.
-  bool run(const T* bias) {
+  bool run(const T* bias, const Array& target) {
     const std::int64_t tiles = plan_.block_tiles;
     const std::int64_t blocks = divide_up(tiling_.count, tiles) * filters_.groups;
     const std::int64_t threads = get_num_threads();
     // If there are too few blocks for the threads, each block is divided into shares of the output strips.
     const std::int64_t shares = blocks >= 2 * threads ? 1 : std::min(filters_.strips, threads);
     const std::int64_t cost = tiles * strip_size_ * filters_.strips / shares;
+    const Riding epilogue = shares == 1 && filters_.groups == 1 ? Riding(target, false) : Riding();
     std::atomic<bool> is_finite = true;
     parallel_for(blocks * shares, cost / 4 + 1, [&](std::int64_t first, std::int64_t last) {
       Buffers buffers{{tiles, filters_.inputs}, {tiles, max_winograd_channels}, {}};
@@ -115,8 +130,10 @@ class Winograd {
         if (!run_block(tile, task % filters_.groups, filters_.strips * share / shares,
                        filters_.strips * (share + 1) / shares, bias, buffers))
           is_finite = false;
+        tiling_.apply(epilogue, target_, tile, std::min(tiles, tiling_.count - tile));
       }
     });
+    if (!is_finite) epilogue.give_back();
     return is_finite;
   }
 
@@ -255,7 +272,8 @@ Array winograd_weight_grad_as(const Window& window, const Array& x, const Array&
 bool convolve_winograd(const Array& source, const Array& weights, const Array& bias, const Array& target,
                        const Ints& pad, bool flips) {
   return with_real_type(source.dtype(), [&]<class T>(T /*type*/) {
-    return Winograd<T>(source, weights, target, pad, flips).run(bias.defined() ? host_pointer<const T>(bias) : nullptr);
+    return Winograd<T>(source, weights, target, pad, flips)
+        .run(bias.defined() ? host_pointer<const T>(bias) : nullptr, target);
   });
 }
 

@@ -42,7 +42,7 @@ class Interpreter {
       const std::int64_t end = std::min(count_, start + 2 * block_);
       const std::int64_t share = round_up(divide_up(block_, std::ssize(schedule_.instructions)), width);
       for (std::int64_t next = start + block_; const Schedule::Instruction& instruction : schedule_.instructions) {
-        prefetch(next, std::min(next + share, end));
+        if (next < end) prefetch(next, std::min(next + share, end));
         next += share;
         if (value(instruction.operands[0]).mask != 0) execute(instruction, start, size);
       }

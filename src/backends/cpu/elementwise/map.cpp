@@ -6,6 +6,7 @@
 #include "array/storage.hpp"
 #include "backends/cpu/elementwise/convert.hpp"
 #include "backends/cpu/elementwise/interpreter.hpp"
+#include "backends/cpu/elementwise/riding.hpp"
 #include "backends/cpu/simd/elementwise/map_kernels.hpp"
 #include "platform/float_mode.hpp"
 
@@ -126,6 +127,13 @@ class Map {
       return;
     }
     loop.run_in_rows(tile_capacity(), make_runner, cost());
+  }
+
+  // Runs `count` elements from `first` on, on this thread. The arrays must be flat.
+  void run_part(std::int64_t first, std::int64_t count) const {
+    std::array<T*, max_operands> data;
+    for (std::size_t i = 0; i < array_count_; ++i) data[i] = host_pointer<T>(*arrays_[i]) + first;
+    run_contiguous(data.data(), count);
   }
 
  private:
@@ -259,9 +267,7 @@ class Map {
   void run_flat() const {
     const std::int64_t size = arrays_[0]->size();
     parallel_for(divide_up(size, flat_chunk), flat_chunk * cost(), [&](std::int64_t first, std::int64_t last) {
-      std::array<T*, max_operands> data;
-      for (std::size_t i = 0; i < array_count_; ++i) data[i] = host_pointer<T>(*arrays_[i]) + first * flat_chunk;
-      run_contiguous(data.data(), std::min(size, last * flat_chunk) - first * flat_chunk);
+      run_part(first * flat_chunk, std::min(size, last * flat_chunk) - first * flat_chunk);
     });
   }
 
@@ -356,6 +362,16 @@ void run_formula(Formula formula, const MapOperands<T>& operands, std::size_t ou
 }
 template void run_formula(Formula, const MapOperands<float>&, std::size_t, std::size_t, std::int64_t);
 template void run_formula(Formula, const MapOperands<double>&, std::size_t, std::size_t, std::int64_t);
+
+void Riding::run(const void* first, std::int64_t width, std::int64_t rows, std::int64_t step) const {
+  const FloatMode mode(rider_->float_mode);
+  if (step == width) width *= std::exchange(rows, 1);
+  with_real_type(rider_->shared->dtype(), [&]<class T>(T /*type*/) {
+    const Map<T> call(rider_->formula, rider_->outputs, rider_->inputs);
+    const std::int64_t start = static_cast<const T*>(first) - host_pointer<const T>(*rider_->shared);
+    for (std::int64_t row = 0; row < rows; ++row) call.run_part(start + row * step, width);
+  });
+}
 
 void CpuBackend::map(AnyFormula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) {
   const bool is_plain = outputs.size() == 1 && formula.is_builtin() && formula.domain() != Domain::decaying;

@@ -5,6 +5,7 @@
 
 #include "array/storage.hpp"
 #include "backends/cpu/cpu_backend.hpp"
+#include "backends/cpu/elementwise/riding.hpp"
 #include "backends/cpu/gemm/plan.hpp"
 #include "backends/cpu/runtime/scratch.hpp"
 
@@ -78,6 +79,7 @@ struct Gemm {
   const T* bias = nullptr;
   bool accumulate = false;
   const T* cached_b = nullptr;  // if not null, all of B in packed strips; only the shape of `b` is then used
+  Riding epilogue = {};
 
  private:
   // The rows of A in one call of the micro-kernel: eight tiles. They size the offset tables and the buffer for A.
@@ -86,11 +88,12 @@ struct Gemm {
   // From one tile of the packed A to the next.
   std::int64_t tile_step() const { return padded_step(mr * plan.kc); }
 
-  void add_bias(const GemmBlock& block) const {
+  void finish_block(const GemmBlock& block) const {
     for (std::int64_t row = block.row; bias != nullptr && row < block.row + block.rows; ++row) {
       T* const sums = c + row * c_step + block.column;
       std::transform(sums, sums + block.columns, bias + block.column, sums, std::plus<>());
     }
+    epilogue.apply(c + block.row * c_step + block.column, block.columns, block.rows, c_step);
   }
 
   // The thinner operand supplies the vectors, and the other one the matrix.
@@ -110,7 +113,7 @@ struct Gemm {
         }
       }
     }
-    add_bias(block);
+    finish_block(block);
   }
 
   // Each group of KC rows of B is read from memory once, and from the cache for the further rows of C.
@@ -123,7 +126,7 @@ struct Gemm {
                           block.columns, c + row * c_step + block.column);
       }
     }
-    add_bias(block);
+    finish_block(block);
   }
 
   // Returns a prefetcher for the part of B that is packed after the panel at `k`: this block's next panel, or else the
@@ -201,6 +204,7 @@ struct Gemm {
         panel.a = a.at(row, k);
       }
       kernels.gemm(panel);
+      if (k + panel.depth == plan.k) epilogue.apply(panel.c, block.columns, panel.rows, c_step);
     }
   }
 };

@@ -90,6 +90,7 @@ void matmul_as(const Array& a, const Array& b, const Array& out, const MatmulOpt
     run_split_k(first, shape);
     return;
   }
+  if (plan.k > 0) first.epilogue = Riding(out, false);
   run_gemms(first, shape.batch, [&](std::int64_t index) {
     Gemm<T> gemm = first;
     gemm.a.data += batch_offset(plan.swaps_operands ? b : a, index);

@@ -7,6 +7,7 @@
 #include "array/storage.hpp"
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/elementwise/convert.hpp"
+#include "backends/cpu/elementwise/riding.hpp"
 #include "backends/cpu/layers/axis_runs.hpp"
 #include "backends/cpu/runtime/scratch.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
@@ -69,9 +70,10 @@ void count_true(bool per_column, const std::uint8_t* x, const Rows block, std::i
 template <class T>
 struct Terms {
   Terms(const T* values) : data(reinterpret_cast<std::byte*>(const_cast<T*>(values))) {}
-  explicit Terms(const Array& x) : data(host_bytes(x)), dtype(x.dtype()) {}
+  explicit Terms(const Array& x) : data(host_bytes(x)), dtype(x.dtype()), producer(x, true) {}
 
   void reduce(Fold fold, bool per_column, std::int64_t offset, const Rows& block, T* out) const {
+    producer.apply(data + offset * itemsize(dtype), block.width, block.rows, block.step);
     if (dtype == dtype_of<T>) {
       reduce_block(fold, per_column, reinterpret_cast<const T*>(data) + offset, block, out);
       return;
@@ -90,14 +92,17 @@ struct Terms {
 
   std::byte* data;
   Dtype dtype = dtype_of<T>;
+  Riding producer;
 };
 
 // Reduces (outer, size, inner) to (outer, inner). A long axis is cut into parts, whose results are reduced again.
 template <class T>
 void reduce_middle(Fold fold, const Terms<T>& x, std::int64_t outer, std::int64_t size, std::int64_t inner, T* out) {
   if (inner == 1 && size <= max_summed_width) {
-    parallel_for(outer, size + 16, [&](std::int64_t first, std::int64_t last) {
-      x.reduce(fold, false, first * size, {last - first, size, size}, out + first);
+    const std::int64_t at_once = x.producer ? divide_up(max_summed_width, size) : outer;  // what stays in the cache
+    parallel_for(outer, size * (1 + x.producer.cost()) + 16, [&](std::int64_t first, std::int64_t last) {
+      for (; first < last; first += at_once)
+        x.reduce(fold, false, first * size, {std::min(at_once, last - first), size, size}, out + first);
     });
     return;
   }
@@ -108,7 +113,7 @@ void reduce_middle(Fold fold, const Terms<T>& x, std::int64_t outer, std::int64_
   const std::int64_t strips = divide_up(inner, width);
   Scratch<T> partial(parts > 1 ? outer * parts * inner : 0);
   T* target = parts > 1 ? partial.data() : out;
-  parallel_each(outer * parts * strips, span * width, [&](std::int64_t task) {
+  parallel_each(outer * parts * strips, span * width * (1 + x.producer.cost()), [&](std::int64_t task) {
     const std::int64_t column = task % strips * width;
     const std::int64_t part = task / strips;
     const std::int64_t start = part % parts * span;
@@ -123,6 +128,7 @@ void reduce_middle(Fold fold, const Terms<T>& x, std::int64_t outer, std::int64_
 template <class T>
 void reduce_runs(Fold fold, const Terms<T>& x, Ints sizes, T* out) {
   if (sizes.size() == 1) {
+    x.producer.apply(x.data, sizes[0]);
     converter(x.dtype, dtype_of<T>)({x.data, 0, 1}, {reinterpret_cast<std::byte*>(out), 0, 1}, 1, sizes[0]);
     return;
   }
@@ -184,6 +190,7 @@ void CpuBackend::reduce(Reduction reduction, const Array& x, const Ints& axes, c
   // elements keeps that copy small, and in the cache.
   constexpr std::int64_t max_copied = 1 << 18;
   if (reduction == Reduction::argmax) {
+    Riding(x, true).apply(host_bytes(x), x.size());
     find_maxima(x, axes, out);
   } else if (x.size() > max_copied && !body_of(x).dense) {
     reduce_halves(reduction, x, axes, out.reshape(reduced_shape(x.shape(), axes, true)));

@@ -6,6 +6,12 @@ namespace catena::gpu {
 namespace {
 
 constexpr std::string_view random_helpers = R"(
+#if VARIANT < 4
+#define PLACE(index, given) given
+#else
+#define PLACE(index, given) (u64)load_place(place + index)
+#endif
+
 typedef struct { u32 words[4]; } Block;
 
 FUNCTION Block philox(u64 key, u64 position, u32 stream) {
@@ -35,14 +41,16 @@ FUNCTION T log_of_rest(u64 bits) { return bits >> 63 ? log(unit(0 - bits)) : log
 #endif
 )";
 
-// VARIANT is the Draw::Kind.
+// VARIANT is the Draw::Kind, plus `is_stored` if the seed and the position are in the array `place`.
+constexpr std::uint32_t is_stored = 4;
 constexpr std::string_view random_body = R"(
   if (4 * THREAD >= p.size) return;
   u64 bits[4];
-  const Block high = philox(p.seed, p.position + THREAD, 0);
+  const u64 seed = PLACE(0, p.seed), position = PLACE(1, p.position) + THREAD;
+  const Block high = philox(seed, position, 0);
   UNROLL for (int i = 0; i < 4; ++i) bits[i] = (u64)high.words[i] << 32;
 #ifndef T_IS_float
-  const Block low = philox(p.seed, p.position + THREAD, 1);
+  const Block low = philox(seed, position, 1);
   UNROLL for (int i = 0; i < 4; ++i) bits[i] |= low.words[i];
 #endif
 
@@ -50,10 +58,10 @@ constexpr std::string_view random_body = R"(
   const T second = SCALAR(p.second);
   UNROLL for (int i = 0; i < 4; ++i) {
     if (4 * THREAD + i >= p.size) break;
-#if VARIANT == 0
+#if VARIANT % 4 == 0
     const T half_way = unit(bits[i]) * second;
     const T value = fmin(first + half_way + half_way, SCALAR(p.highest));
-#elif VARIANT == 1
+#elif VARIANT % 4 == 1
     const T radius = second * sqrt(-2 * log_of_rest(bits[i & 2]));
     const T turns = 2 * unit(bits[i | 1]);
     const T value = first + radius * (i % 2 == 0 ? cospi(turns) : sinpi(turns));
@@ -67,8 +75,11 @@ constexpr std::string_view random_body = R"(
 }  // namespace
 
 void GpuBackend::random(const Draw& draw, const Array& out) {
-  Call call(&random_body, accumulator_dtype(out.dtype()), static_cast<std::uint32_t>(draw.kind));
-  call.array(out).word(out.size(), draw.seed, draw.position).scalar(draw.first);
+  Call call(&random_body, accumulator_dtype(out.dtype()),
+            static_cast<std::uint32_t>(draw.kind) + (draw.stored.defined() ? is_stored : 0));
+  call.array(out);
+  if (draw.stored.defined()) call.integers(draw.stored);
+  call.word(out.size(), draw.seed, draw.position).scalar(draw.first);
   if (draw.kind == Draw::Kind::uniform) {
     // The kernel gets half of the range, because the whole may overflow float32.
     call.scalar((draw.second.to_double() - draw.first.to_double()) / 2).scalar(draw.highest_uniform(out.dtype()));
@@ -76,7 +87,7 @@ void GpuBackend::random(const Draw& draw, const Array& out) {
     call.scalar(draw.second).word(0);
   }
   kernels_.run_each(call, divide_up(out.size(), 4), [] {
-    return KernelText{.arrays = "y",
+    return KernelText{.arrays = "y place",
                       .fields = "i64 size; u64 seed, position; i64 first, second, highest;",
                       .helpers = std::string(random_helpers),
                       .body = std::string(random_body)};
