@@ -77,7 +77,7 @@ void compare_with_eager(const std::string& name, const bench::Workload& workload
     ratios.push_back(window(workload.step) / time);
   }
   std::cout << "| `" << name << "` | " << std::defaultfloat << std::setprecision(3) << bench::median(times) << " | "
-            << std::fixed << std::setprecision(2) << bench::median(ratios) << "x | " << std::setprecision(0)
+            << std::fixed << std::setprecision(2) << bench::median(ratios) << "x | " << std::setprecision(1)
             << 100 * replayed_bytes / eager_bytes << "% |\n"
             << std::flush;
 }

@@ -66,3 +66,10 @@ write_file_fixtures() {
   "$formats" "$1/from_libraries.py"
   ruby "$1/from_ruby.rb"
 }
+
+need_jax() {
+  jax=$PWD/build/jax/bin/python
+  need_packages python3-venv
+  [[ -x $jax ]] || python3 -m venv build/jax
+  "$jax" -m pip install --quiet jax optax
+}

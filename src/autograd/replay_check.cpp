@@ -29,11 +29,12 @@ bool are_alike(const Array& a, const Array& b) {
 }  // namespace
 
 Array fingerprint(const Array& values) {
-  if (values.device().is_host() || values.size() == 0) {
+  if ((values.device().is_host() && thread_context.recording == nullptr) || values.size() == 0) {
     return full({}, static_cast<std::int64_t>(std::hash<std::string_view>()(RowMajorBytes(values).bytes())),
                 Dtype::int64);
   }
-  // The sum of each element's bits times a random weight, modulo 2^64. The weights are the same in every call.
+  // The sum of each element's bits times a random weight, modulo 2^64. The weights are the same in every call. This
+  // needs no read on the host, so a GPU does not wait for it, and a static graph can replay it.
   const ArrayBody& body = body_of(values);
   const Array bits =
       make_view(body.storage, same_size_integer(body.dtype), body.device, body.shape, body.strides, body.offset);

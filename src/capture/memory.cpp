@@ -28,6 +28,8 @@ bool touches(const Step& step, int buffer, bool only_writes) {
                              [&](const Use& use) { return use.view.buffer == buffer && (use.writes || !only_writes); });
 }
 
+int result_of(const Step& step) { return std::ranges::find(step.uses, true, &Use::writes)->view.buffer; }
+
 // A step whose one result waits for the backward pass, and that can be repeated just before that needs it.
 struct Repetition {
   int step;
@@ -39,8 +41,9 @@ std::optional<Repetition> repetition_of(const Trace& trace, const std::vector<Li
   constexpr std::int64_t fewest_bytes = 1 << 17;
   const Step& step = trace.steps[at(index)];
   const std::vector<Part> parts = parts_of(step);
-  if (parts.empty() || std::ranges::count(step.uses, true, &Use::writes) != 1) return {};
-  const int result = step.uses[0].view.buffer;
+  const bool is_one_pass = !parts.empty() || std::string_view(step.kind) == "normalize_rows";
+  if (!is_one_pass || std::ranges::count(step.uses, true, &Use::writes) != 1) return {};
+  const int result = result_of(step);
   const std::int64_t bytes = trace.buffer(result).bytes;
   if (!trace.is_temporary(result) || bytes < fewest_bytes || lives[at(result)].first != index ||
       lives[at(result)].last <= peak || touches(trace.steps[at(peak)], result, false))
@@ -57,7 +60,8 @@ std::optional<Repetition> repetition_of(const Trace& trace, const std::vector<Li
     if (i > peak && needed_at == none && touches(later, result, false)) needed_at = i;
   }
   double price = 1;
-  for (const Use& use : std::span(step.uses).subspan(1)) {
+  for (const Use& use : step.uses) {
+    if (use.writes) continue;
     const bool is_large = use.view.buffer != none && 8 * use.view.size() * itemsize(use.view.dtype) > bytes;
     if (use.view.buffer == result ||
         (is_large && trace.is_temporary(use.view.buffer) && lives[at(use.view.buffer)].last < needed_at))
@@ -69,7 +73,7 @@ std::optional<Repetition> repetition_of(const Trace& trace, const std::vector<Li
 }
 
 void repeat(Trace& trace, const Repetition& chosen) {
-  const int result = trace.steps[at(chosen.step)].uses[0].view.buffer;
+  const int result = result_of(trace.steps[at(chosen.step)]);
   const int again = trace.add(Buffer(trace.buffer(result)));
   trace.steps.insert(trace.steps.begin() + chosen.needed_at, Step(trace.steps[at(chosen.step)]));
   const auto redirect = [&](std::vector<Use>& uses) {
@@ -78,6 +82,8 @@ void repeat(Trace& trace, const Repetition& chosen) {
   for (Step& step : std::span(trace.steps).subspan(at(chosen.needed_at))) {
     redirect(step.uses);
     for (Part& part : step.parts) redirect(part.uses);
+    for (Allocation& allocation : step.allocations)
+      allocation.result = allocation.result == result ? again : allocation.result;
   }
 }
 
@@ -154,7 +160,7 @@ std::vector<Lifetime> lifetimes(const Trace& trace) {
 }
 
 void recompute(Trace& trace) {
-  constexpr double kept_share = 0.82;
+  constexpr double kept_share = 0.75;
   std::vector<Lifetime> lives = lifetimes(trace);
   const auto goal = static_cast<std::int64_t>(kept_share * static_cast<double>(peak_of(trace, lives).second));
   for (std::size_t turns = trace.steps.size(); turns-- > 0;) {

@@ -11,7 +11,8 @@ void drop_unused(Trace& trace);
 void fold_constants(Trace& trace);
 /// Merges elementwise steps. A merged step has `parts`, until `finish_fusion` makes one formula of them.
 void fuse(Trace& trace);
-/// Computes elementwise results again where the backward pass needs them, until that saves a good part of the peak.
+/// Computes elementwise results and normalized rows again where the backward pass needs them, until that saves a good
+/// part of the peak.
 void recompute(Trace& trace);
 void finish_fusion(Trace& trace);
 /// Lets products, convolutions and reductions on the host run the elementwise step beside them.

@@ -36,7 +36,7 @@ Replay::Replay(Trace trace, const StaticGraphOptions& options) : trace_(std::mov
       buffer.contents = Array();
     } else if (buffer.contents.defined()) {
       place(i).storage = body_of(buffer.contents).storage;
-      point(i);
+      point(i, place(i).storage.get());
     } else if (buffer.origin != Origin::temporary) {
       per_run_.push_back(i);
     }
@@ -52,6 +52,7 @@ Replay::Replay(Trace trace, const StaticGraphOptions& options) : trace_(std::mov
         successors_[buffer] = delivery.slot;
     }
     if (step.stop) last_stop = index;
+    has_actions_ = has_actions_ || (step.stop && step.stop->action);
     ++index;
   }
   find_pieces();
@@ -105,14 +106,14 @@ void Replay::find_pieces() {
   }
 }
 
-void Replay::point(int buffer) {
+void Replay::point(int buffer, Storage* storage) {
   Place& memory = place(buffer);
-  if (memory.pointed_at == memory.storage.get() && memory.pointed_base == memory.base) return;
-  memory.pointed_at = memory.storage.get();
+  if (memory.pointed_at == storage && memory.pointed_base == memory.base) return;
+  memory.pointed_at = storage;
   memory.pointed_base = memory.base;
   for (const auto& [body, offset] : memory.views) {
     body->storage.release();
-    body->storage = Ref<Storage>::adopt(memory.storage.get());
+    body->storage = Ref<Storage>::adopt(storage);
     body->offset = (memory.base + offset) / itemsize(body->dtype);
   }
 }
@@ -128,7 +129,7 @@ void Replay::attach(const Arenas& arenas) {
     place(i).storage =
         storage_within(arena, static_cast<std::byte*>(arena->data()) + (has_addresses ? offset : 0), buffer.bytes);
     place(i).base = has_addresses ? 0 : offset;
-    point(i);
+    point(i, place(i).storage.get());
   }
   is_attached_ = true;
 }
@@ -173,7 +174,7 @@ Variables Replay::run(const Slots& slots, const Arrays* targets) {
   if (targets != nullptr) results.clear();
   for (const int buffer : per_run_) {
     Place& memory = place(buffer);
-    if (!is_real_time || !memory.storage.unique() || memory.storage->is_exposed()) continue;
+    if (!is_real_time || !memory.storage || !memory.storage.unique() || memory.storage->is_exposed()) continue;
     const Buffer& own = trace_.buffer(buffer);
     const auto heir =
         own.origin == Origin::output ? buffer : std::ranges::find(successors_, own.slot) - successors_.begin();
@@ -265,7 +266,7 @@ void Replay::run_piece(Piece& piece) {
   }
   addresses_.clear();
   for (const int buffer : piece.buffers)
-    addresses_.push_back(reinterpret_cast<std::uintptr_t>(place(buffer).storage->data()) +
+    addresses_.push_back(reinterpret_cast<std::uintptr_t>(place(buffer).pointed_at->data()) +
                          static_cast<std::uintptr_t>(place(buffer).base));
   const auto fits = [&](const Piece::Captured& known) {
     return known.addresses == addresses_ && known.thread == std::this_thread::get_id();

@@ -72,7 +72,7 @@ class Replay final : ArraySource, Immovable {
   Call bound(const Step& step);
   void find_pieces();
   Place& place(int buffer) { return places_[static_cast<std::size_t>(buffer)]; }
-  void point(int buffer);
+  void point(int buffer, Storage* storage);
   void provide(ArrayBody& body) override;
   void run_steps(const Slots& slots, Variables& results);
   void run_call(Call& call);
@@ -92,6 +92,7 @@ class Replay final : ArraySource, Immovable {
   std::vector<Call> calls_;
   std::vector<Piece> pieces_;
   bool is_attached_ = false;
+  bool has_actions_ = false;
 
   std::vector<std::pair<std::uint64_t, std::uint64_t>> draws_;
   std::vector<std::pair<Array, Arrays>> stored_draws_;  // on each device with graphs: a table of them, and its rows

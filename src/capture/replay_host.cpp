@@ -38,10 +38,15 @@ void Replay::take_arrays(const Slots& slots) {
       Place& memory = place(index);
       if ((buffer.origin == Origin::output) != of_outputs) continue;
       if (buffer.origin == Origin::input) {
-        const ArrayBody& body = *slots[static_cast<std::size_t>(buffer.slot)].body();
-        memory.storage = body.storage;
+        const Slot& slot = slots[static_cast<std::size_t>(buffer.slot)];
+        const ArrayBody& body = *slot.body();
+        // Only an action can take its array from a parameter, and an owner costs two atomic operations.
+        if (slot.kind != Slot::Kind::parameter || has_actions_) memory.storage = body.storage;
         memory.base = byte_offset(body);
-      } else if (buffer.origin == Origin::external) {
+        point(index, body.storage.get());
+        continue;
+      }
+      if (buffer.origin == Origin::external) {
         memory.storage = Ref<Storage>::share(buffer.storage);
       } else {
         if (const int slot = successors_[static_cast<std::size_t>(index)]; slot != none)
@@ -49,7 +54,7 @@ void Replay::take_arrays(const Slots& slots) {
         if (!memory.storage)
           memory.storage = memory.spare ? std::move(memory.spare) : Storage::allocate(buffer.device, buffer.bytes);
       }
-      point(index);
+      point(index, memory.storage.get());
     }
   }
 }

@@ -13,7 +13,7 @@ namespace catena {
 struct StaticGraphOptions {
   /// The most plans to keep. There is one for each combination of shapes, strides, dtypes, aliasing and modes.
   int max_plans = 16;
-  /// Whether a replay may compute an elementwise result a second time for the backward pass, instead of keeping it.
+  /// Whether a replay may compute a cheap result a second time for the backward pass, instead of keeping it.
   bool recompute = true;
   /// Records and compares at every call, and never replays. Use it to test a step.
   bool check_every_call = false;

@@ -30,13 +30,14 @@ class Interpreter {
       value(next) = {vector_for(next), 0, 0};
       ++next;
     }
+    if (schedule.outputs > 1) find_endangered_inputs();
     for (const Schedule::Instruction& instruction : schedule.instructions) place_result(instruction);
   }
 
   void run() {
     for (std::int64_t start = 0; start < count_; start += block_) {
       const std::int64_t size = std::min(block_, count_ - start);
-      if (schedule_.outputs > 1) set_inputs_aside(start, size);
+      for (const std::size_t input : endangered_) std::copy_n(operands_.data[input] + start, size, value(input).data);
       // Only the first and last instructions touch main memory, which would lie idle during the others. So each one
       // requests a share of the next block.
       const std::int64_t end = std::min(count_, start + 2 * block_);
@@ -59,7 +60,7 @@ class Interpreter {
     std::int64_t moves;
   };
 
-  // With several outputs, each input has a slot too, for `set_inputs_aside`.
+  // With several outputs, each input has a slot too, in case it is endangered.
   static std::size_t slots(const Schedule& schedule) {
     return schedule.slots + (schedule.outputs > 1 ? schedule.inputs : 0);
   }
@@ -84,14 +85,18 @@ class Interpreter {
     if (!varies) execute(instruction, 0, width);
   }
 
-  // One output may overwrite an input that the instructions of another still need. A single output is written last.
-  void set_inputs_aside(std::int64_t start, std::int64_t size) {
-    const auto outputs = std::span(operands_.data).first(schedule_.outputs);
-    for (std::size_t input = 0; input < schedule_.inputs; ++input) {
-      const T* const given = operands_.data[outputs.size() + input];
-      if (std::ranges::find(outputs, given) == outputs.end()) continue;
-      value(outputs.size() + input) = {slot(schedule_.slots + input), -1, 0};
-      std::copy_n(given + start, size, slot(schedule_.slots + input));
+  // One output may overwrite an input that a later instruction still needs. Each block of such an input is first copied
+  // to a slot. A single output is written last.
+  void find_endangered_inputs() {
+    SmallVector<const T*, max_operands> written;
+    for (const Schedule::Instruction& instruction : schedule_.instructions) {
+      for (const std::size_t operand : std::span(instruction.operands).subspan(1)) {
+        const std::size_t input = operand - schedule_.outputs;
+        if (input >= schedule_.inputs || std::ranges::count(written, value(operand).data) == 0) continue;
+        value(operand) = {slot(schedule_.slots + input), -1, 0};
+        endangered_.push_back(operand);
+      }
+      if (instruction.operands[0] < schedule_.outputs) written.push_back(operands_.data[instruction.operands[0]]);
     }
   }
 
@@ -117,7 +122,8 @@ class Interpreter {
   const MapOperands<T>& operands_;
   std::int64_t count_;
   std::int64_t block_;
-  Scratch<Value> values_;
+  SmallVector<std::size_t, max_operands> endangered_;
+  Scratch<Value, 4096> values_;
   Scratch<T, 24 << 10> memory_;  // a vector for each value, and then the slots
 };
 
