@@ -161,19 +161,22 @@ std::vector<Lifetime> lifetimes(const Trace& trace) {
 
 void recompute(Trace& trace) {
   constexpr double kept_share = 0.75;
-  std::vector<Lifetime> lives = lifetimes(trace);
-  const auto goal = static_cast<std::int64_t>(kept_share * static_cast<double>(peak_of(trace, lives).second));
-  for (std::size_t turns = trace.steps.size(); turns-- > 0;) {
-    const auto [peak, bytes] = peak_of(trace, lives);
+  constexpr double worthwhile_share = 0.85;
+  Trace changed = trace;
+  std::vector<Lifetime> lives = lifetimes(changed);
+  const auto before = static_cast<double>(peak_of(changed, lives).second);
+  for (std::size_t turns = changed.steps.size(); turns-- > 0;) {
+    const auto [peak, bytes] = peak_of(changed, lives);
     std::optional<Repetition> best;
-    for (int index = 0; bytes > goal && index < peak; ++index) {
-      const std::optional<Repetition> found = repetition_of(trace, lives, index, peak);
+    for (int index = 0; static_cast<double>(bytes) > kept_share * before && index < peak; ++index) {
+      const std::optional<Repetition> found = repetition_of(changed, lives, index, peak);
       if (found && (!best || found->price < best->price)) best = found;
     }
-    if (!best) return;
-    repeat(trace, *best);
-    lives = lifetimes(trace);
+    if (!best) break;
+    repeat(changed, *best);
+    lives = lifetimes(changed);
   }
+  if (static_cast<double>(peak_of(changed, lives).second) < worthwhile_share * before) trace = std::move(changed);
 }
 
 // The largest buffer goes first, and each takes the lowest place that is free for its whole life.

@@ -22,6 +22,11 @@ std::int64_t count_kernels(const Trace& trace) {
   return std::ranges::count_if(trace.steps, [](const Step& step) { return !step.stop; });
 }
 
+// An arena and the eager step's arrays cannot use each other's blocks, so the allocator must not cache both.
+void make_room(const Device& device, std::int64_t arena_bytes) {
+  if (arena_bytes >= 1 << 23) device.free_cached_memory();
+}
+
 void copy_results(const Variables& results, const Arrays& targets) {
   for (int i = 0; i < results.size(); ++i) targets[i].copy_from(results[i].array());
 }
@@ -166,7 +171,11 @@ class StaticGraph::Plans final : public StepRunner {
     for (const Plan& plan : plans_) {
       if (plan.replay) plan.replay->detach();
     }
-    arenas_.clear();
+    for (auto& [device, arena] : std::exchange(arenas_, {})) {
+      const std::int64_t bytes = arena->bytes();
+      arena = nullptr;
+      make_room(device, bytes);
+    }
   }
 
   Variables replay(Plan& plan, const Arrays* targets) {
@@ -180,7 +189,9 @@ class StaticGraph::Plans final : public StepRunner {
       };
       if (std::ranges::any_of(plan.replay->memory().arenas, is_too_small)) release_arenas();
       for (const auto& [device, bytes] : plan.replay->memory().arenas) {
-        if (arena_on(device) == arenas_.end()) arenas_.emplace_back(device, Storage::allocate(device, bytes));
+        if (arena_on(device) != arenas_.end()) continue;
+        make_room(device, bytes);
+        arenas_.emplace_back(device, Storage::allocate(device, bytes));
       }
       plan.replay->attach(arenas_);
     }

@@ -40,7 +40,11 @@ struct Buffer {
 struct Layout {
   static Layout of(const Array& array) { return {array.dtype(), array.device(), array.shape(), array.strides()}; }
   bool describes(const ArrayBody& body) const {
-    return dtype == body.dtype && device == body.device && shape == body.shape && strides == body.strides;
+    bool is_same = dtype == body.dtype && device == body.device && shape.size() == body.shape.size();
+    // Each replay checks every member, and this is quicker than two calls of memcmp.
+    for (int i = 0; is_same && i < shape.size(); ++i)
+      is_same = shape.begin()[i] == body.shape.begin()[i] && strides.begin()[i] == body.strides.begin()[i];
+    return is_same;
   }
   std::int64_t size() const { return shape.total_size(); }
   /// Whether the elements fill their range of memory.

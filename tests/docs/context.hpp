@@ -1,6 +1,7 @@
 #pragma once
 
 // What the manual's snippets take for granted. They are compiled and not linked.
+#include <catena/capture/static_graph.hpp>
 #include <catena/core/autocast.hpp>
 #include <catena/distributed.hpp>
 #include <catena/pretrained.hpp>

@@ -14,3 +14,7 @@ for workload in chain:16 tree:34245 tiny_mlp:6532 mlp:1796010 cnn:421738 resnet2
   grep -qE "$pattern" lines || fail "no line for $workload in: $(cat lines)"
 done
 expect_refusal "tiny_mlp" "$build/bin/catena-bench" unknown
+
+"$build/bin/catena-bench" --window-ms 1 --static --plan tiny_mlp tree >lines 2>plans
+grep -q "'update', on the host" plans || fail "the step of tiny_mlp has no plan: $(cat plans)"
+grep -q '"workload": "tree"' lines || fail "a step that changes did not run: $(cat lines)"

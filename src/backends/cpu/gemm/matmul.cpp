@@ -90,7 +90,10 @@ void matmul_as(const Array& a, const Array& b, const Array& out, const MatmulOpt
     run_split_k(first, shape);
     return;
   }
-  if (plan.k > 0) first.epilogue = Riding(out, false);
+  // Short pieces of an epilogue's other arrays would defeat the processor's prefetcher.
+  if (thread_context.rider != nullptr && plan.k > 0 &&
+      GemmGrid(plan, kernels.cpu, shape.batch, get_num_threads(), strips.has_value())[0].columns == plan.n)
+    first.epilogue = Riding(out, false);
   run_gemms(first, shape.batch, [&](std::int64_t index) {
     Gemm<T> gemm = first;
     gemm.a.data += batch_offset(plan.swaps_operands ? b : a, index);
