@@ -7,7 +7,8 @@ target_include_directories(catena-workloads PUBLIC ${PROJECT_SOURCE_DIR}/example
 target_link_libraries(catena-workloads PUBLIC catena::pretrained CLI11::CLI11)
 catena_enable_warnings(catena-workloads)
 
-add_executable(catena-bench main.cpp)
+add_executable(catena-bench main.cpp launches.cpp)
+target_include_directories(catena-bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
 add_executable(catena-bench-scaling EXCLUDE_FROM_ALL scaling/main.cpp)
 foreach(program catena-bench catena-bench-scaling)
   target_link_libraries(${program} PRIVATE catena-workloads)

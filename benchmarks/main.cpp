@@ -7,6 +7,7 @@
 #include <iomanip>
 #include <iostream>
 
+#include "launches.hpp"
 #include "resident_memory.hpp"
 #include "timing.hpp"
 #include "workloads.hpp"
@@ -89,7 +90,10 @@ int main(int argc, char** argv) try {
   std::vector<std::string> known(all.size());
   std::ranges::transform(all, known.begin(), &bench::NamedWorkload::name);
 
-  std::vector<std::string> names = known;
+  std::vector<std::string> names;
+  for (const bench::NamedWorkload& workload : all) {
+    if (!workload.is_for_a_gpu) names.push_back(workload.name);
+  }
   double window_ms = 300;
   std::string device_name = "cpu";
   bool tf32 = false;
@@ -97,19 +101,25 @@ int main(int argc, char** argv) try {
   bool is_static = false;
   bool beside_eager = false;
   bool prints_plan = false;
-  std::string precision_name = "float32";
+  bool counts = false;
+  bool by_kernel = false;
+  bool costliest = false;
+  std::string sources_folder;
+  std::string precision_name;
   std::string onnx_path;
   CLI::App app("Times one step of each workload.");
-  app.add_option("workload", names, "The workloads to run; all by default")->check(CLI::IsMember(known));
+  app.add_option("workload", names, "The workloads to run; by default all but those for a GPU")
+      ->check(CLI::IsMember(known));
   app.add_option("--window-ms", window_ms, "The length of each timed window")
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
   app.add_option("--device", device_name, "Where to run: cpu, cuda:N, opencl:N, intel64 or auto")
       ->capture_default_str();
   app.add_flag("--tf32", tf32, "Let CUDA multiply in TF32");
-  app.add_option("--precision", precision_name, "The dtype of an Autocast around each step")
-      ->check(CLI::IsMember({"float32", "bfloat16", "float16"}))
-      ->capture_default_str();
+  app.add_option("--precision", precision_name,
+                 "The dtype of an Autocast around each step; by default bfloat16 for gpt2, gpt2_decoding and resnet50, "
+                 "and else float32")
+      ->check(CLI::IsMember({"float32", "bfloat16", "float16"}));
   app.add_flag("--beside-float32", beside_float32,
                "Print the speed and the activations' memory of training workloads, as shares of those in float32");
   CLI::Option* const static_flag =
@@ -117,18 +127,31 @@ int main(int argc, char** argv) try {
   app.add_flag("--plan", prints_plan, "Print the plan to standard error")->needs(static_flag);
   app.add_flag("--beside-eager", beside_eager,
                "Print the time of a replay, its speed and its peak of array memory beside the eager step's");
+  CLI::Option* const count_flag =
+      app.add_flag("--count", counts, "Print the launches, bytes and waits of an eager step on CUDA; it needs no GPU")
+          ->excludes("--device")
+          ->excludes(static_flag);
+  app.add_flag("--by-kernel", by_kernel, "Also print them for each kernel")->needs(count_flag);
+  app.add_option("--sources", sources_folder, "Also write the kernels' source to this folder")->needs(count_flag);
+  app.add_flag("--costliest", costliest, "Print the ten kernels that take longest on the GPU")->excludes(count_flag);
   app.add_option("--onnx", onnx_path, "Also write the model of a single inference workload to this file");
   CLI11_PARSE(app, argc, argv);
   if (!onnx_path.empty() && (names.size() != 1 || !names[0].ends_with("_inference")))
     throw std::invalid_argument("--onnx needs a single inference workload");
 
-  const catena::Device device = catena::get_device(device_name);
+  const catena::Device device = counts ? bench::dry_device() : catena::get_device(device_name);
   const catena::AllowTf32 precision(tf32);
   const catena::StrictDevices no_fallback;
   for (const std::string& name : names) {
     catena::random::seed(0);
-    bench::Workload workload = std::ranges::find(all, name, &bench::NamedWorkload::name)->make(device);
-    const catena::Autocast mixed(catena::get_dtype(precision_name));
+    const bench::NamedWorkload& chosen = *std::ranges::find(all, name, &bench::NamedWorkload::name);
+    bench::Workload workload = chosen.make(device);
+    const catena::Dtype usual = chosen.is_for_a_gpu ? catena::Dtype::bfloat16 : catena::Dtype::float32;
+    const catena::Autocast mixed(precision_name.empty() ? usual : catena::get_dtype(precision_name));
+    if (counts || costliest) {
+      counts ? bench::print_counts(name, workload, device, by_kernel) : bench::print_costliest(name, workload, device);
+      continue;
+    }
     if (beside_float32) {
       if (workload.loss) compare_with_float32(name, workload, device, window_ms);
       continue;
@@ -147,6 +170,7 @@ int main(int argc, char** argv) try {
               << std::flush;
     if (!onnx_path.empty()) workload.export_onnx(onnx_path);
   }
+  if (!sources_folder.empty()) bench::write_kernel_sources(sources_folder);
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "catena-bench: " << error.what() << '\n';

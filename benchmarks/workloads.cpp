@@ -163,8 +163,8 @@ std::vector<NamedWorkload> workloads() {
        [](const Device& device) { return inference(device, examples::make_mlp(64, 4), {1, 32}); }},
       {"resnet18_inference",
        [](const Device& device) { return inference(device, pretrained::ResNet(18), {1, 3, 224, 224}); }}};
-  for (const auto& family :
-       {transformer_models(), image_models(), sequence_models(), other_models(), decoding_workloads()})
+  for (const auto& family : {transformer_models(), image_models(), sequence_models(), other_models(),
+                             decoding_workloads(), full_size_models()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }

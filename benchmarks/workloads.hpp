@@ -22,6 +22,8 @@ struct Workload {
 struct NamedWorkload {
   std::string name;
   Workload (*make)(const catena::Device& device);
+  /// Such a workload runs only if it is named, and by default under an Autocast of bfloat16.
+  bool is_for_a_gpu = false;
 };
 
 /// The networks that the programs in peers/ define, written with Catena's public API.

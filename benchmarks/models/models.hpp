@@ -31,5 +31,6 @@ std::vector<NamedWorkload> image_models();
 std::vector<NamedWorkload> sequence_models();
 std::vector<NamedWorkload> other_models();
 std::vector<NamedWorkload> decoding_workloads();
+std::vector<NamedWorkload> full_size_models();
 
 }  // namespace bench

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "array/storage.hpp"
-#include "backends/gpu/driver.hpp"
+#include "backends/gpu/ledger.hpp"
 
 namespace catena::gpu {
 
@@ -28,13 +28,15 @@ struct Call {
   };
 
   /// `origin` is any address that is unique to the kernel's text. The kernel sees `dtype` as T and `choice` as VARIANT.
-  Call(const void* origin, Dtype dtype, std::uint32_t choice = 0) : family(origin), compute(dtype), variant(choice) {}
+  Call(std::string_view label, const void* origin, Dtype dtype, std::uint32_t choice = 0)
+      : name(label), family(origin), compute(dtype), variant(choice) {}
 
   /// Adds an array; add all arrays before any word. The kernel sees its elements in the compute dtype, unless a binding
   /// says otherwise.
   Call& array(const Array& x) { return array(x, {x.dtype(), compute}); }
   Call& integers(const Array& x) { return array(x, {x.dtype(), Dtype::int64}); }
   Call& array(const Array& x, Binding binding) {
+    bytes += footprint(x);
     bindings.push_back(binding);
     blocks.push_back(storage_of(x).data());
     return word(body_of(x).offset);
@@ -51,6 +53,10 @@ struct Call {
     if (compute == Dtype::float64) return word(std::bit_cast<std::int64_t>(value.to_double()));
     return word(std::bit_cast<std::uint32_t>(static_cast<float>(value.to_double())));
   }
+
+  /// These two are for a Ledger. A kernel that uses only a part of an array corrects the bytes.
+  std::string_view name;
+  std::int64_t bytes = 0;
 
   const void* family;
   Dtype compute;

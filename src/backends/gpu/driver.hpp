@@ -14,6 +14,8 @@ namespace catena::gpu {
 
 using namespace detail;
 
+class Ledger;
+
 /// The message for the child of a fork that tries to use its parent's driver.
 inline constexpr const char* inherited_driver_advice =
     "this process is the child of a fork, and cannot use a GPU driver that its parent had started; "
@@ -117,6 +119,7 @@ class Driver : public MemorySource {
   void settle() noexcept final { is_inherited() ? void() : settle_blocks(); }
 
   Traits traits;
+  Ledger* ledger = nullptr;
 
  private:
   /// These do the work of the three methods of MemorySource.

@@ -50,8 +50,11 @@ void GpuBackend::require_finite(const Array& number, Raise raise, const std::str
 )";
   const Faults::Check check =
       faults_.begin_check(message, {raise, [message](const Faults::Report& /*report*/) { return message; }});
-  kernels_.run(Call(body, accumulator_dtype(number.dtype())).array(number).integers(check.record).word(check.site), 1,
-               [] { return KernelText{.arrays = "x fault", .fields = "i64 site;", .body = body}; });
+  kernels_.run(Call("require_finite", body, accumulator_dtype(number.dtype()))
+                   .array(number)
+                   .integers(check.record)
+                   .word(check.site),
+               1, [] { return KernelText{.arrays = "x fault", .fields = "i64 site;", .body = body}; });
 }
 
 }  // namespace catena::gpu

@@ -12,6 +12,9 @@ class GpuBackend : public Backend {
  public:
   GpuBackend(const std::string& name, std::unique_ptr<Driver> driver);
 
+  Driver& driver() noexcept { return *driver_; }
+  Kernels& kernels() noexcept { return kernels_; }
+
   CachingAllocator& allocator() override { return allocator_; }
   void synchronize() override;
   bool has_addresses() const override { return driver_->traits.has_addresses; }
@@ -59,5 +62,8 @@ class GpuBackend : public Backend {
   Staging staging_;
   Faults faults_;
 };
+
+/// The back end of a device that is not in host memory.
+inline GpuBackend& gpu_of(const Device& device) { return static_cast<GpuBackend&>(backend_of(device)); }
 
 }  // namespace catena::gpu

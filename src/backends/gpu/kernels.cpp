@@ -26,7 +26,7 @@ Driver::Kernel Kernels::build(const std::string& source) {
     if (Driver::Kernel kernel = driver_.load(*binary)) return kernel;
   }
   const Driver::Compiled compiled = driver_.compile(source);
-  write_cached(key, compiled.binary);
+  if (!compiled.binary.empty()) write_cached(key, compiled.binary);
   return compiled.kernel;
 }
 

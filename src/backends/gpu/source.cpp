@@ -8,6 +8,7 @@
 //
 // To that this file adds GROUP, VARIANT, UNROLL, the compute type T, SCALAR(word), and for each array x a pointer to
 // its first element and the functions load_x(pointer) and store_x(pointer, value).
+#include <algorithm>
 #include <sstream>
 
 #include "backends/gpu/call.hpp"
@@ -45,6 +46,13 @@ FUNCTION float round_to_odd(double x) {
 }
 )";
 
+// A formula's name is a user's text, which must not become code.
+std::string plain_name(std::string_view name) {
+  std::string plain(name);
+  std::ranges::replace_if(plain, [](char c) { return c < ' ' || c > '~' || c == '\\' || c == '?'; }, ' ');
+  return plain;
+}
+
 std::string_view gpu_name(Dtype dtype) { return entry_in("GPU source", &DtypeTraits::gpu, dtype); }
 
 // A narrow float is stored as its bits, and converted by a pair of functions such as load_half and store_half.
@@ -78,8 +86,9 @@ std::string_view scalar_expression(Dtype compute) {
 }  // namespace
 
 std::string kernel_source(const Driver::Traits& traits, const Call& call, const KernelText& text) {
-  std::string source = format("#define GROUP {}\n#define VARIANT {}\n#define T_IS_{} 1\n#define FLOAT64 {}\n",
-                              traits.group, call.variant, type_name(call.compute), traits.has_float64 ? 1 : 0);
+  std::string source =
+      format("// {}\n#define GROUP {}\n#define VARIANT {}\n#define T_IS_{} 1\n#define FLOAT64 {}\n",
+             plain_name(call.name), traits.group, call.variant, type_name(call.compute), traits.has_float64 ? 1 : 0);
   source += traits.unrolls ? "#define UNROLL _Pragma(\"unroll\")\n" : "#define UNROLL\n";
   source.append(traits.dialect).append(common_source).append(traits.has_float64 ? float64_source : "");
   source +=

@@ -39,7 +39,10 @@ Array GpuBackend::convolve(Convolution::Result result, const Window& window, Arr
     const Shape shape = join({y.shape()[1], x.shape()[1] / window.groups}, window.size);
     computed = w = allocate_in_order(shape, channels_last_order(shape.ndim()), x.dtype(), x.device());
   }
-  if (!driver_->convolve({result, window, x, w, y})) return {};
+  bool is_done = false;
+  Ledger::enter(*driver_, "library: convolution", x.nbytes() + w.nbytes() + y.nbytes(),
+                [&] { is_done = driver_->convolve({result, window, x, w, y}); });
+  if (!is_done) return {};
   ++counters.library_calls;
   return computed;
 }

@@ -54,7 +54,9 @@ void GpuBackend::upload(const Array& source, const Array& target) {
     ready = allocate_like(target, target.dtype(), Device());
     cpu_backend().copy(source, ready);
   }
-  staging_.upload(storage_of(target).data(), byte_offset(target), host_bytes(ready), target.nbytes());
+  Ledger::enter(*driver_, "upload", target.nbytes(), [&] {
+    staging_.upload(storage_of(target).data(), byte_offset(target), host_bytes(ready), target.nbytes());
+  });
 }
 
 void GpuBackend::download(const Array& source, const Array& target) {

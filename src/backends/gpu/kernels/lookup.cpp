@@ -70,7 +70,7 @@ constexpr std::string_view link_body = R"(
 Array link_equal_indices(Kernels& kernels, const Lookup& lookup, const Array& indices) {
   Array links = allocate(indices.shape(), Dtype::int32, indices.device());
   if (lookup.count == 1) return links;
-  Call call(&link_body, Dtype::int64);
+  Call call("link indices", &link_body, Dtype::int64);
   call.array(indices).array(links).word(indices.size(), lookup.per_element ? lookup.inner : 1, lookup.count, stretch);
   kernels.run_each(call, indices.size(), [] {
     return KernelText{
@@ -82,6 +82,8 @@ Array link_equal_indices(Kernels& kernels, const Lookup& lookup, const Array& in
 void run_lookup(Kernels& kernels, Call call, const Lookup& lookup, std::int64_t site, std::int64_t first,
                 std::int64_t taken, std::string_view end) {
   const std::int64_t threads = lookup.outer * taken * lookup.inner;
+  call.bytes = threads * itemsize(call.bindings[0].stored) * (call.variant == 0 ? 2 : 3) +
+               (lookup.per_element ? threads : taken) * itemsize(call.bindings[2].stored);
   call.word(threads, first, taken, lookup.size, lookup.count, lookup.inner, lookup.per_element,
             lookup.ignored.has_value(), lookup.ignored.value_or(0), site);
   kernels.run_each(call, threads, [&] {
@@ -105,7 +107,7 @@ Faults::Check GpuBackend::check_indices(const Lookup& lookup) {
 void GpuBackend::gather(const Lookup& lookup, const Array& table, const Array& indices, const Array& entries) {
   const Faults::Check check = check_indices(lookup);
   const Call::Binding bits{same_size_integer(table.dtype()), Dtype::int64};
-  Call call(&gather_end, Dtype::int64);
+  Call call("gather", &gather_end, Dtype::int64);
   call.array(table, bits).array(entries, bits).array(indices).array(check.record);
   run_lookup(kernels_, call, lookup, check.site, 0, lookup.count, gather_end);
 }
@@ -122,7 +124,7 @@ void GpuBackend::scatter(const Lookup& lookup, const Array& table, const Array& 
   const Faults::Check check = check_indices(lookup);
   const Array links = link_equal_indices(kernels_, lookup, indices);
   const Call::Binding values{add ? table.dtype() : same_size_integer(table.dtype()), compute};
-  Call call(&scatter_end, compute, add ? 1 : 0);
+  Call call("scatter", &scatter_end, compute, add ? 1 : 0);
   call.array(table, values).array(entries, values).integers(indices).integers(check.record).integers(links);
   for (std::int64_t first = 0; first < lookup.count; first += stretch) {
     run_lookup(kernels_, call, lookup, check.site, first, std::min(stretch, lookup.count - first), scatter_end);

@@ -60,6 +60,7 @@ class MapLaunches {
   void launch(const MergedAxes& axes, std::int64_t count) {
     call_.words.resize(fixed_);
     call_.word(count, axes.ndim);
+    call_.bytes = std::exchange(bytes_, 0);
     for (std::size_t axis = 0; axis < axes.ndim; ++axis) {
       call_.word(axes.sizes[axis], axis + 1 < axes.ndim ? packed_inverse(axes.sizes[axis]) : 0);
       for (std::size_t a = 0; a < arrays_; ++a) call_.word(axes.steps[axis][a]);
@@ -73,7 +74,8 @@ class MapLaunches {
   const Tape& tape_;
   Call& call_;
   std::size_t arrays_;
-  int fixed_;  // the words that every launch has: offsets and scalars
+  std::int64_t bytes_ = call_.bytes;  // the first launch gets them all
+  int fixed_;                         // the words that every launch has: offsets and scalars
 };
 
 }  // namespace
@@ -91,7 +93,7 @@ void GpuBackend::map(AnyFormula formula, std::span<const Array* const> outputs, 
 
 void GpuBackend::run_map(const Tape& tape, std::span<const Array* const> outputs, std::span<const Operand> inputs,
                          const MapOptions& options) {
-  Call call(&tape, options.compute, options.is_guarded ? guarded_map : 0);
+  Call call(tape.name, &tape, options.compute, options.is_guarded ? guarded_map : 0);
   SmallVector<const Array*, 8> arrays(outputs.data(), outputs.data() + outputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].array != nullptr) {

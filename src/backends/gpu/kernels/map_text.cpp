@@ -56,7 +56,7 @@ std::string_view pattern(Formula primitive, Dtype compute) {
 
 std::string expression(const Tape::Step& step, Dtype compute) {
   if (!step.primitive) {
-    const auto bits = static_cast<std::uint64_t>(Call(nullptr, compute).scalar(step.constant).words[0]);
+    const auto bits = static_cast<std::uint64_t>(Call({}, nullptr, compute).scalar(step.constant).words[0]);
     return format("SCALAR((i64){:#x}); // {}", bits, step.constant);
   }
   std::array<std::string, 3> names;

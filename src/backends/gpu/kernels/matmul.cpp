@@ -24,7 +24,7 @@ constexpr std::string_view plain_product_body = R"(
 
 void multiply_plainly(Kernels& kernels, const MatrixProduct& product, const Array* bias) {
   const Array& out = product.out;
-  Call call(&plain_product_body, accumulator_dtype(out.dtype()));
+  Call call("small product", &plain_product_body, accumulator_dtype(out.dtype()));
   call.array(product.a.array).array(product.b.array).array(out).array(bias != nullptr ? *bias : out);
   call.word(out.size(), product.rows, product.columns, product.depth, bias != nullptr, product.accumulate);
   for (const Matrices* x : {&product.a, &product.b}) call.word(x->batch_step, x->row_step(), x->column_step());
@@ -57,7 +57,11 @@ void GpuBackend::matmul(const Array& a, const Array& b, const Array& out, const 
     copy(*options.bias, product.out);
     product.accumulate = true;
   }
-  if (driver_->multiply(product)) {
+  bool is_done = false;
+  const std::int64_t bytes =
+      footprint(product.a.array) + footprint(product.b.array) + product.out.nbytes() * (product.accumulate ? 2 : 1);
+  Ledger::enter(*driver_, "library: product", bytes, [&] { is_done = driver_->multiply(product); });
+  if (is_done) {
     ++counters.library_calls;
   } else {
     multiply_plainly(kernels_, product, nullptr);

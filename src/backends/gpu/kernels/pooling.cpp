@@ -61,7 +61,7 @@ bool has_pooling_kernel(const Window& window, const Array& data) {
 
 void run_pooling(Kernels& kernels, const std::string_view& end, const Window& window, const Array& source,
                  const Array& taps, const Array& target) {
-  Call call(&end, accumulator_dtype(source.dtype()));
+  Call call("max pooling", &end, accumulator_dtype(source.dtype()));
   call.array(source).integers(taps).array(target);
   call.word(target.size(), target.shape()[1], target.shape()[2], target.shape()[3]);
   for (const int axis : {0, 1}) {

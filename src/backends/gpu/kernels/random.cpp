@@ -75,7 +75,7 @@ constexpr std::string_view random_body = R"(
 }  // namespace
 
 void GpuBackend::random(const Draw& draw, const Array& out) {
-  Call call(&random_body, accumulator_dtype(out.dtype()),
+  Call call("random", &random_body, accumulator_dtype(out.dtype()),
             static_cast<std::uint32_t>(draw.kind) + (draw.stored.defined() ? is_stored : 0));
   call.array(out);
   if (draw.stored.defined()) call.integers(draw.stored);

@@ -197,7 +197,7 @@ void GpuBackend::reduce(Reduction reduction, const Array& x, const Ints& axes, c
 
   const Dtype compute = accumulator_dtype(is_floating(x.dtype()) ? wider_of(x.dtype(), out.dtype()) : x.dtype());
   const Array y = parts == 1 ? out : allocate({parts, results}, compute, x.device());
-  Call call(&reduce_body, compute, static_cast<std::uint32_t>(reduction));
+  Call call("reduce", &reduce_body, compute, static_cast<std::uint32_t>(reduction));
   call.array(x).array(y, {y.dtype(), is_argmax ? Dtype::int64 : compute});
   call.word(results, terms, parts, span, team, along);
   add_axes(call, kept);
@@ -220,13 +220,14 @@ Array GpuBackend::softmax(const Array& x, int axis, bool logarithm) {
   const std::int64_t rows = x.size() / width;
   const std::int64_t group = driver_->traits.group;
   const std::int64_t team = team_size(width, group);
-  kernels_.run(Call(&softmax_body, accumulator_dtype(x.dtype())).array(x).array(y).word(rows, width, team, logarithm),
-               divide_up(rows, group / team), [] {
-                 return KernelText{.arrays = "x y",
-                                   .fields = "i64 rows, width, team, logarithm;",
-                                   .helpers = std::string(team_helpers),
-                                   .body = std::string(softmax_body)};
-               });
+  kernels_.run(
+      Call("softmax", &softmax_body, accumulator_dtype(x.dtype())).array(x).array(y).word(rows, width, team, logarithm),
+      divide_up(rows, group / team), [] {
+        return KernelText{.arrays = "x y",
+                          .fields = "i64 rows, width, team, logarithm;",
+                          .helpers = std::string(team_helpers),
+                          .body = std::string(softmax_body)};
+      });
   return y;
 }
 

@@ -35,7 +35,7 @@ void GpuBackend::argsort(const Array& x, const Array& positions, bool descending
   const Array spare = allocate_like(positions);
   for (int level = 0; level < levels; ++level) {
     const bool ends_in_place = (levels - level) % 2 == 1;
-    Call call(&merge_body, x.dtype());
+    Call call("merge sort", &merge_body, x.dtype());
     call.array(x).integers(ends_in_place ? spare : positions).integers(ends_in_place ? positions : spare);
     call.word(x.size(), size, std::int64_t{1} << level, descending);
     kernels_.run_each(call, x.size(), [] {
