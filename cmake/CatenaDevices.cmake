@@ -30,7 +30,7 @@ function(catena_find_headers name wanted)
 endfunction()
 
 set(cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
-catena_find_headers(CUDA ${CATENA_CUDA} HEADERS cuda.h nvrtc.h cublas_v2.h HINTS ${cuda_roots})
+catena_find_headers(CUDA ${CATENA_CUDA} HEADERS cuda.h nvrtc.h cublas_v2.h cublasLt.h HINTS ${cuda_roots})
 catena_find_headers(CUDNN ${CATENA_WITH_CUDA} HEADERS cudnn.h HINTS ${cuda_roots})
 catena_find_headers(NCCL ${CATENA_WITH_CUDA} HEADERS nccl.h cuda_runtime.h HINTS ${cuda_roots})
 catena_find_headers(OPENCL ${CATENA_OPENCL} HEADERS CL/opencl.h clblast_c.h)

@@ -1,7 +1,8 @@
 """Runs Catena's tests on a device, and times it beside PyTorch, within a fixed time.
 
-The stages are smoke (one case of each kernel family and library call), tables (all tests that suit any device) and
-bench. "tests" is the first two. Flags that start with --gtest_ go to the tests. All other arguments, such as
+The stages are smoke (one case of each kernel family and library call), tables (all tests that suit any device),
+bench, and on CUDA full (GPT-2 and ResNet-50 in each precision, eager and captured, and their costliest kernels). "tests"
+is the first two. Flags that start with --gtest_ go to the tests. All other arguments, such as
 --rounds N, --tf32 and the names of workloads, go to benchmarks/compare.
 
 The status is 0 if everything ran and passed, 1 if something failed, and 3 if nothing failed but the time ran out.
@@ -27,7 +28,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 COMPARE = HERE / "benchmarks" / "compare"
 # A stage gets its share of the time that is left, so it inherits what earlier ones did not use.
-SHARES = {"smoke": 1, "tables": 3, "bench": 2}
+SHARES = {"smoke": 1, "tables": 3, "bench": 2, "full": 3}
 PARTS = {"all": list(SHARES), "tests": ["smoke", "tables"]} | {stage: [stage] for stage in SHARES}
 MOST_WORKERS = 8
 MOST_TESTS_IN_A_PROCESS = 200
@@ -208,6 +209,27 @@ def run_benchmarks(stage: Stage, device: str, arguments: list[str], workloads: l
             stage.fail(f"{workload}: the comparison {ending.cause()}; Catena alone: {alone.output.strip()[-300:]}")
 
 
+def run_full_size(stage: Stage, device: str, workloads: list[str]) -> None:
+    """The most telling rows come first, because the time may not suffice for all."""
+    if not device.startswith("cuda"):
+        return
+    environment = catena_environment(device)
+    costliest = execute(
+        [HERE / "bin" / "catena-bench", "--device", device, "--costliest", *workloads], environment, stage.deadline
+    )
+    stage.log(costliest.output)
+    stage.lines += [line for line in costliest.output.splitlines() if line.startswith("|")]
+    if costliest.status not in (0, None):
+        stage.fail(f"the costliest kernels: catena-bench {costliest.cause()}: {costliest.output.strip()[-300:]}")
+    for precision in (["--precision", "bfloat16"], ["--tf32"], []):
+        for mode in ([], ["--static"]):
+            stage.lines.append(f"With {' '.join(precision + mode) or 'float32'}:")
+            # A step of decoding differs from the one before it, and so cannot be captured.
+            chosen = [name for name in workloads if not (mode and name.endswith("decoding"))]
+            for workload in chosen:
+                run_benchmarks(stage, device, ["--rounds", "1", "--window-ms", "100", *precision, *mode], [workload])
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="run",
@@ -231,6 +253,7 @@ def parse_arguments() -> argparse.Namespace:
     compare = runpy.run_path(str(COMPARE))
     rest = [word for word in rest if word not in args.test_flags]
     args.workloads = compare["parse_arguments"](rest).workloads or compare["WORKLOADS"]
+    args.full_size = compare["FULL_SIZE"]
     args.bench_flags = [word for word in rest if word not in args.workloads]
     return args
 
@@ -261,6 +284,8 @@ def main() -> int:
         stage.log_file.write_text("")
         if name == "bench":
             run_benchmarks(stage, args.device, args.bench_flags, args.workloads)
+        elif name == "full":
+            run_full_size(stage, args.device, args.full_size)
         else:
             Tests(stage, args.device, args.test_flags).run(smoke=name == "smoke")
         counts = ", ".join(f"{number} {outcome}" for outcome, number in sorted((+stage.counts).items()))

@@ -4,6 +4,7 @@
 
 #include "array/storage.hpp"
 #include "base/fail.hpp"
+#include "kernels/launch.hpp"
 
 namespace catena::distributed {
 
@@ -13,6 +14,7 @@ namespace {
 
 Array own_card(const std::string& purpose, double number, bool flag) {
   refuse_recording("it talks to other processes");
+  if (thread_context.kernel_observer != nullptr) thread_context.kernel_observer->settle();  // NCCL bypasses `launch`
   Array bytes = zeros({sizeof(Card)}, Dtype::uint8);
   Card& card = *reinterpret_cast<Card*>(host_bytes(bytes));
   purpose.copy(card.purpose.data(), card.purpose.size() - 1);

@@ -19,13 +19,16 @@ struct WithoutAutocast : detail::ScopedValue<Dtype> {
 /// Under Autocast, returns an input of a product in 16 bits. Anything else, and an absent x, stays as it is.
 Variable narrowed(const Variable& x);
 
+/// Replaces each variable by what `narrowed` gives. On a GPU they share a launch.
+void narrow_all(std::span<Variable> inputs);
+
 /// Returns `product(narrowed(inputs)...)`, which runs with Autocast off.
 template <class Product, class... Inputs>
 Variable in_16_bits(const Product& product, const Inputs&... inputs) {
-  return [&](const auto&... narrow) {
-    const WithoutAutocast already_cast;
-    return product(narrow...);
-  }(narrowed(inputs)...);
+  std::array<Variable, sizeof...(Inputs)> narrow{inputs...};
+  narrow_all(narrow);
+  const WithoutAutocast already_cast;
+  return std::apply(product, narrow);
 }
 
 /// The dtype of a loss or a sum of `dtype`.

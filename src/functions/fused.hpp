@@ -10,7 +10,7 @@
 //       Optional: the fast forward pass. It may keep arrays in the struct for `backward`.
 //   Arrays backward(const BackwardContext& c) const
 //       Optional: the fast backward pass, which returns the gradients of the inputs in order.
-//   static constexpr Retain retain
+//   Retain retain, which may be static
 //       What the node keeps. That must include all inputs, from which backward may compute the composite again, unless
 //       there is a `composite_backward`, which `fused_rule` describes.
 //
@@ -81,7 +81,8 @@ Variables apply_fused(const char* label, Fused fused, VariableSpan x) {
     ys.clear();
     for (const Variable& y : fused.composite(x)) ys.push_back(y.array());
   }
-  return operation.record_all(ys, Fused::retain, fused_rule(std::move(fused)));
+  const Retain retain = fused.retain;
+  return operation.record_all(ys, retain, fused_rule(std::move(fused)));
 }
 
 }  // namespace catena::functions

@@ -107,6 +107,12 @@ template <class E>
   throw E(message);
 }
 
+/// The operands of one call of `Backend::map`.
+struct MapCall {
+  std::span<const Array* const> outputs;
+  std::span<const Operand> inputs;
+};
+
 /// Kernels with fixed arguments, which a GPU takes in one launch.
 class KernelGraph : Immovable {
  public:
@@ -139,6 +145,10 @@ class Backend : Immovable {
   virtual void fill(Scalar value, const Array& target) = 0;
   /// Applies an elementwise formula, computing in `compute_dtype`. The inputs broadcast to the shape of the outputs.
   virtual void map(AnyFormula formula, std::span<const Array* const> outputs, std::span<const Operand> inputs) = 0;
+  /// Several calls of `map`, none of which writes what another uses. Only a MapQueue calls this.
+  virtual void map_each(AnyFormula formula, std::span<const MapCall> calls) {
+    for (const MapCall& call : calls) map(formula, call.outputs, call.inputs);
+  }
   /// Reduces x over `axes`, which are sorted and cover at least one element. `out` is contiguous, and has the other
   /// axes in their order.
   virtual void reduce(Reduction reduction, const Array& x, const Ints& axes, const Array& out) = 0;
@@ -175,6 +185,18 @@ class Backend : Immovable {
   /// first.
   virtual ChannelSums centered_sums(const Array& /*gy*/, const Array& /*x*/, const Array& /*mean*/,
                                     const Ints& /*axes*/) {
+    return {};
+  }
+  /// `centered_sums`, with gy taken as 0 unless `(x - mean) * scale + shift` is positive. An undefined shift is 0.
+  virtual ChannelSums rectified_sums(const Array& /*gy*/, const Array& /*x*/, const Array& /*mean*/,
+                                     const Array& /*scale*/, const Array& /*shift*/, const Ints& /*axes*/) {
+    return {};
+  }
+  /// Cuts arrays of floats into pieces, and returns a vector of their Euclidean norms times `unit`. Unless `raise` is
+  /// null, it raises as `require_finite` does if an array is not finite, with the line of `messages` that has its
+  /// number.
+  virtual Array piece_norms(std::span<const Operand> /*arrays*/, double /*unit*/, Raise /*raise*/,
+                            const std::string& /*messages*/) {
     return {};
   }
   virtual Array softmax(const Array& /*x*/, int /*axis*/, bool /*logarithm*/) { return {}; }

@@ -3,6 +3,7 @@
 
 #include "array/packed_copies.hpp"
 #include "kernels/backend.hpp"
+#include "kernels/launch.hpp"
 
 namespace catena {
 
@@ -11,7 +12,10 @@ Device::Device(std::string_view name) : Device(get_device(name)) {}
 
 const std::string& Device::name() const noexcept { return backend_->name(); }
 bool Device::is_host() const noexcept { return backend_->is_host(); }
-void Device::synchronize() const { backend_->synchronize(); }
+void Device::synchronize() const {
+  if (detail::thread_context.kernel_observer != nullptr) detail::thread_context.kernel_observer->settle();
+  backend_->synchronize();
+}
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): a later device may have another
 Device Device::fallback_device() const { return {}; }

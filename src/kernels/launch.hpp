@@ -85,6 +85,10 @@ struct KernelCall {
 class KernelObserver {
  public:
   virtual ~KernelObserver() = default;
+  /// Returns true if the observer will run this kernel, which has no results, itself and later.
+  virtual bool defers(const KernelCall& /*call*/) { return false; }
+  /// Runs the kernels that it has deferred.
+  virtual void settle() {}
   virtual void before(const KernelCall& /*call*/) {}
   virtual void after(const KernelCall& /*call*/) {}
 };
@@ -139,12 +143,14 @@ template <auto Kernel, class... Types>
   const Unrecorded hidden;
   KernelCall call{.kind = kind, .device = device, .arguments = {&arguments...}, .rerun = rerun<Kernel, Types...>};
   (call.add(arguments), ...);
-  observer.before(call);
   auto* const owner = owner_on(device, Kernel);
   if constexpr (std::is_void_v<decltype((owner->*Kernel)(arguments...))>) {
+    if (observer.defers(call)) return;
+    observer.before(call);
     (owner->*Kernel)(arguments...);
     observer.after(call);
   } else {
+    observer.before(call);
     auto result = (owner->*Kernel)(arguments...);
     call.results = call.writes = as_list(result);
     observer.after(call);

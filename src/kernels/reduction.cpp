@@ -128,6 +128,13 @@ Array l2_norm(const Array& x, double unit) {
   return (largest * unit * map(Formula::sqrt, {squares})).reshape({});
 }
 
+Array piece_norms(std::span<const Operand> arrays, double unit, Raise raise, const std::string& messages) {
+  const Device device = arrays.empty() ? Device() : arrays[0].array->device();
+  if (device.is_host() || std::ranges::any_of(arrays, [&](const Operand& x) { return x.array->device() != device; }))
+    return {};
+  return launch<&Backend::piece_norms>("piece_norms", device, arrays, unit, raise, messages);
+}
+
 ChannelSums moments(const Array& x, const Ints& axes) {
   if (ChannelSums fast = launch<&Backend::moments>("moments", x.device(), x, axes); fast.first.defined()) return fast;
   const Dtype dtype = accumulator_dtype(x.dtype());
@@ -168,9 +175,10 @@ Array softmax(const Array& x, int axis, bool logarithm) {
 SoftmaxSums softmax_sums(const Array& x, const Ints& axes, bool with_spread) {
   const Arrays fast = launch<&SoftmaxKernels::softmax_sums>("softmax_sums", x.device(), x, axes, with_spread);
   if (!fast.empty()) return {fast[0], fast[1], fast[2]};
-  const Array largest = reduce(Reduction::max, x, axes, true);
-  return {largest, reduce(Reduction::sum, map(Formula::weigh_exp, {x, largest, 1.0, 0.0}), axes, true),
-          with_spread ? reduce(Reduction::sum, x - largest, axes, true) : Array()};
+  const Dtype dtype = accumulator_dtype(x.dtype());
+  const Array largest = reduce(Reduction::max, x, axes, true, dtype);
+  return {largest, reduce(Reduction::sum, map(Formula::weigh_exp, {x, largest, 1.0, 0.0}, dtype), axes, true),
+          with_spread ? reduce(Reduction::sum, map(Formula::subtract, {x, largest}, dtype), axes, true) : Array()};
 }
 
 Array cumsum(const Array& x, int axis) {

@@ -35,6 +35,10 @@ inline bool squares_are_in_range(double total) { return total > 1e-20 && total <
 /// underflow. It does not wait for a GPU.
 Array l2_norm(const Array& x, double unit = 1);
 
+/// `Backend::piece_norms`. The result is undefined unless the arrays are on one device that has this kernel.
+Array piece_norms(std::span<const Operand> arrays, double unit, Raise raise = nullptr,
+                  const std::string& messages = {});
+
 // The statistics of normalization layers. They keep the reduced axes, and have the accumulator dtype of x.
 
 /// The mean and the biased variance.

@@ -49,10 +49,18 @@ void clip_on_host(const Link& model, const std::vector<Parameter>& params, doubl
   }
 }
 
-// Keeps the norm on the device, so the host does not wait. The price is a second pass over each gradient.
-void clip_on_device(const Link& model, const Device& device, double threshold) {
-  auto named = model.namedparams();
-  std::erase_if(named, [](const auto& entry) { return !is_trainable(entry.second) || entry.second.size() == 0; });
+using NamedParameters = std::vector<std::pair<std::string, Parameter>>;
+
+Array norm_on_device(const NamedParameters& named, const Device& device) {
+  std::vector<Operand> gradients;
+  std::string messages;
+  for (auto [path, param] : named) {
+    gradients.emplace_back(param.grad());
+    std::ranges::replace(path, '\n', ' ');
+    messages += not_finite(path) + '\n';
+  }
+  if (const Array pieces = piece_norms(gradients, norm_unit, raise_as<GradientError>, messages); pieces.defined())
+    return l2_norm(pieces);
   Array norm = zeros({}, Dtype::float32, device);
   for (const auto& [path, param] : named) {
     const Dtype dtype = accumulator_dtype(param.dtype());
@@ -61,6 +69,14 @@ void clip_on_device(const Link& model, const Device& device, double threshold) {
     const Array squares = reduce_all(Reduction::sum, map(Formula::relative_square, {param.grad(), largest}, dtype));
     norm = map(Formula::add_to_norm, {norm, largest, squares, norm_unit}, wider_of(norm.dtype(), dtype));
   }
+  return norm;
+}
+
+// Keeps the norm on the device, so the host does not wait. The price is a second pass over each gradient.
+void clip_on_device(const Link& model, const Device& device, double threshold) {
+  NamedParameters named = model.namedparams();
+  std::erase_if(named, [](const auto& entry) { return !is_trainable(entry.second) || entry.second.size() == 0; });
+  const Array norm = norm_on_device(named, device);
   for (const auto& [path, param] : named) {
     const Array& gradient = param.grad();
     map_into(Formula::clip_by_norm, {&gradient}, {gradient, norm, threshold * norm_unit});

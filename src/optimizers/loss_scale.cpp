@@ -18,6 +18,11 @@ constexpr std::int64_t skips_before_warning = 10;
 
 // Sums the gradients on each device, so that the host waits only once for each device.
 bool has_finite_gradients(const std::vector<Parameter>& params) {
+  std::vector<Operand> gradients;
+  for (const Parameter& param : params) {
+    if (param.has_grad() && param.size() > 0) gradients.emplace_back(param.grad());
+  }
+  if (const Array pieces = piece_norms(gradients, 0x1p-24); pieces.defined()) return has_finite_sum(pieces);
   std::vector<Array> totals;
   for (const Parameter& param : params) {
     if (!param.has_grad()) continue;

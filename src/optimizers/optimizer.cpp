@@ -6,6 +6,7 @@
 #include "array/recording.hpp"
 #include "base/fail.hpp"
 #include "base/thread_context.hpp"
+#include "kernels/map_queue.hpp"
 #include "kernels/random/noise_stream.hpp"
 #include "optimizers/gradient_exchange.hpp"
 #include "optimizers/loss_scale.hpp"
@@ -88,6 +89,7 @@ void Optimizer::update() {
     return;
   }
 
+  MapQueue queue(!params.empty() && !params.front().device().is_host());
   std::vector<std::unique_ptr<PreciseStep>> precise;
   for (const Parameter& param : params) {
     if (!PreciseStep::may_be_needed(param)) continue;
@@ -101,11 +103,13 @@ void Optimizer::update() {
   }
   if (body_->exchange && body_->exchange->shards_state()) {
     body_->is_partial = true;
+    queue.settle();
     body_->exchange->share_values(params);
   }
   run_hooks(HookTiming::post, params);
   for (const auto& step : precise) step->finish();
   for (RowStep& step : by_rows) step.finish();
+  queue.settle();
 }
 
 Variable Optimizer::update(const std::function<Variable()>& lossfun) {

@@ -84,8 +84,9 @@ ResidualBlock::ResidualBlock(std::int64_t in_channels, std::int64_t out_channels
 
 Variable ResidualBlock::forward(const Variable& x) {
   Variable h = x;
-  for (std::size_t i = 0; i < convolutions.size(); ++i) h = norms[i](convolutions[i](i == 0 ? h : F::relu(h)));
-  return F::relu(h + (shortcut && shortcut_norm ? (*shortcut_norm)((*shortcut)(x)) : x));
+  for (std::size_t i = 0; i + 1 < convolutions.size(); ++i) h = norms[i].rectified(convolutions[i](h));
+  h = convolutions.back()(h);
+  return norms.back().rectified(h, shortcut && shortcut_norm ? (*shortcut_norm)((*shortcut)(x)) : x);
 }
 
 void ResidualBlock::visit(Visitor& visitor) {
@@ -121,7 +122,7 @@ ResNet ResNet::load(const std::string& folder, const FolderOptions& options) {
 }
 
 Variable ResNet::encode(const Variable& x) {
-  Variable h = F::max_pooling_2d(F::relu(bn1(conv1(x))), {.ksize = 3, .stride = 2, .pad = 1, .cover_all = false});
+  Variable h = F::max_pooling_2d(bn1.rectified(conv1(x)), {.ksize = 3, .stride = 2, .pad = 1, .cover_all = false});
   for (std::vector<ResidualBlock>& stage : stages) {
     for (ResidualBlock& block : stage) h = block(h);
   }

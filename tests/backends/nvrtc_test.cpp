@@ -68,15 +68,26 @@ void run_the_rest(Dtype dtype, const Device& device) {
   random::uniform({2}, {.dtype = dtype, .device = device});
 }
 
+// These reach the kernels with vectors, tensor cores and sets of arrays.
+void run_at_larger_sizes(Dtype dtype, const Device& device) {
+  Sequential model(L::TransformerBlock(64, 1, {.is_causal = true, .dropout = 0.1}), L::BatchNormalization(),
+                   L::Linear(8));
+  optimizers::Adam optimizer(model.to(device, dtype));
+  optimizer.add_hook(optimizers::GradientClipping(1));
+  optimizer.update([&] { return F::sum(F::top_k(model(zeros({2, 64, 64}, dtype, device)), 2).first); });
+}
+
 std::set<std::string> sources_for(const cuda::Compiler& compiler, std::span<const Dtype> dtypes) {
   const EnvironmentVariable no_cache("CATENA_CACHE_DIR", "");
   const IdleDevice idle;
-  idle.driver->traits = compiler.traits();
+  idle.driver->traits.compiler = compiler.traits().compiler;
   for (const Dtype dtype : dtypes) {
     if (is_floating(dtype)) run_the_table(dtype, idle.device);
     if (dtype == Dtype::float32) run_the_peers_cases(idle.device);  // most compute in float32 for 16 bits too
     run_each_formula(dtype, idle.device);
     run_the_rest(dtype, idle.device);
+    if (dtype == Dtype::float32 || dtype == Dtype::bfloat16 || dtype == Dtype::float16)
+      run_at_larger_sizes(dtype, idle.device);
   }
   return idle.driver->sources;
 }

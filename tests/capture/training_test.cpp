@@ -91,6 +91,13 @@ TEST(OnDeviceStaticGraph, TrainsBitForBitAsTheEagerStepDoes) {
   EXPECT_NE(eager[2], eager[3 * 50 + 2]) << "the loss scale never changed";
 }
 
+TEST(OnDeviceStaticGraph, ReplaysGoOnIfTheDriverRefusesAGraph) {
+  const Warnings warnings;
+  const auto make_step = [] { return [](const Variable& x) { return F::softmax(F::dropout(F::softmax(x), 0.5)); }; };
+  expect_replays_alike(make_step, [] { return random::normal({2, 3}, {.device = tested_device()}); });
+  EXPECT_EQ(warnings.messages.size(), std::getenv("CUDA_EMULATOR_NO_GRAPHS") != nullptr ? 1 : 0);
+}
+
 TEST(OnDeviceStaticGraph, ABadLabelInAReplayIsAnErrorAndChangesNoWeight) {
   L::Linear model(2, 3);
   model.to(tested_device());

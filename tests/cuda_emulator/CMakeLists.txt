@@ -1,5 +1,5 @@
 # One library, under the name of each that it stands in for.
-add_library(cuda-emulator SHARED machine.cpp kernels.cpp cublas.cpp cudnn.cpp)
+add_library(cuda-emulator SHARED machine.cpp kernels.cpp cublas.cpp cublas_lt.cpp cudnn.cpp)
 target_compile_features(cuda-emulator PRIVATE cxx_std_20)
 target_include_directories(cuda-emulator PRIVATE ..)
 target_include_directories(cuda-emulator SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES})
@@ -8,7 +8,7 @@ target_link_libraries(cuda-emulator PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(cuda-emulator PRIVATE -U_FORTIFY_SOURCE)
 catena_enable_warnings(cuda-emulator)
 
-foreach(name cuda.so.1 nvrtc.so.13 cublas.so.13 cudnn.so.8 cudnn.so.9)
+foreach(name cuda.so.1 nvrtc.so.13 cublas.so.13 cublasLt.so.13 cudnn.so.8 cudnn.so.9)
   file(CREATE_LINK libcuda-emulator.so ${CMAKE_CURRENT_BINARY_DIR}/lib${name} SYMBOLIC)
 endforeach()
 
@@ -18,7 +18,7 @@ target_include_directories(cuda12-emulator PRIVATE ..)
 target_include_directories(cuda12-emulator SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES})
 target_link_libraries(cuda12-emulator PRIVATE cuda-emulator)
 catena_enable_warnings(cuda12-emulator)
-foreach(name nvrtc.so.12 cublas.so.12)
+foreach(name nvrtc.so.12 cublas.so.12 cublasLt.so.12)
   file(CREATE_LINK libcuda12-emulator.so ${CMAKE_CURRENT_BINARY_DIR}/lib${name} SYMBOLIC)
 endforeach()
 

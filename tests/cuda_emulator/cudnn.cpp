@@ -1,6 +1,6 @@
-// Convolutions on NHWC arrays. The heuristics put algorithms first that Catena must not take, and have none for
-// dilated ones. An algorithm runs only with a math type that it was ranked with, and float32 is rounded to TF32
-// unless that type is FMA.
+// Convolutions on channels-last images and volumes. The heuristics put algorithms first that Catena must not take, and
+// have none for dilated ones. An algorithm runs only with a math type that it was ranked with, and float32 is rounded
+// to TF32 unless that type is FMA.
 #include <cudnn.h>
 
 #include <array>
@@ -17,23 +17,30 @@ namespace {
 constexpr int sound_algorithm = 1;
 constexpr std::size_t workspace_bytes = 1000;
 
+// An image is a volume with a depth of 1.
+using Extents = std::array<std::int64_t, 3>;
+
+Extents extents_of(const int* list, int count, std::int64_t padding) {
+  return {count == 3 ? list[0] : padding, list[count - 2], list[count - 1]};
+}
+
 struct Tensor {
-  std::int64_t size() const { return count * channels * height * width; }
-  std::int64_t at(std::int64_t item, std::int64_t channel, std::int64_t row, std::int64_t column) const {
-    return ((item * height + row) * width + column) * channels + channel;
+  std::int64_t pixels() const { return extents[0] * extents[1] * extents[2]; }
+  std::int64_t size() const { return count * channels * pixels(); }
+  Extents place_of(std::int64_t pixel) const {
+    return {pixel / extents[2] / extents[1], pixel / extents[2] % extents[1], pixel % extents[2]};
   }
 
   Reals::Type type;
   std::int64_t count;
   std::int64_t channels;
-  std::int64_t height;
-  std::int64_t width;
+  Extents extents;
 };
 
 struct Slide {
-  std::array<int, 2> pad;
-  std::array<int, 2> stride;
-  std::array<int, 2> dilation;
+  Extents pad;
+  Extents stride;
+  Extents dilation;
   cudnnDataType_t compute;
   int groups = 1;
   cudnnMathType_t math = CUDNN_DEFAULT_MATH;
@@ -50,20 +57,21 @@ cudnnStatus_t create(Handle* handle) {
   return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t describe(Tensor& tensor, cudnnTensorFormat_t format, cudnnDataType_t type, int n, int c, int h, int w) {
+cudnnStatus_t describe(Tensor& tensor, bool is_channels_last, cudnnDataType_t type, int rank, const int* sizes) {
+  if (rank != 4 && rank != 5) return CUDNN_STATUS_NOT_SUPPORTED;
   const std::map<cudnnDataType_t, Reals::Type> types{{CUDNN_DATA_HALF, Reals::Type::half},
                                                      {CUDNN_DATA_BFLOAT16, Reals::Type::bfloat},
                                                      {CUDNN_DATA_FLOAT, Reals::Type::single},
                                                      {CUDNN_DATA_DOUBLE, Reals::Type::twice}};
-  tensor = {types.at(type), n, c, h, w};
-  return format == CUDNN_TENSOR_NHWC && tensor.size() > 0 ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_BAD_PARAM;
+  tensor = {types.at(type), sizes[0], sizes[1], extents_of(sizes + 2, rank - 2, 1)};
+  return is_channels_last && tensor.size() > 0 ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_BAD_PARAM;
 }
 
 template <class Candidate>
 cudnnStatus_t rank(cudnnTensorDescriptor_t x, cudnnConvolutionDescriptor_t slide, int room, int* count,
                    Candidate* ranked, int transform) {
   require(room >= 5, "there is no room for the algorithms");
-  if (as<Slide>(slide).dilation[0] > 1) return CUDNN_STATUS_NOT_SUPPORTED;
+  if (as<Slide>(slide).dilation[1] > 1) return CUDNN_STATUS_NOT_SUPPORTED;
   const bool is_single = as<Tensor>(x).type == Reals::Type::single;
   const std::pair<int, cudnnMathType_t> all[] = {{transform, CUDNN_DEFAULT_MATH},
                                                  {0, CUDNN_DEFAULT_MATH},
@@ -84,13 +92,12 @@ cudnnStatus_t rank(cudnnTensorDescriptor_t x, cudnnConvolutionDescriptor_t slide
 struct Pass {
   void check() const {
     const auto& [x, w, y] = shapes;
-    const auto positions = [&](std::size_t axis, std::int64_t input, std::int64_t size) {
-      return 1 +
-             (input + 2 * std::int64_t{slide.pad[axis]} - (size - 1) * slide.dilation[axis] - 1) / slide.stride[axis];
-    };
-    require(y.count == x.count && y.channels == w.count && x.channels == w.channels * slide.groups &&
-                y.height == positions(0, x.height, w.height) && y.width == positions(1, x.width, w.width),
-            "the shapes of a convolution do not fit");
+    bool fits = y.count == x.count && y.channels == w.count && x.channels == w.channels * slide.groups;
+    for (std::size_t i = 0; i < 3; ++i)
+      fits = fits &&
+             y.extents[i] ==
+                 1 + (x.extents[i] + 2 * slide.pad[i] - (w.extents[i] - 1) * slide.dilation[i] - 1) / slide.stride[i];
+    require(fits, "the shapes of a convolution do not fit");
     require(slide.compute == (x.type == Reals::Type::twice ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT),
             "the compute type is wrong");
   }
@@ -115,16 +122,18 @@ struct Pass {
     for (std::int64_t out = 0; out < y.size(); ++out) {
       const std::int64_t filter = out % y.channels;
       const std::int64_t pixel = out / y.channels;
-      for (std::int64_t tap = 0; tap < w.height * w.width; ++tap) {
-        const std::int64_t row =
-            pixel / y.width % y.height * slide.stride[0] - slide.pad[0] + tap / w.width * slide.dilation[0];
-        const std::int64_t column =
-            pixel % y.width * slide.stride[1] - slide.pad[1] + tap % w.width * slide.dilation[1];
-        const bool is_inside = row >= 0 && row < x.height && column >= 0 && column < x.width;
-        const std::int64_t pixel_at =
-            x.at(pixel / y.width / y.height, filter / (w.count / slide.groups) * w.channels, row, column);
+      for (std::int64_t tap = 0; tap < w.pixels(); ++tap) {
+        bool is_inside = true;
+        std::int64_t source = pixel / y.pixels();
+        for (std::size_t i = 0; i < 3; ++i) {
+          const std::int64_t place = y.place_of(pixel % y.pixels())[i] * slide.stride[i] - slide.pad[i] +
+                                     w.place_of(tap)[i] * slide.dilation[i];
+          is_inside = is_inside && place >= 0 && place < x.extents[i];
+          source = source * x.extents[i] + place;
+        }
+        const std::int64_t pixel_at = source * x.channels + filter / (w.count / slide.groups) * w.channels;
         for (std::int64_t channel = 0; channel < w.channels && (is_inside || result != 0); ++channel) {
-          const std::array at{pixel_at + channel, w.at(filter, channel, tap / w.width, tap % w.width), out};
+          const std::array at{pixel_at + channel, (filter * w.pixels() + tap) * w.channels + channel, out};
           double product = is_inside ? 1 : 0;
           for (std::size_t i = is_inside ? 0 : 1; i < 3; ++i) product *= i == result ? 1 : rounded(data[i].get(at[i]));
           sums[static_cast<std::size_t>(at[result])] += product;
@@ -172,19 +181,23 @@ cudnnStatus_t cudnnCreateTensorDescriptor(TensorHandle* tensor) { return create<
 cudnnStatus_t cudnnCreateFilterDescriptor(FilterHandle* filter) { return create<Tensor>(filter); }
 cudnnStatus_t cudnnCreateConvolutionDescriptor(SlideHandle* slide) { return create<Slide>(slide); }
 
-cudnnStatus_t cudnnSetTensor4dDescriptor(TensorHandle tensor, cudnnTensorFormat_t format, cudnnDataType_t type, int n,
-                                         int c, int h, int w) {
-  return describe(as<Tensor>(tensor), format, type, n, c, h, w);
+cudnnStatus_t cudnnSetTensorNdDescriptor(TensorHandle tensor, cudnnDataType_t type, int rank, const int sizes[],
+                                         const int strides[]) {
+  bool is_channels_last = strides[1] == 1;
+  for (int stride = sizes[1], axis = rank - 1; axis >= 1; stride *= sizes[axis--])
+    is_channels_last = is_channels_last && strides[axis > 1 ? axis : 0] == stride;
+  return describe(as<Tensor>(tensor), is_channels_last, type, rank, sizes);
 }
 
-cudnnStatus_t cudnnSetFilter4dDescriptor(FilterHandle filter, cudnnDataType_t type, cudnnTensorFormat_t format, int k,
-                                         int c, int h, int w) {
-  return describe(as<Tensor>(filter), format, type, k, c, h, w);
+cudnnStatus_t cudnnSetFilterNdDescriptor(FilterHandle filter, cudnnDataType_t type, cudnnTensorFormat_t format,
+                                         int rank, const int sizes[]) {
+  return describe(as<Tensor>(filter), format == CUDNN_TENSOR_NHWC, type, rank, sizes);
 }
 
-cudnnStatus_t cudnnSetConvolution2dDescriptor(SlideHandle slide, int pad_h, int pad_w, int u, int v, int dilation_h,
-                                              int dilation_w, cudnnConvolutionMode_t mode, cudnnDataType_t compute) {
-  as<Slide>(slide) = {{pad_h, pad_w}, {u, v}, {dilation_h, dilation_w}, compute};
+cudnnStatus_t cudnnSetConvolutionNdDescriptor(SlideHandle slide, int rank, const int pad[], const int stride[],
+                                              const int dilation[], cudnnConvolutionMode_t mode,
+                                              cudnnDataType_t compute) {
+  as<Slide>(slide) = {extents_of(pad, rank, 0), extents_of(stride, rank, 1), extents_of(dilation, rank, 1), compute};
   return mode == CUDNN_CROSS_CORRELATION ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_BAD_PARAM;
 }
 

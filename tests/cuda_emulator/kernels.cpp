@@ -28,7 +28,7 @@ constexpr std::string_view before_source = R"(
 #define __global__
 #define __device__ static
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, groups)
 #define __shared__ static
 struct { unsigned x; } static threadIdx, blockIdx;
 static void (*yield)();
@@ -40,6 +40,21 @@ static void __syncthreads() { const unsigned own = threadIdx.x; yield(); threadI
 #define atomicCAS __sync_val_compare_and_swap
 #define cospi(x) (T)cosl(3.14159265358979323846264L * (x))
 #define sinpi(x) (T)sinl(3.14159265358979323846264L * (x))
+// mma.m16n8k16, by the section of the PTX manual on its fragments. Thread t of a warp has the rows t / 4 and t / 4 + 8 of A
+// and C, and the column t / 4 of B. Its pairs start at 2 (t % 4) and 8 further on.
+static inline void emulated_mma(bool is_half, float* c, const unsigned* a, const unsigned* b) {
+  static float left[32][16][16], right[32][16][8];
+  const unsigned warp = threadIdx.x / 32, line = threadIdx.x % 32 / 4, pair = threadIdx.x % 4 * 2;
+  const auto value = [=](unsigned bits, int i) -> float {
+    const unsigned short h = bits >> 16 * i;
+    return is_half ? (float)__builtin_bit_cast(_Float16, h) : __builtin_bit_cast(float, (unsigned)h << 16);
+  };
+  for (int i = 0; i < 8; ++i) left[warp][line + i / 2 % 2 * 8][pair + i % 2 + i / 4 * 8] = value(a[i / 2], i % 2);
+  for (int i = 0; i < 4; ++i) right[warp][pair + i % 2 + i / 2 * 8][line] = value(b[i / 2], i % 2);
+  __syncthreads();
+  for (int i = 0; i < 4; ++i) for (int k = 0; k < 16; ++k) c[i] += left[warp][line + i / 2 * 8][k] * right[warp][k][pair + i % 2];
+  __syncthreads();
+}
 )";
 
 constexpr std::string_view after_source = R"(
@@ -56,7 +71,8 @@ extern "C" void run_thread(void** arguments, unsigned group, unsigned thread, vo
 )";
 
 constexpr std::pair<std::string_view, std::string_view> instructions[] = {
-    {R"(asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(*p)))", "x = __builtin_bit_cast(_Float16, *p)"},
+    {R"(asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h)))", "x = __builtin_bit_cast(_Float16, h)"},
+    {"#define MMA(", "#define MMA(type, c, a, b) emulated_mma(type[0] == 'f', c, a, b)\n#define REAL_MMA("},
     {R"(asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(x)))", "h = __builtin_bit_cast(u16, (_Float16)x)"}};
 
 struct Program {
@@ -136,7 +152,7 @@ std::string host_source(std::string source) {
     require(place != std::string::npos, "the dialect's PTX has changed");
     source.replace(place, instruction.size(), replacement);
   }
-  const bool uses_barrier = source.find("SHARED T") != std::string::npos;
+  const bool uses_barrier = source.find(" BARRIER();") != std::string::npos;
   return std::string(before_source) + source + "\n#define USES_BARRIER " + (uses_barrier ? "1" : "0") +
          std::string(after_source);
 }

@@ -31,6 +31,8 @@ struct Machine {
   std::map<const std::byte*, std::size_t> blocks;
   std::map<const std::byte*, std::size_t> pinned;
   std::size_t used = 0;
+  std::size_t kept = 0;  // what the pool has freed, but not given back to the system
+  bool pool_keeps = false;
   bool is_started = false;
   pid_t process = getpid();
 };
@@ -263,7 +265,7 @@ CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
   require_context();
   require(bytes > 0, "a block cannot be empty");
   const std::scoped_lock lock(machine().mutex);
-  if (bytes > capacity - machine().used) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (bytes > capacity - machine().used - machine().kept) return CUDA_ERROR_OUT_OF_MEMORY;
   auto* const host = new std::byte[bytes];
   std::fill_n(host, bytes, std::byte{0xff});
   machine().used += machine().blocks[host] = bytes;
@@ -280,13 +282,38 @@ CUresult cuMemFree(CUdeviceptr address) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t bytes, CUstream stream) {
+CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
+  require_context();
+  const bool is_valid = properties->allocType == CU_MEM_ALLOCATION_TYPE_PINNED &&
+                        properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE && properties->location.id == 7;
+  return *pool = reinterpret_cast<CUmemoryPool>(&machine()), is_valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool /*pool*/, CUmemPool_attribute attribute, void* value) {
+  return machine().pool_keeps =
+             attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD && *static_cast<cuuint64_t*>(value) > capacity,
+         CUDA_SUCCESS;
+}
+
+CUresult cuMemPoolTrimTo(CUmemoryPool /*pool*/, std::size_t bytes) {
+  const std::scoped_lock lock(machine().mutex);
+  return machine().kept = std::min(machine().kept, bytes), CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, std::size_t bytes, CUmemoryPool /*pool*/, CUstream stream) {
   require_no_capture(stream);
+  require(machine().pool_keeps, "the pool would give its memory back at every wait");
+  const std::scoped_lock lock(machine().mutex);
+  machine().kept -= std::min(machine().kept, bytes);
   return enqueue(stream, [] {}), cuMemAlloc(address, bytes);
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
-  return enqueue(stream, [address] { cuMemFree(address); }), CUDA_SUCCESS;
+  enqueue(stream, [address] {
+    machine().kept += machine().blocks.at(resolve(as_pointer(address), 1));
+    cuMemFree(address);
+  });
+  return CUDA_SUCCESS;
 }
 
 CUresult cuMemHostAlloc(void** host, std::size_t bytes, unsigned /*flags*/) {

@@ -186,7 +186,7 @@ TEST(Launch, SeesEveryKindOfKernelWithWhatItReadsAndWrites) {
       {"softmax", "a", "y", [&] { return F::softmax(a, 1).array(); }},
       {"cumsum", "a", "y", [&] { return F::cumsum(a, 1).array(); }},
       {"attend", "abc-", "y", value(attend, a)},
-      {"attend_grad", "abc-g", "y??", gradient(attend, a, g)},
+      {"attend_grad", "abc-g--", "y??", gradient(attend, a, g)},
       {"normalize_rows", "auv", "y", value(layer_norm, a)},
       {"normalize_rows_grad", "aug", "y??", gradient(layer_norm, a, g)},
       {"running_products", "a", "y", value(cumprod, a)},

@@ -18,3 +18,14 @@ expect_refusal "tiny_mlp" "$build/bin/catena-bench" unknown
 "$build/bin/catena-bench" --window-ms 1 --static --plan tiny_mlp tree >lines 2>plans
 grep -q "'update', on the host" plans || fail "the step of tiny_mlp has no plan: $(cat plans)"
 grep -q '"workload": "tree"' lines || fail "a step that changes did not run: $(cat lines)"
+
+# The counts come from no clock, so they can have limits.
+"$build/bin/catena-bench" --count gpt2 resnet50 >lines
+for limits in gpt2:900:85000000000 resnet50:1100:54000000000; do
+  IFS=: read -r workload launches bytes <<<"$limits"
+  pattern='"workload": "'$workload'", "launches": ([1-9][0-9]*), "bytes": ([1-9][0-9]*), "waits": 0'
+  if ! [[ $(cat lines) =~ $pattern ]] || ((BASH_REMATCH[1] > launches || BASH_REMATCH[2] > bytes)); then
+    fail "$workload gives a GPU too much to do: $(cat lines)"
+  fi
+done
+expect_refusal "--count" "$build/bin/catena-bench" --by-kernel

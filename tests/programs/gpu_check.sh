@@ -55,8 +55,10 @@ expect_summary() {
 export CASES="OnDeviceSmoke.A OnDeviceSmoke/B.Skips Table/T.A Table/T.B"
 expect_run 0 all cuda:1 --rounds 2 --tf32 mlp cnn --gtest_shuffle
 expect_summary "smoke: 1 passed, 1 skipped" "tables: 2 passed" "bench: 2 timed" "cnn\` | 2 | 3 | 1.50x"
-[[ $(grep -cx -- "--device cuda:1 --tf32 mlp" calls) == 2 ]] || fail "the benchmark's calls were: $(cat calls)"
-[[ $(cd results && echo *) == "bench.log smoke.log summary.txt tables.log" ]] || fail "the files are $(ls results)"
+[[ $(grep -cx -- "--device cuda:1 --tf32 --precision float32 mlp" calls) == 2 ]] || fail "the benchmark's calls were: $(cat calls)"
+expect_summary "full: 15 timed" "With --precision bfloat16 --static:"
+grep -qx -- "--device cuda:1 --costliest gpt2 resnet50 gpt2_decoding" calls || fail "no kernels were listed: $(cat calls)"
+[[ $(cd results && echo *) == "bench.log full.log smoke.log summary.txt tables.log" ]] || fail "the files are $(ls results)"
 expect_run 0 tests cuda:0 --gtest_filter=Table/T.A
 expect_summary "tables: 1 passed"
 

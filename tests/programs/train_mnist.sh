@@ -26,6 +26,9 @@ for file in loss.svg accuracy.svg predictions.svg; do
 done
 "$program" --epochs 2 --seed 3 --device native:1 --data data --out moved >table
 cmp moved/model.npz cnn1/model.npz || fail "the model depends on the device"
+"$program" --epochs 2 --seed 3 --static --data data --out replayed >table 2>errors
+[[ ! -s errors ]] || fail "the static graph gave up: $(cat errors)"
+expect_same_run cnn1 replayed model.npz
 "$program" --epochs 2 --seed 4 --data data --out reseeded >table
 ! cmp -s reseeded/model.npz cnn1/model.npz || fail "the seed has no effect"
 

@@ -17,7 +17,10 @@ std::string device_name = "native:1";
 class CleanStart : public testing::EmptyTestEventListener {
   void OnTestStart(const testing::TestInfo& /*test*/) override {
     catena::random::seed(1);
-    catena::set_warning_handler([](std::string_view message) { ADD_FAILURE() << "warning: " << message; });
+    catena::set_warning_handler([](std::string_view message) {
+      // Which convolutions cuDNN declines depends on its version and on the GPU.
+      if (!message.starts_with("cuDNN has declined")) ADD_FAILURE() << "warning: " << message;
+    });
   }
 };
 

@@ -48,6 +48,9 @@ class BatchNormalization : public Link {
   /// Maps x (batch, channels, ...) to the same shape. In training with `finetune`, the running statistics become the
   /// plain average over the batches since `start_finetuning`, instead of a moving average.
   Variable forward(const Variable& x, bool finetune = false);
+  /// `relu(forward(x) + residual)`, where the residual is optional. While training on a GPU it is one operation, which
+  /// moves about a third less memory.
+  Variable rectified(const Variable& x, const Variable& residual = {});
   /// Resets the count `N`, so that the next call with `finetune` starts a new average.
   void start_finetuning() noexcept { N = 0; }
 

@@ -182,6 +182,7 @@ class CallScope {
   /// Adds to an error the path from this link to the one that threw it.
   void locate(Error& error) const;
 
+  static bool has_hooks(const Link& link) noexcept;
   bool has_hooks() const noexcept { return has_hooks_; }
   void run_hooks(const LinkCall& call, void (LinkHook::*callback)(const LinkCall&)) const;
 

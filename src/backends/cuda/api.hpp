@@ -41,7 +41,10 @@ struct Api {
   CATENA_IMPORT(cuEventDestroy);
   CATENA_IMPORT(cuMemAlloc);
   CATENA_IMPORT(cuMemFree);
-  CATENA_IMPORT(cuMemAllocAsync);
+  CATENA_IMPORT(cuMemPoolCreate);
+  CATENA_IMPORT(cuMemPoolSetAttribute);
+  CATENA_IMPORT(cuMemPoolTrimTo);
+  CATENA_IMPORT(cuMemAllocFromPoolAsync);
   CATENA_IMPORT(cuMemFreeAsync);
   CATENA_IMPORT(cuMemHostAlloc);
   CATENA_IMPORT(cuMemcpyHtoDAsync);

@@ -68,14 +68,17 @@ Compiler::Compiler(int capability)
     fail<DeviceError>("this NVRTC is too new for compute capability {}.{}; install an older CUDA toolkit",
                       capability / 10, capability % 10);
   }
-  makes_machine_code_ = above[-1] == capability;
+  target_ = above[-1];
+  makes_machine_code_ = target_ == capability;
   options_ = {format("--gpu-architecture={}_{}", makes_machine_code_ ? "sm" : "compute", above[-1]), "--fmad=false"};
 }
 
 gpu::Driver::Traits Compiler::traits() const {
   std::string identity = "NVRTC " + nvrtc_->version();
   for (const std::string& option : options_) identity += ' ' + option;
-  return {.dialect = gpu::cuda_dialect, .compiler = identity};
+  gpu::Driver::Traits traits = gpu::cuda_traits(target_);
+  traits.compiler = identity;
+  return traits;
 }
 
 std::string Compiler::compile(const std::string& source) const {

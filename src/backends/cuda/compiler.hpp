@@ -27,6 +27,7 @@ class Compiler {
  private:
   std::shared_ptr<const Nvrtc> nvrtc_;
   std::vector<std::string> options_;
+  int target_;  // the compute capability that it compiles for
   bool makes_machine_code_;
 };
 

@@ -5,8 +5,6 @@
 
 #include "backends/cuda/arguments.hpp"
 #include "base/fail.hpp"
-#include "base/foreign_dtypes.hpp"
-#include "base/thread_context.hpp"
 
 namespace catena::cuda {
 
@@ -25,21 +23,6 @@ using BatchedGemm =
                                             cudaDataType, int, long long, const void*, void*, cudaDataType, int,
                                             long long, int, cublasComputeType_t, cublasGemmAlgo_t)>(
         &cublasGemmStridedBatchedEx));
-
-cudaDataType element_type(Dtype dtype) {
-  return code_in<cudaDataType>("cuBLAS",
-                               {{Dtype::float16, CUDA_R_16F},
-                                {Dtype::bfloat16, CUDA_R_16BF},
-                                {Dtype::float32, CUDA_R_32F},
-                                {Dtype::float64, CUDA_R_64F}},
-                               dtype);
-}
-
-// 16-bit inputs go through the tensor cores, and are summed in float32.
-cublasComputeType_t compute_type(Dtype dtype) {
-  if (dtype == Dtype::float64) return CUBLAS_COMPUTE_64F;
-  return dtype == Dtype::float32 && thread_context.modes.allow_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
-}
 
 }  // namespace
 

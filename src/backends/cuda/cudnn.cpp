@@ -28,11 +28,11 @@ struct CudnnApi {
   CATENA_IMPORT(cudnnSetStream);
   CATENA_IMPORT(cudnnGetErrorString);
   CATENA_IMPORT(cudnnCreateTensorDescriptor);
-  CATENA_IMPORT(cudnnSetTensor4dDescriptor);
+  CATENA_IMPORT(cudnnSetTensorNdDescriptor);
   CATENA_IMPORT(cudnnCreateFilterDescriptor);
-  CATENA_IMPORT(cudnnSetFilter4dDescriptor);
+  CATENA_IMPORT(cudnnSetFilterNdDescriptor);
   CATENA_IMPORT(cudnnCreateConvolutionDescriptor);
-  CATENA_IMPORT(cudnnSetConvolution2dDescriptor);
+  CATENA_IMPORT(cudnnSetConvolutionNdDescriptor);
   CATENA_IMPORT(cudnnSetConvolutionGroupCount);
   CATENA_IMPORT(cudnnSetConvolutionMathType);
   CATENA_IMPORT(cudnnGetConvolutionForwardAlgorithm_v7);
@@ -144,23 +144,29 @@ class LoadedCudnn final : public Cudnn {
     return status == CUDNN_STATUS_SUCCESS;
   }
 
-  // Sizes are given in the order (batch, channels, height, width) whatever the layout.
+  // Sizes are given in the order (batch, channels, spatial...) whatever the layout.
   bool describe(const gpu::Convolution& c) {
-    const auto at = [](const Ints& list, int index) { return static_cast<int>(list[index]); };
-    const auto set = [&](auto function, auto descriptor, auto first, auto second, const Shape& shape) {
-      return accepts(function(descriptor, first, second, at(shape, 0), at(shape, 1), at(shape, 2), at(shape, 3)),
-                     "describing an array");
-    };
+    using Numbers = std::vector<int>;
+    const auto numbers = [](const Ints& list) { return Numbers(list.begin(), list.end()); };
     const Dtype dtype = c.x.dtype();
+    const int rank = c.x.ndim();
+    const auto set = [&](cudnnTensorDescriptor_t descriptor, const Shape& shape) {
+      Ints strides = shape;
+      for (std::int64_t stride = 1, i = rank; i-- > 0; stride *= shape[channels_last_order(rank)[i]])
+        strides[channels_last_order(rank)[i]] = stride;
+      return accepts(dnn_.cudnnSetTensorNdDescriptor(descriptor, data_type(dtype), rank, numbers(shape).data(),
+                                                     numbers(strides).data()),
+                     "cudnnSetTensorNdDescriptor");
+    };
     const Window& window = c.window;
-    return set(dnn_.cudnnSetTensor4dDescriptor, x_, CUDNN_TENSOR_NHWC, data_type(dtype), c.x.shape()) &&
-           set(dnn_.cudnnSetTensor4dDescriptor, y_, CUDNN_TENSOR_NHWC, data_type(dtype), c.y.shape()) &&
-           set(dnn_.cudnnSetFilter4dDescriptor, w_, data_type(dtype), CUDNN_TENSOR_NHWC, c.w.shape()) &&
-           accepts(dnn_.cudnnSetConvolution2dDescriptor(window_, at(window.pad, 0), at(window.pad, 1),
-                                                        at(window.stride, 0), at(window.stride, 1),
-                                                        at(window.dilation, 0), at(window.dilation, 1),
+    return set(x_, c.x.shape()) && set(y_, c.y.shape()) &&
+           accepts(dnn_.cudnnSetFilterNdDescriptor(w_, data_type(dtype), CUDNN_TENSOR_NHWC, rank,
+                                                   numbers(c.w.shape()).data()),
+                   "cudnnSetFilterNdDescriptor") &&
+           accepts(dnn_.cudnnSetConvolutionNdDescriptor(window_, window.ndim(), numbers(window.pad).data(),
+                                                        numbers(window.stride).data(), numbers(window.dilation).data(),
                                                         CUDNN_CROSS_CORRELATION, data_type(accumulator_dtype(dtype))),
-                   "cudnnSetConvolution2dDescriptor") &&
+                   "cudnnSetConvolutionNdDescriptor") &&
            accepts(dnn_.cudnnSetConvolutionGroupCount(window_, static_cast<int>(window.groups)),
                    "cudnnSetConvolutionGroupCount") &&
            set_math(math_type(dtype));

@@ -6,6 +6,7 @@
 
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/cublas.hpp"
+#include "backends/cuda/cublas_lt.hpp"
 #include "backends/cuda/cudnn.hpp"
 #include "backends/cuda/nccl.hpp"
 #include "backends/families.hpp"
@@ -46,6 +47,21 @@ CUstream new_stream(CUcontext context) {
   CUstream stream = nullptr;
   check(api().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
   return stream;
+}
+
+// By default a pool gives its unused memory back to the system at every wait. This one keeps it until it is trimmed. It
+// is not the device's default pool, whose settings belong to the rest of the program.
+CUmemoryPool new_pool(CUcontext context, CUdevice device) {
+  if (attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) == 0) return nullptr;
+  const ContextScope scope(context);
+  CUmemPoolProps properties{};
+  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, device};
+  CUmemoryPool pool = nullptr;
+  check(api().cuMemPoolCreate(&pool, &properties), "cuMemPoolCreate");
+  cuuint64_t kept = UINT64_MAX;
+  check(api().cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept), "cuMemPoolSetAttribute");
+  return pool;
 }
 
 CUdeviceptr device_pointer(void* block, std::int64_t offset = 0) {
@@ -107,13 +123,14 @@ class CudaDriver final : public gpu::Driver {
  public:
   explicit CudaDriver(CUdevice device)
       : capability_(capability_of(device)),
-        has_pools_(attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0),
+
         compiler_(capability_),
         context_(primary_context(device)),
         stream_(new_stream(context_)),
-        cublas_(Cublas::load(capability_)) {
+        pool_(new_pool(context_, device)),
+        cublas_(Cublas::load(capability_)),
+        cublas_lt_(capability_) {
     traits = compiler_.traits();
-    traits.has_addresses = traits.has_graphs = true;
 #ifdef CATENA_WITH_NCCL
     nccl_ = make_nccl(context_, stream_);
 #endif
@@ -124,7 +141,8 @@ class CudaDriver final : public gpu::Driver {
     const ContextScope scope(context_);
     const auto size = static_cast<std::size_t>(bytes);
     CUdeviceptr block = 0;
-    const CUresult result = has_pools_ ? cu_.cuMemAllocAsync(&block, size, stream_) : cu_.cuMemAlloc(&block, size);
+    const CUresult result =
+        pool_ != nullptr ? cu_.cuMemAllocFromPoolAsync(&block, size, pool_, stream_) : cu_.cuMemAlloc(&block, size);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
     check(result, "cuMemAlloc");
     return reinterpret_cast<void*>(block);  // NOLINT(performance-no-int-to-ptr)
@@ -132,7 +150,7 @@ class CudaDriver final : public gpu::Driver {
 
   void free_block(void* block, std::int64_t /*bytes*/) noexcept override {
     const ContextScope scope(context_);
-    if (has_pools_) {
+    if (pool_ != nullptr) {
       cu_.cuMemFreeAsync(device_pointer(block), stream_);
     } else {
       cu_.cuStreamSynchronize(stream_);
@@ -140,10 +158,11 @@ class CudaDriver final : public gpu::Driver {
     }
   }
 
-  // The driver's pool returns its unused memory to the system when the stream is synchronized.
+  // Only blocks whose release the host has waited for can be trimmed.
   void settle_blocks() noexcept override {
     const ContextScope scope(context_);
     cu_.cuStreamSynchronize(stream_);
+    if (pool_ != nullptr) cu_.cuMemPoolTrimTo(pool_, 0);
   }
 
   Compiled compile(const std::string& source) override {
@@ -232,6 +251,11 @@ class CudaDriver final : public gpu::Driver {
     return cublas_.multiply(product, kernel_stream());
   }
 
+  bool multiply_with_bias(const MatrixProduct& product, const Array& bias) override {
+    const ContextScope scope(context_);
+    return cublas_lt_.multiply(product, bias, kernel_stream());
+  }
+
   bool convolves() override {
     std::call_once(cudnn_tried_, [this] {
       try {
@@ -271,14 +295,16 @@ class CudaDriver final : public gpu::Driver {
 
   const Api& cu_ = api();
   int capability_;
-  bool has_pools_;
+
   Compiler compiler_;
   CUcontext context_;
   CUstream stream_;
+  CUmemoryPool pool_;  // null if the device has no pools
   std::mutex capture_mutex_;
   CUstream capture_stream_ = nullptr;
   std::atomic<std::thread::id> capturing_thread_;
   Cublas cublas_;
+  CublasLt cublas_lt_;
   std::once_flag cudnn_tried_;
   std::unique_ptr<Cudnn> cudnn_;
   std::unique_ptr<Collectives> nccl_;

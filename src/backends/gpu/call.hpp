@@ -18,13 +18,36 @@ struct KernelText {
   std::string body = {};
 };
 
+/// How many elements a thread takes at once: those in 16 bytes, and at most 8.
+inline int vector_width(Dtype dtype) { return static_cast<int>(16 / std::max<std::int64_t>(itemsize(dtype), 2)); }
+
+/// Whether `width` elements from the first one of x can be loaded as a vector. A width never depends on this, so that
+/// no result depends on where an array lies.
+inline bool is_aligned(const Array& x, int width) {
+  const auto base = backend_of(x.device()).has_addresses() ? reinterpret_cast<std::intptr_t>(storage_of(x).data()) : 0;
+  return width > 1 &&
+         (base + body_of(x).offset * itemsize(x.dtype())) % std::min<std::int64_t>(16, width * itemsize(x.dtype())) ==
+             0;
+}
+
+/// A smaller array is not worth compiling a kernel with vectors for.
+inline constexpr std::int64_t fewest_for_vectors = 4096;
+
 /// The arguments of one launch, and the key that identifies its compiled kernel. Sizes and scalars are passed as 64-bit
 /// "words" and never become source text, so a new shape compiles nothing.
 struct Call {
+  /// How `load_n` and `store_n` reach the `width` consecutive elements at a pointer.
+  enum class Access : std::uint8_t {
+    single,    // one by one
+    vector,    // in pieces of up to 16 bytes
+    repeated,  // `load_n` gives the first one `width` times
+  };
+
   /// An array's dtype in memory, and the dtype that the kernel sees when it loads or stores an element.
   struct Binding {
     Dtype stored;
     Dtype loaded;
+    Access access = Access::single;
   };
 
   /// `origin` is any address that is unique to the kernel's text. The kernel sees `dtype` as T and `choice` as VARIANT.
@@ -35,6 +58,10 @@ struct Call {
   /// says otherwise.
   Call& array(const Array& x) { return array(x, {x.dtype(), compute}); }
   Call& integers(const Array& x) { return array(x, {x.dtype(), Dtype::int64}); }
+  /// The same for an array whose vectors start at multiples of `width` from its first element, if `is_in_step`.
+  Call& vectors(const Array& x, bool is_in_step = true) {
+    return array(x, {x.dtype(), compute, is_in_step && is_aligned(x, width) ? Access::vector : Access::single});
+  }
   Call& array(const Array& x, Binding binding) {
     bytes += footprint(x);
     bindings.push_back(binding);
@@ -61,6 +88,10 @@ struct Call {
   const void* family;
   Dtype compute;
   std::uint32_t variant;
+  /// The kernel sees this as WIDTH. Set it before adding arrays.
+  int width = 1;
+  /// If this is not 0, `blocks` holds that many sets of arrays. See `Kernels::run_sets`.
+  int sets = 0;
   SmallVector<Binding, 8> bindings;
   SmallVector<void*, 8> blocks;
   SmallVector<std::int64_t, 96> words;  // the arrays' offsets come first

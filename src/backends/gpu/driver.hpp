@@ -55,10 +55,18 @@ class Driver : public MemorySource {
     /// Whether a block is an address, and whether `capture` works.
     bool has_addresses = false;
     bool has_graphs = false;
+    /// Whether `multiply_with_bias` is worth asking.
+    bool adds_bias = false;
+    /// Whether the dialect's MMA works.
+    bool has_tensor_cores = false;
+    /// If true, the paths that Trials guard are taken without one.
+    bool is_trusted = false;
     /// Whether to unroll loops. On a GPU that keeps small arrays in registers; on a CPU it only slows the compiler.
     bool unrolls = true;
     /// The number of threads in a work-group (a block, in CUDA). It is a power of two.
     std::int64_t group = 256;
+    /// The most bytes of a kernel's arguments. OpenCL promises this many.
+    std::int64_t argument_bytes = 1024;
     /// The most elements in one elementwise launch, because its kernel indexes them with 31 bits.
     std::int64_t most_elements = std::int64_t{1} << 31;
   };
@@ -94,6 +102,9 @@ class Driver : public MemorySource {
   virtual bool multiplies(Dtype dtype) const = 0;
   /// Returns false, having done nothing, if the sizes are too large for the library.
   virtual bool multiply(const MatrixProduct& product) = 0;
+  /// Computes a single product plus a bias for each column in one call. Returns false, having done nothing, if it
+  /// cannot.
+  virtual bool multiply_with_bias(const MatrixProduct& /*product*/, const Array& /*bias*/) { return false; }
   /// Whether the driver has a convolution library. If not, callers need not lay out arrays for `convolve`.
   virtual bool convolves() { return false; }
   /// Returns false, having done nothing, if the library has no fitting algorithm.

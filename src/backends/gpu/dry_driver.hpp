@@ -13,7 +13,11 @@ namespace catena::gpu {
 /// Ledger it counts the work of a step on a machine without a GPU.
 class DryDriver : public Driver {
  public:
-  DryDriver() { traits.dialect = cuda_dialect; }
+  DryDriver() {
+    traits = cuda_traits(90);
+    traits.has_addresses = traits.has_graphs = false;
+    traits.is_trusted = true;
+  }
 
   void* allocate_block(std::int64_t /*bytes*/) override { return this; }
   void free_block(void* /*block*/, std::int64_t /*bytes*/) noexcept override {}
@@ -38,6 +42,7 @@ class DryDriver : public Driver {
 
   bool multiplies(Dtype /*dtype*/) const override { return true; }
   bool multiply(const MatrixProduct& /*product*/) override { return true; }
+  bool multiply_with_bias(const MatrixProduct& /*product*/, const Array& /*bias*/) override { return true; }
   bool convolves() override { return true; }
   bool convolve(const Convolution& /*convolution*/) override { return true; }
 

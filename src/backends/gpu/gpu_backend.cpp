@@ -29,7 +29,8 @@ GpuBackend::GpuBackend(const std::string& name, std::unique_ptr<Driver> driver)
       allocator_(name, *driver_),
       kernels_(*driver_),
       staging_(*driver_, counters),
-      faults_(*driver_, Device(*this)) {}
+      faults_(*driver_, Device(*this)),
+      trials_(*driver_, Device(*this)) {}
 
 void GpuBackend::synchronize() {
   driver_->require_own_process();

@@ -27,9 +27,25 @@ class Kernels {
     run(call, divide_up(count, driver_.traits.group), make_text);
   }
 
+  /// The arrays of one of several calls, which have an offset of 0, and how many elements that call covers.
+  struct Set {
+    SmallVector<void*, 8> blocks;
+    std::int64_t size;
+    std::int64_t bytes;
+  };
+  /// The elements that one group of `run_sets` covers.
+  std::int64_t piece() const noexcept { return 32 * driver_.traits.group; }
+  /// Runs a kernel on many sets of arrays in few launches. `call` has the arrays of any one set, and the words for all.
+  /// A group gets the pointers of its set, and covers the elements from `set_begin` to `set_end`. `set_index` and
+  /// `piece_index` number its set and itself through all launches.
+  void run_sets(const Call& call, std::span<const Set> sets, const std::function<KernelText(const Call&)>& make_text);
+
+  const Driver::Traits& traits() const noexcept { return driver_.traits; }
+
  private:
-  /// A call's family, compute dtype, variant, and the dtypes of its arrays.
-  using Key = std::tuple<const void*, Dtype, std::uint32_t, std::array<Dtype, max_operands>>;
+  /// A call's family, compute dtype, variant, width, and the stored dtype and the access of each array.
+  using Key =
+      std::tuple<const void*, Dtype, std::uint32_t, int, std::array<std::pair<Dtype, Call::Access>, max_operands>>;
 
   Driver::Kernel find(const Call& call, const std::function<KernelText()>& make_text);
   Driver::Kernel build(const std::string& source);

@@ -8,6 +8,7 @@
 #include "backends/cpu/elementwise/convert.hpp"
 #include "backends/cpu/runtime/scratch.hpp"
 #include "backends/cpu/simd/gemm/quantized_kernels.hpp"
+#include "backends/gpu/layers/families.hpp"
 #include "base/fail.hpp"
 
 namespace catena::cpu {
@@ -100,5 +101,5 @@ Array expand_rows(const Array& indices, const Array& codes, const Array& scales)
 
 const catena::detail::QuantizedKernels* catena::detail::QuantizedKernels::of(const Device& device) {
   static constexpr QuantizedKernels kernels{cpu::quantize_rows, cpu::quantized_product, cpu::expand_rows};
-  return device.is_host() ? &kernels : nullptr;
+  return device.is_host() ? &kernels : &gpu::quantized_kernels;
 }

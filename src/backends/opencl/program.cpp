@@ -29,16 +29,18 @@ typedef uint u32;
 typedef long i64;
 typedef ulong u64;
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-#define FUNCTION static inline
+// PoCL gives all groups the same local array if a function that it has not inlined is always called with that array.
+#define FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define SHARED __local
+#define LOCAL __local
 #define GROUP_ID ((u32)get_group_id(0))
 #define LANE ((u32)get_local_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 FUNCTION float float_of(u32 bits) { return as_float(bits); }
 FUNCTION u32 bits_of_float(float x) { return as_uint(x); }
-FUNCTION float load_half(GLOBAL const u16* p) { return vload_half(0, (GLOBAL const half*)p); }
-FUNCTION void store_half(GLOBAL u16* p, float x) { vstore_half_rte(x, 0, (GLOBAL half*)p); }
+FUNCTION float float_of_half(u16 h) { return vload_half(0, (const half*)&h); }
+FUNCTION u16 half_of(float x) { u16 h; vstore_half_rte(x, 0, (half*)&h); return h; }
 FUNCTION bool claim(GLOBAL i32* p, i32 value) { return atomic_cmpxchg(p, 0, value) == 0; }
 FUNCTION u64 mul_high(u64 a, u64 b) { return mul_hi(a, b); }
 )";

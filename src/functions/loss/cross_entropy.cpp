@@ -27,19 +27,33 @@ struct WeightedLossGrad {
     const Array shares = map(Formula::weigh, {weights, c.grad_output().array()});
     const Array per_position = shares.reshape(sums.total.shape());
     const Array even = smoothing > 0 ? per_position * even_share() : Array();
+
     const Array gx = map(Formula::weigh_exp,
                          {c.input(0).array(), sums.largest, map(Formula::share_of_total, {per_position, sums.total}),
                           even.defined() ? Operand(even) : Operand(0.0)});
-    scatter(lookup, gx, c.input(1).array(), shares * (smoothing - 1), true);
+    if (gx.dtype() == shares.dtype()) {
+      scatter(lookup, gx, c.input(1).array(), shares * (smoothing - 1), true);
+      return {gx};
+    }
+    // In 16 bits the label's two terms would cancel after rounding, so its gradient is computed apart and stored.
+    static const Tape& at_label = trace("cross_entropy_grad", [](E score, E largest, E total, E share, E kept) {
+      return where(share == 0, 0, share * (exp(score - largest) / total - kept));
+    });
+    const Shape& shape = shares.shape();
+    scatter(lookup, gx, c.input(1).array(),
+            map(at_label,
+                {scores, sums.largest.reshape(shape), sums.total.reshape(shape), shares, 1 - smoothing + even_share()}),
+            false);
     return {gx};
   }
 
   void composite_backward(BackwardContext& c) const {
     const Array counts = map(Formula::not_equal, {weights, 0.0});
     const Variable shares = masked(counts, c.grad_output() * weights);
-    c.set_grad(0,
-               (softmax(counted_scores(c.input(0), counts), 1) - even_share()) * reshape(shares, sums.total.shape()) -
-                   scattered(lookup, shares * (1 - smoothing), c.input(1), c.input_shape(0)));
+    c.set_grad(0, as_dtype((softmax(counted_scores(widened(c.input(0)), counts), 1) - even_share()) *
+                                   reshape(shares, sums.total.shape()) -
+                               scattered(lookup, shares * (1 - smoothing), c.input(1), c.input_shape(0)),
+                           c.input_dtype(0)));
   }
 
   // The part of the target that each class gets from the smoothing.
@@ -49,6 +63,7 @@ struct WeightedLossGrad {
   SoftmaxSums sums;
   Array weights;
   double smoothing;
+  Array scores;  // of the labels
 };
 
 // The loss at each position, or their sum. Each is multiplied by its weight, which is 0 for an ignored label. The graph
@@ -56,11 +71,11 @@ struct WeightedLossGrad {
 Variable weighted_loss(const Lookup& lookup, const Variable& x, const Variable& t, const Array& weights,
                        double smoothing, bool summed) {
   Operation operation(cross_entropy, {&x, &t});
-  const WeightedLossGrad rule{lookup, softmax_sums(x.array(), 1, smoothing > 0), weights, smoothing};
+  const WeightedLossGrad rule{lookup, softmax_sums(x.array(), 1, smoothing > 0), weights, smoothing,
+                              gather(lookup, x.array(), t.array(), t.shape())};
   const Array largest = rule.sums.largest.reshape(t.shape());
   const Array total = rule.sums.total.reshape(t.shape());
-  const Array scores = gather(lookup, x.array(), t.array(), t.shape());
-  Array losses = map(Formula::cross_entropy, {weights, scores, largest, total});
+  Array losses = map(Formula::cross_entropy, {weights, rule.scores, largest, total});
   if (smoothing > 0) {
     const Array mean_offset = rule.sums.spread.reshape(t.shape()) / lookup.size;
     losses = losses * (1 - smoothing) + map(Formula::cross_entropy, {weights, mean_offset, 0.0, total}) * smoothing;
@@ -113,7 +128,8 @@ Variable softmax_cross_entropy(const Variable& x, const Variable& t, const Softm
 
   const Lookup lookup = label_lookup(cross_entropy, x.array(), t.array(), options.ignore_label);
   const Dtype dtype = accumulator_dtype(x.dtype());
-  const Variable scores = as_dtype(x, dtype);
+  // A GPU's kernels widen as they read, which saves a float32 copy of the scores and one of their gradient.
+  const Variable scores = x.device().is_host() || !may_fuse_layers() ? as_dtype(x, dtype) : x;
   // Each position's share of the loss: 0 for an ignored label, and otherwise 1, or the factor that a mean needs.
   Array counts = map(Formula::not_equal, {t.array(), Scalar(options.ignore_label)}, dtype);
   if (options.reduce == Reduce::mean && options.normalize) {
@@ -134,7 +150,7 @@ Variable softmax_cross_entropy(const Variable& x, const Variable& t, const Softm
   const bool summed = options.reduce != Reduce::no;
   Variable loss = weighted_loss(lookup, scores, t, weights, class_weight.defined() ? 0 : smoothing, summed);
   if (smoothing > 0 && class_weight.defined()) {
-    const Variable spread = uniform_loss(scores, counts, class_weight);
+    const Variable spread = uniform_loss(widened(scores), counts, class_weight);
     loss = loss * (1 - smoothing) + (summed ? sum(spread) : spread) * smoothing;
   }
   return as_dtype(loss, loss_dtype(x.dtype()));

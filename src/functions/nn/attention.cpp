@@ -72,8 +72,6 @@ Variable attention_weights(const Variable& scores, const Variable& mask, bool ma
 
 // The inputs are the query, key and value, and the mask.
 struct FusedAttention {
-  static constexpr Retain retain = retain_inputs;
-
   Variables composite(VariableSpan x) const {
     const Variable& mask = x[3];
     Variable scores = matmul(widened(x[0]) * settings.scale, widened(x[1]), {.transb = true});
@@ -92,16 +90,20 @@ struct FusedAttention {
            static_cast<float>(settings.dropout_ratio) < 1;
   }
 
-  Arrays forward(VariableSpan x) const {
-    return {launch<&AttentionKernels::attend>("attend", x[0].device(), whole(x[0]), whole(x[1]), whole(x[2]),
-                                              whole_mask(x[3]), settings)};
+  Arrays forward(VariableSpan x) {
+    Arrays results = launch<&AttentionKernels::attend>("attend", x[0].device(), whole(x[0]), whole(x[1]), whole(x[2]),
+                                                       whole_mask(x[3]), settings);
+    if (results.size() < 2) return results;
+    sums = results[1];
+    retain = retain_inputs | retain_output;
+    return {results[0]};
   }
 
   Arrays backward(const BackwardContext& c) const {
     const Variable x[] = {c.input(0), c.input(1), c.input(2), c.input(3)};
-    Arrays gradients =
-        launch<&AttentionKernels::attend_grad>("attend_grad", x[0].device(), whole(x[0]), whole(x[1]), whole(x[2]),
-                                               whole_mask(x[3]), c.grad_output().array(), settings);
+    Arrays gradients = launch<&AttentionKernels::attend_grad>(
+        "attend_grad", x[0].device(), whole(x[0]), whole(x[1]), whole(x[2]), whole_mask(x[3]), c.grad_output().array(),
+        sums.defined() ? c.output().array() : Array(), sums, settings);
     for (int i = 0; i < gradients.size(); ++i) gradients[i] = unbroadcast(std::move(gradients[i]), c, i).array();
     return gradients;
   }
@@ -121,6 +123,8 @@ struct FusedAttention {
 
   Shape scores_shape;
   AttentionSettings settings = {};
+  Array sums = {};
+  Retain retain = retain_inputs;
 };
 
 // Hides the keys at which `is_hidden` is true, besides those that the optional mask hides.

@@ -3,6 +3,7 @@
 #include <catena/functions/normalization.hpp>
 
 #include "base/first_warning.hpp"
+#include "functions/elementwise.hpp"
 #include "functions/fused.hpp"
 #include "functions/nn/shared_normalization.hpp"
 #include "kernels/reduction.hpp"
@@ -65,24 +66,60 @@ struct Channels {
   std::int64_t samples;  // the number of values in each channel
 };
 
-// The gradients of x, gamma and beta, where x was normalized with statistics that depend on it.
+// Maps the sums of gy and of gy * (x - mean) to the gradient of gamma, and to the slope and the offset of that of x.
+const Tape& terms_of_gradient() {
+  static const Tape& tape = trace("batch_normalization_terms", [](E plain, E centered, E inverse, E samples) {
+    return std::array{centered * inverse, centered * inverse * inverse / samples, plain / samples};
+  });
+  return tape;
+}
+
+Operand or_zero(const Array& x) { return x.defined() ? Operand(x) : Operand(0.0); }
+
+// The gradients of x, gamma and beta, where x was normalized with statistics that depend on it. With a residual, which
+// is the fourth input, the output shows where relu has passed its input. Without one x does, and so gy needs no pass of
+// its own.
 struct NormalizationGrad {
   // Makes two passes over the data: one for the sums, and one for the gradient of x.
   Arrays backward(const BackwardContext& c) const {
     const Array x = c.input(0).array();
-    const Array& gy = c.grad_output().array();
-    const auto [gbeta, centered] = centered_sums(gy, x, mean, channels.axes);
-    const Array ggamma = centered * inverse;
-    const auto like_input = [&](int input, const Array& sums) {
-      return c.needs_grad(input) ? sums.reshape(c.input_shape(input)).astype(c.input_dtype(input)) : Array();
+    const bool is_gated = rectifies && !has_residual;
+    ChannelSums sums = is_gated
+                           ? launch<&Backend::rectified_sums>("rectified_sums", x.device(), c.grad_output().array(), x,
+                                                              mean, scale, shift, channels.axes)
+                           : ChannelSums();
+    const bool keeps_gate = sums.first.defined();
+    const Array gy = keeps_gate ? c.grad_output().array() : before_relu(c).array();
+    if (!keeps_gate) sums = centered_sums(gy, x, mean, channels.axes);
+    const Array ggamma = allocate_like(inverse);
+    Array slope = allocate_like(inverse);
+    Array offset = allocate_like(inverse);
+    map_into(terms_of_gradient(), {&ggamma, &slope, &offset},
+             {sums.first, sums.second, inverse, Scalar(channels.samples)});
+    const auto like_input = [&](int input, const Array& values) {
+      return c.needs_grad(input) ? values.reshape(c.input_shape(input)).astype(c.input_dtype(input)) : Array();
     };
-    if (!c.needs_grad(0)) return {{}, like_input(1, ggamma), like_input(2, gbeta)};
-    const auto [slope, offset] = team_average
-                                     ? team_average(ggamma * inverse, gbeta)
-                                     : ChannelSums(ggamma * inverse / channels.samples, gbeta / channels.samples);
-    const Array factor = channels.scaled(inverse, c.input(1)).array();
-    return {map(Formula::batch_normalization_grad, {x, gy, mean, slope, offset, factor}), like_input(1, ggamma),
-            like_input(2, gbeta)};
+    Arrays gradients{{}, like_input(1, ggamma), like_input(2, sums.first)};
+    if (has_residual) gradients.push_back(gy);
+    if (!c.needs_grad(0)) return gradients;
+    if (team_average) std::tie(slope, offset) = team_average(ggamma * inverse, sums.first);
+    if (keeps_gate) {
+      static const Tape& gated =
+          trace("rectified_normalization_grad", [](E v, E g, E center, E tilt, E level, E factor, E bias) {
+            return (where(fma(v - center, factor, bias) > 0, g, 0) - fma(v - center, tilt, level)) * factor;
+          });
+      gradients[0] = map(gated, {x, gy, mean, slope, offset, scale, or_zero(shift)});
+    } else {
+      gradients[0] = map(Formula::batch_normalization_grad, {x, gy, mean, slope, offset, scale});
+    }
+    return gradients;
+  }
+
+  Variable before_relu(const BackwardContext& c) const {
+    if (!rectifies) return c.grad_output();
+    return masked(
+        has_residual ? c.output().array() : map(Formula::normalize, {c.input(0).array(), mean, scale, or_zero(shift)}),
+        c.grad_output());
   }
 
   // Starts from x as the forward pass normalized it, with that pass's statistics as constants. So no sum overflows,
@@ -94,7 +131,9 @@ struct NormalizationGrad {
       return;
     }
     const Variable x = (as_dtype(c.input(0), channels.dtype) - mean) * inverse;
-    const Variable gy = as_dtype(c.grad_output(), channels.dtype);
+    const Variable passed = before_relu(c);
+    if (has_residual && c.needs_grad(3)) c.set_grad(3, passed);
+    const Variable gy = as_dtype(passed, channels.dtype);
     const Variable centered = x - channels.total(x) / channels.samples;
     const Variable ratio = 1 / sqrt(channels.total(centered * centered) / channels.samples + eps * inverse * inverse);
     const Variable rescaled = ratio * inverse;
@@ -112,12 +151,43 @@ struct NormalizationGrad {
   Array inverse;  // of the standard deviation
   double eps;
   decltype(PooledBatch::average) team_average = {};  // empty unless other processes hold a part of the batch
+  Array scale = {};                                  // gamma times `inverse`
+  bool rectifies = false;
+  bool has_residual = false;
+  Array shift = {};  // a copy of beta, if it rectifies without a residual
 };
 
 Variable record_normalized(Operation& operation, const Variable& x, const Variable& gamma, const Variable& beta,
-                           NormalizationGrad rule) {
-  Array y = rule.channels.normalize(x.array(), rule.mean, rule.inverse, gamma, beta);
-  return operation.record(std::move(y), retain_input(0) | retain_input(1), fused_rule(std::move(rule)));
+                           NormalizationGrad rule, const Rectifier* rectifier = nullptr) {
+  rule.rectifies = rectifier != nullptr;
+  rule.has_residual = rule.rectifies && rectifier->residual.defined();
+  const auto per_channel = [&](const Variable& values) {
+    return values.defined() ? values.array().reshape(rule.channels.expanded).astype(rule.channels.dtype) : Array();
+  };
+  const Array shift = per_channel(beta);
+  if (rule.rectifies && !rule.has_residual && gamma.defined() && beta.defined()) {
+    static const Tape& both =
+        trace("scale_and_shift", [](E inverse, E factor, E bias) { return std::array{inverse * factor, bias}; });
+    rule.scale = allocate_like(rule.inverse);
+    rule.shift = allocate_like(rule.inverse);
+    map_into(both, {&rule.scale, &rule.shift}, {rule.inverse, per_channel(gamma), shift});
+  } else {
+    rule.scale = gamma.defined() ? rule.inverse * per_channel(gamma) : rule.inverse;
+    if (rule.rectifies && !rule.has_residual && beta.defined()) rule.shift = shift.copy();
+  }
+  Array y;
+  if (rule.rectifies) {
+    static const Tape& rectified = trace("rectified_normalization", [](E v, E center, E factor, E bias, E residual) {
+      const Expr sum = fma(v - center, factor, bias) + residual;
+      return where(sum < 0, 0, sum);
+    });
+    y = map(rectified,
+            {x.array(), rule.mean, rule.scale, or_zero(shift), or_zero(optional_array(rectifier->residual))});
+  } else {
+    y = map(Formula::normalize, {x.array(), rule.mean, rule.scale, or_zero(shift)});
+  }
+  const Retain retain = retain_input(0) | retain_input(1) | (rule.has_residual ? retain_output : retain_nothing);
+  return operation.record(std::move(y), retain, fused_rule(std::move(rule)));
 }
 
 NormalizationGrad normalization_by(const Channels& channels, const Variable& x, const ChannelSums& statistics,
@@ -129,6 +199,22 @@ NormalizationGrad normalization_by(const Channels& channels, const Variable& x, 
 void blend(const Array& running, const Array& value, double decay, double factor) {
   if (!running.defined() || is_recomputing()) return;
   map_into(Formula::blend, {&running}, {running, decay, value.reshape(running.shape()), (1 - decay) * factor});
+}
+
+// The same for the mean and the variance, in one launch if possible.
+void blend_both(const BatchNormalizationOptions& options, const ChannelSums& statistics, double factor) {
+  const auto& [mean, variance] = std::tie(options.running_mean, options.running_var);
+  if (!mean.defined() || !variance.defined() || mean.device().is_host() || is_recomputing()) {
+    blend(mean, statistics.first, options.decay, 1);
+    blend(variance, statistics.second, options.decay, factor);
+    return;
+  }
+  static const Tape& both = trace("running_statistics", [](E a, E b, E decay, E new_a, E a_share, E new_b, E b_share) {
+    return std::array{fma(a, decay, new_a * a_share), fma(b, decay, new_b * b_share)};
+  });
+  map_into(both, {&mean, &variance},
+           {mean, variance, options.decay, statistics.first.reshape(mean.shape()), 1 - options.decay,
+            statistics.second.reshape(mean.shape()), (1 - options.decay) * factor});
 }
 
 void warn_if_narrow(const Array& running) {
@@ -175,7 +261,7 @@ Variable batch_normalization(const Variable& x, const Variable& gamma, const Var
 }
 
 Variable shared_batch_normalization(Team* team, const Variable& x, const Variable& gamma, const Variable& beta,
-                                    const BatchNormalizationOptions& options) {
+                                    const BatchNormalizationOptions& options, const Rectifier* rectifier) {
   constexpr const char* name = "batch_normalization";
   const std::pair<const char*, Array> given[] = {{"gamma", optional_array(gamma)},
                                                  {"beta", optional_array(beta)},
@@ -192,14 +278,15 @@ Variable shared_batch_normalization(Team* team, const Variable& x, const Variabl
         name, x.shape());
   }
   warn_if_narrow(options.running_mean.defined() ? options.running_mean : options.running_var);
-  Operation operation(name, {&x, &gamma, &beta});
+  SmallVector<const Variable*, 4> inputs{&x, &gamma, &beta};
+  if (rectifier != nullptr && rectifier->residual.defined()) inputs.push_back(&rectifier->residual);
+  Operation operation(name, inputs);
   if (team != nullptr) return normalized_as_part(operation, *team, channels, x, gamma, beta, options);
   const ChannelSums statistics = channels.statistics(x.array());
-  Variable y = record_normalized(operation, x, gamma, beta, normalization_by(channels, x, statistics, options.eps));
-  if (channels.samples == 0) return y;
+  Variable y =
+      record_normalized(operation, x, gamma, beta, normalization_by(channels, x, statistics, options.eps), rectifier);
   const auto samples = static_cast<double>(channels.samples);
-  blend(options.running_mean, statistics.first, options.decay, 1);
-  blend(options.running_var, statistics.second, options.decay, samples / (samples - 1));
+  if (samples > 0) blend_both(options, statistics, samples / (samples - 1));
   return y;
 }
 

@@ -20,13 +20,13 @@ struct GroupLayer {
     return {as_dtype(y, x[0].dtype())};
   }
 
-  // Only the moments show whether they overflow, so they are computed here. A GPU is left out, as it would have to
+  // Only the moments show whether they overflow, so they are computed here. A GPU does not check, as it would have to
   // wait.
   bool supports(VariableSpan inputs) {
     const Array& x = inputs[0].array();
-    if (!x.device().is_host() || x.size() == 0 || product(x.shape(), 2, x.ndim()) < 4) return false;
+    if (x.size() == 0 || product(x.shape(), 2, x.ndim()) < 4) return false;
     const auto [center, variance] = x.is_contiguous() ? moments(by_group(x), 2) : moments_by_channel(x);
-    if (!squares_are_finite(variance)) return false;
+    if (x.device().is_host() && !squares_are_finite(variance)) return false;
     const Shape per_channel = reduced_shape(x.shape(), pixel_axes(x), true);
     mean = for_each_channel(center, per_channel);
     inverse = for_each_channel(map(Formula::inverse_stddev, {variance, eps}), per_channel);

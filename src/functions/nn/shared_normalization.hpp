@@ -13,8 +13,14 @@ Variable per_feature(std::string_view operation, const Variable& x, int axis, Na
 /// `x * gamma + beta`, where either may be absent.
 Variable scale_and_shift(const Variable& x, const Variable& gamma, const Variable& beta);
 
-/// `batch_normalization`, with the statistics of all ranks' batches together if there is a team.
+/// What follows a batch normalization in the same pass: adding `residual` if that is defined, and then relu.
+struct Rectifier {
+  Variable residual;
+};
+
+/// `batch_normalization`, with the statistics of all ranks' batches together if there is a team. A rectifier needs a
+/// GPU and no team, and its residual the shape and the dtype of x.
 Variable shared_batch_normalization(detail::Team* team, const Variable& x, const Variable& gamma, const Variable& beta,
-                                    const BatchNormalizationOptions& options);
+                                    const BatchNormalizationOptions& options, const Rectifier* rectifier = nullptr);
 
 }  // namespace catena::functions

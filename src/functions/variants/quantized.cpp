@@ -72,7 +72,8 @@ Array expanded_rows(const QuantizedMatrix& matrix, const std::vector<std::int64_
 
 // Computes `x W^T`, or `x W` if `is_adjoint`. It expands only a slab of W at a time.
 Array product_by_slabs(const Array& x, const QuantizedMatrix& matrix, bool is_adjoint) {
-  const std::int64_t slab = round_up(divide_up(std::int64_t{1} << 20, matrix.columns), quantized_tile);
+  const std::int64_t slab =
+      round_up(divide_up(x.device().is_host() ? 1 << 20 : 1 << 24, matrix.columns), quantized_tile);
   const Array y = allocate({x.shape()[0], is_adjoint ? matrix.columns : matrix.rows}, x.dtype(), x.device());
   for (std::int64_t first = 0; first < matrix.rows; first += slab) {
     const Slice rows{first, std::min(first + slab, matrix.rows)};

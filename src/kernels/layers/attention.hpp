@@ -18,11 +18,12 @@ struct AttentionSettings {
 struct AttentionKernels {
   static const AttentionKernels* of(const Device& device);
 
-  /// `softmax(scale * q k^T) v`.
-  Array (*attend)(const Array& q, const Array& k, const Array& v, const Array& mask, const AttentionSettings& settings);
-  /// The gradients of q, k and v.
+  /// `softmax(scale * q k^T) v`. A second result, if there is one, holds sums that `attend_grad` needs.
+  Arrays (*attend)(const Array& q, const Array& k, const Array& v, const Array& mask,
+                   const AttentionSettings& settings);
+  /// The gradients of q, k and v. y and `sums` are the results of `attend` if it gave two, and else undefined.
   Arrays (*attend_grad)(const Array& q, const Array& k, const Array& v, const Array& mask, const Array& gy,
-                        const AttentionSettings& settings);
+                        const Array& y, const Array& sums, const AttentionSettings& settings);
 };
 
 }  // namespace catena::detail

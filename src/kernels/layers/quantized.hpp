@@ -36,7 +36,7 @@ struct QuantizedKernels {
 
   /// Fills the codes and scales from a matrix of any floats.
   void (*quantize_rows)(const Array& weights, const Array& codes, const Array& scales);
-  /// Returns `x W^T` for the first `rows` rows of W, after rounding each block of the matrix x to 8 bits.
+  /// Returns `x W^T` for the first `rows` rows of W, where the host first rounds each block of the matrix x to 8 bits.
   Array (*quantized_product)(const Array& x, const Array& codes, const Array& scales, std::int64_t rows);
   /// Returns the rows of W that a vector of valid int64 indices names, with their padding.
   Array (*expand_rows)(const Array& indices, const Array& codes, const Array& scales);

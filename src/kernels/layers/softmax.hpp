@@ -13,7 +13,7 @@ struct SoftmaxSums {
   Array spread;
 };
 
-/// x must be float32 or float64, and the axes must hold an element.
+/// The sums have the accumulator dtype. On the host x must have it too. The axes must hold an element.
 SoftmaxSums softmax_sums(const Array& x, const Ints& axes, bool with_spread);
 
 struct SoftmaxKernels {

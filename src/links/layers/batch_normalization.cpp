@@ -1,9 +1,11 @@
 #include <catena/core/config.hpp>
+#include <catena/functions/activation.hpp>
 #include <catena/functions/normalization.hpp>
 #include <catena/links/batch_normalization.hpp>
 
 #include "array/checks.hpp"
 #include "array/recording.hpp"
+#include "functions/fused.hpp"
 #include "functions/nn/shared_normalization.hpp"
 #include "kernels/reduction.hpp"
 #include "links/layers/layer_parts.hpp"
@@ -44,6 +46,25 @@ void BatchNormalization::init(const Shape& size) {
   const Dtype wide = accumulator_dtype(dtype());
   if (!avg_mean.defined()) avg_mean = generate_as(options_.initial_avg_mean, size, device(), wide);
   if (!avg_var.defined()) avg_var = generate_as(options_.initial_avg_var, size, device(), wide);
+}
+
+Variable BatchNormalization::rectified(const Variable& x, const Variable& residual) {
+  const bool fits = !residual.defined() ||
+                    (residual.shape() == x.shape() && residual.dtype() == x.dtype() && residual.device() == x.device());
+  if (x.device().is_host() || !is_training() || !fits || x.size() == 0 || team_ != nullptr || !avg_mean.defined() ||
+      !functions::may_fuse_layers() || has_active_hooks() || CallScope::has_hooks(*this)) {
+    const Variable y = (*this)(x);
+    return functions::relu(residual.defined() ? y + residual : y);
+  }
+  const functions::Rectifier rectifier{residual};
+  return call_link(
+      *this,
+      [&] {
+        init(avg_mean.shape());
+        return functions::shared_batch_normalization(
+            nullptr, x, gamma, beta, {options_.eps, options_.decay, avg_mean, avg_var, options_.axis}, &rectifier);
+      },
+      x);
 }
 
 Variable BatchNormalization::forward(const Variable& x, bool finetune) {

@@ -95,8 +95,11 @@ void adopt(Link& parent, Link& child) {
 
 }  // namespace
 
-CallScope::CallScope(Link& link)
-    : link_(link), has_hooks_(!link.hooks_.empty() || thread_context.link_hook != nullptr) {
+bool CallScope::has_hooks(const Link& link) noexcept {
+  return !link.hooks_.empty() || thread_context.link_hook != nullptr;
+}
+
+CallScope::CallScope(Link& link) : link_(link), has_hooks_(has_hooks(link)) {
   check_class(link);
   if (thread_context.recording != nullptr) thread_context.recording->on_call(link);
   RunningModel*& model = thread_context.running_model;

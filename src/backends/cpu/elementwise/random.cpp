@@ -6,6 +6,7 @@
 #include "array/storage.hpp"
 #include "backends/cpu/elementwise/convert.hpp"
 #include "backends/cpu/simd/elementwise/random_kernels.hpp"
+#include "backends/gpu/layers/families.hpp"
 #include "kernels/layers/noise.hpp"
 #include "kernels/random/philox.hpp"
 
@@ -131,5 +132,5 @@ void CpuBackend::random(const Draw& draw, const Array& out) {
 
 const catena::detail::NoiseKernels* catena::detail::NoiseKernels::of(const Device& device) {
   static constexpr NoiseKernels kernels{cpu::draw_dropout_mask, cpu::draw_block_bits};
-  return device.is_host() ? &kernels : nullptr;
+  return device.is_host() ? &kernels : &gpu::noise_kernels;
 }

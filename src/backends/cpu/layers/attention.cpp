@@ -11,6 +11,7 @@
 #include "backends/cpu/runtime/wide_rows.hpp"
 #include "backends/cpu/simd/elementwise/random_kernels.hpp"
 #include "backends/cpu/simd/layers/softmax_kernels.hpp"
+#include "backends/gpu/layers/families.hpp"
 #include "kernels/elementwise.hpp"
 #include "platform/float_mode.hpp"
 
@@ -288,8 +289,8 @@ std::int64_t head_cost(const Attention& attention) {
   return std::max<std::int64_t>(attention.query.shape()[-2], 16) * attention.key.shape()[-2] * (products + 4);
 }
 
-Array attend_by_blocks(const Array& q, const Array& k, const Array& v, const Array& mask,
-                       const AttentionSettings& settings) {
+Arrays attend_by_blocks(const Array& q, const Array& k, const Array& v, const Array& mask,
+                        const AttentionSettings& settings) {
   const FloatMode mode(FloatMode::flushing_denormals());
   const Attention plain = prepared(q, k, v, mask, settings);
   Array y = allocate_heads(plain.query, plain.value.shape()[-1]);
@@ -301,11 +302,11 @@ Array attend_by_blocks(const Array& q, const Array& k, const Array& v, const Arr
     parallel_each(heads * shares, divide_up(head_cost(plain), shares),
                   [&](std::int64_t task) { Head<T>(plain, task / shares).forward(task % shares, shares, y); });
   });
-  return y;
+  return {y};
 }
 
 Arrays differentiate_by_blocks(const Array& q, const Array& k, const Array& v, const Array& mask, const Array& gy,
-                               const AttentionSettings& settings) {
+                               const Array& /*y*/, const Array& /*sums*/, const AttentionSettings& settings) {
   const FloatMode mode(FloatMode::flushing_denormals());
   const Attention plain = prepared(q, k, v, mask, settings);
   const Array gradient = with_contiguous_rows(gy);
@@ -323,5 +324,5 @@ Arrays differentiate_by_blocks(const Array& q, const Array& k, const Array& v, c
 
 const catena::detail::AttentionKernels* catena::detail::AttentionKernels::of(const Device& device) {
   static constexpr AttentionKernels kernels{cpu::attend_by_blocks, cpu::differentiate_by_blocks};
-  return device.is_host() ? &kernels : nullptr;
+  return device.is_host() ? &kernels : &gpu::attention_kernels;
 }

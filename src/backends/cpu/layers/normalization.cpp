@@ -9,6 +9,7 @@
 #include "backends/cpu/runtime/thread_pool.hpp"
 #include "backends/cpu/runtime/wide_rows.hpp"
 #include "backends/cpu/simd/layers/row_kernels.hpp"
+#include "backends/gpu/layers/families.hpp"
 #include "kernels/reduction.hpp"
 
 namespace catena::cpu {
@@ -71,5 +72,5 @@ Arrays differentiate_each_row(const Array& given, const Array& gamma, const Arra
 
 const catena::detail::NormalizationKernels* catena::detail::NormalizationKernels::of(const Device& device) {
   static constexpr NormalizationKernels kernels{cpu::normalize_each_row, cpu::differentiate_each_row};
-  return device.is_host() ? &kernels : nullptr;
+  return device.is_host() ? &kernels : &gpu::normalization_kernels;
 }

@@ -10,6 +10,7 @@
 #include "backends/cpu/runtime/slabs.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
 #include "backends/cpu/simd/layers/softmax_kernels.hpp"
+#include "backends/gpu/layers/families.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/reduction.hpp"
 
@@ -107,5 +108,5 @@ Array CpuBackend::softmax(const Array& x, int axis, bool logarithm) {
 
 const catena::detail::SoftmaxKernels* catena::detail::SoftmaxKernels::of(const Device& device) {
   static constexpr SoftmaxKernels kernels{cpu::sum_for_softmax, cpu::differentiate_softmax};
-  return device.is_host() ? &kernels : nullptr;
+  return device.is_host() ? &kernels : &gpu::softmax_kernels;
 }

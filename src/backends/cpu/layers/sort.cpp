@@ -10,6 +10,7 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/runtime/scratch.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
+#include "backends/gpu/layers/families.hpp"
 #include "kernels/layers/selection.hpp"
 
 namespace catena::cpu {
@@ -175,5 +176,5 @@ void CpuBackend::argsort(const Array& x, const Array& positions, bool descending
 
 const catena::detail::SelectionKernels* catena::detail::SelectionKernels::of(const Device& device) {
   static constexpr SelectionKernels kernels{cpu::select_in_rows};
-  return device.is_host() ? &kernels : nullptr;
+  return device.is_host() ? &kernels : &gpu::selection_kernels;
 }

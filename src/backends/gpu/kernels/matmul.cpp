@@ -1,6 +1,11 @@
 // Products go to the driver's BLAS library. Small ones get a plain kernel instead, which adds the bias in the same
 // launch.
+#include "kernels/matmul.hpp"
+
+#include <catena/core/arithmetic.hpp>
+
 #include "backends/gpu/gpu_backend.hpp"
+#include "base/fail.hpp"
 #include "kernels/elementwise.hpp"
 
 namespace catena::gpu {
@@ -36,7 +41,37 @@ void multiply_plainly(Kernels& kernels, const MatrixProduct& product, const Arra
   });
 }
 
+std::int64_t bytes_of(const MatrixProduct& product) {
+  return footprint(product.a.array) + footprint(product.b.array) + product.out.nbytes() * (product.accumulate ? 2 : 1);
+}
+
 }  // namespace
+
+bool GpuBackend::multiply_with_bias(const MatrixProduct& product, const Array& bias) {
+  const Dtype dtype = product.out.dtype();
+  if (!driver_->traits.adds_bias || product.batch > 1 || dtype == Dtype::float64 || bias.dtype() != dtype) return false;
+  const auto small_case = [&](const Device& device) {
+    const MatmulOptions plain{
+        .transpose_a = product.a.transposed, .transpose_b = product.b.transposed, .accumulate = product.accumulate};
+    const Array a = Trials::sample(plain.transpose_a ? Shape{32, 24} : Shape{24, 32}, dtype, device, 0);
+    const Array b = Trials::sample(plain.transpose_b ? Shape{40, 32} : Shape{32, 40}, dtype, device, 1);
+    const Array out = Trials::sample({24, 40}, dtype, device, 2) * 8;
+    const Array terms = Trials::sample({40}, dtype, device, 3) * 8;
+    if (!device.is_host()) return driver_->multiply_with_bias({a, b, out, plain}, terms) ? Arrays{out} : Arrays();
+    matmul_into(out, a, b, plain);
+    return Arrays{out + terms};
+  };
+  const auto form = [](const Matrices& x) { return x.transposed ? 'T' : 'N'; };
+  if (!trials_.passes(format("the library's product with a bias ({}, {}{}{})", dtype, form(product.a), form(product.b),
+                             product.accumulate ? ", adding" : ""),
+                      small_case))
+    return false;
+  bool is_done = false;
+  Ledger::enter(*driver_, "library: product and bias", bytes_of(product),
+                [&] { is_done = driver_->multiply_with_bias(product, bias); });
+  counters.library_calls += is_done ? 1 : 0;
+  return is_done;
+}
 
 void GpuBackend::matmul(const Array& a, const Array& b, const Array& out, const MatmulOptions& options) {
   driver_->require_own_process();
@@ -46,6 +81,7 @@ void GpuBackend::matmul(const Array& a, const Array& b, const Array& out, const 
     return;
   }
   const bool widens = !driver_->multiplies(out.dtype());
+  if (!widens && options.bias != nullptr && multiply_with_bias(product, *options.bias)) return;
   if (widens) {
     const Dtype wide = Dtype::float32;
     product = {a.astype(wide), b.astype(wide), options.accumulate ? out.astype(wide) : allocate_like(out, wide),
@@ -58,9 +94,7 @@ void GpuBackend::matmul(const Array& a, const Array& b, const Array& out, const 
     product.accumulate = true;
   }
   bool is_done = false;
-  const std::int64_t bytes =
-      footprint(product.a.array) + footprint(product.b.array) + product.out.nbytes() * (product.accumulate ? 2 : 1);
-  Ledger::enter(*driver_, "library: product", bytes, [&] { is_done = driver_->multiply(product); });
+  Ledger::enter(*driver_, "library: product", bytes_of(product), [&] { is_done = driver_->multiply(product); });
   if (is_done) {
     ++counters.library_calls;
   } else {

@@ -1,6 +1,8 @@
 // Random numbers from the same Philox stream as on the CPU, four for each thread. For dtypes narrower than float64, the
 // distribution is computed in float32.
 #include "backends/gpu/gpu_backend.hpp"
+#include "backends/gpu/kernels/philox_text.hpp"
+#include "backends/gpu/layers/families.hpp"
 
 namespace catena::gpu {
 namespace {
@@ -11,25 +13,6 @@ constexpr std::string_view random_helpers = R"(
 #else
 #define PLACE(index, given) (u64)load_place(place + index)
 #endif
-
-typedef struct { u32 words[4]; } Block;
-
-FUNCTION Block philox(u64 key, u64 position, u32 stream) {
-  u32 a = (u32)position, b = (u32)(position >> 32), c = stream, d = 0;
-  u32 key0 = (u32)key, key1 = (u32)(key >> 32);
-  UNROLL for (int turn = 0; turn < 10; ++turn) {
-    const u64 first = (u64)0xD2511F53u * a;
-    const u64 second = (u64)0xCD9E8D57u * c;
-    a = (u32)(second >> 32) ^ b ^ key0;
-    b = (u32)second;
-    c = (u32)(first >> 32) ^ d ^ key1;
-    d = (u32)first;
-    key0 += 0x9E3779B9u;
-    key1 += 0xBB67AE85u;
-  }
-  const Block block = {{a, b, c, d}};
-  return block;
-}
 
 #ifdef T_IS_double
 FUNCTION T unit(u64 bits) { return (T)(i64)(bits >> 11) / 9007199254740992.0; }
@@ -72,7 +55,38 @@ constexpr std::string_view random_body = R"(
   }
 )";
 
+constexpr std::string_view mask_body = R"(
+  if (4 * THREAD >= p.size) return;
+  const Block block = philox(PLACE(0, p.seed), PLACE(1, p.position) + THREAD, 0);
+  T kept[WIDTH];
+  EACH_LANE kept[l] = is_kept(block.words[l], SCALAR(p.ratio)) ? 1 : 0;
+  if (4 * THREAD + 4 <= p.size) {
+    store_n_y(y + 4 * THREAD, kept);
+  } else {
+    EACH_LANE if (4 * THREAD + l < p.size) store_y(y + 4 * THREAD + l, kept[l]);
+  }
+)";
+
+Array mask_for_dropout(const Draw& draw, double ratio, const Shape& shape, const Device& device) {
+  Array mask = allocate(shape, Dtype::bool_, device);
+  if (mask.size() == 0) return mask;
+  Call call("dropout mask", &mask_body, Dtype::float32, draw.stored.defined() ? is_stored : 0);
+  call.width = 4;
+  call.vectors(mask);
+  if (draw.stored.defined()) call.integers(draw.stored);
+  call.word(mask.size(), draw.seed, draw.position).scalar(ratio);
+  gpu_of(device).kernels().run_each(call, divide_up(mask.size(), 4), [] {
+    return KernelText{.arrays = "y place",
+                      .fields = "i64 size; u64 seed, position; i64 ratio;",
+                      .helpers = std::string(philox_helpers).append(random_helpers),
+                      .body = std::string(mask_body)};
+  });
+  return mask;
+}
+
 }  // namespace
+
+const NoiseKernels noise_kernels{mask_for_dropout, nullptr};
 
 void GpuBackend::random(const Draw& draw, const Array& out) {
   Call call("random", &random_body, accumulator_dtype(out.dtype()),
@@ -89,7 +103,7 @@ void GpuBackend::random(const Draw& draw, const Array& out) {
   kernels_.run_each(call, divide_up(out.size(), 4), [] {
     return KernelText{.arrays = "y place",
                       .fields = "i64 size; u64 seed, position; i64 first, second, highest;",
-                      .helpers = std::string(random_helpers),
+                      .helpers = std::string(philox_helpers).append(random_helpers),
                       .body = std::string(random_body)};
   });
 }

@@ -117,9 +117,6 @@ class BackendWithoutFloat64 final : public GpuBackend {
   Array max_pooling_grad(const Window& window, const Array& gy, const Array& taps) override {
     return is_float64(gy) ? Array() : GpuBackend::max_pooling_grad(window, gy, taps);
   }
-  Array softmax(const Array& x, int axis, bool logarithm) override {
-    return is_float64(x) ? Array() : GpuBackend::softmax(x, axis, logarithm);
-  }
 };
 
 }  // namespace
