@@ -9,6 +9,7 @@
 #include <regex>
 #include <set>
 
+#include "backends/gpu/dry_driver.hpp"
 #include "kernels/matmul.hpp"
 #include "kernels/reduction.hpp"
 #include "support/support.hpp"
@@ -64,6 +65,7 @@ struct LaunchCase {
   std::string reads;
   std::string writes;
   std::function<Array()> run;
+  Device device = {};
 };
 
 // The kernels are the virtual functions of the back end that take an array, and the function pointers of the families.
@@ -125,7 +127,17 @@ TEST(Launch, SeesEveryKindOfKernelWithWhatItReadsAndWrites) {
   // For a kernel whose result the caller never gets.
   const auto unseen = [](const std::function<Array()>& run) { return [=] { return run(), Array(); }; };
 
+  // Only a GPU has some kernels. This one computes nothing.
+  static auto* const backend = gpu::make_backend("dry", std::make_unique<gpu::DryDriver>()).release();
+  const Device dry(*backend);
+  const Array remote = a.to(dry);
+  L::BatchNormalization norm(6);
+  norm.to(dry);
+  const std::array<detail::Operand, 2> pieces{remote, remote};
+
   const std::vector<LaunchCase> cases{
+      {"rectified_sums", "?????", "??", unseen(gradient([&](auto& rows) { return norm.rectified(rows); }, remote, remote)), dry},
+      {"piece_norms", "??", "?", unseen([&] { return detail::piece_norms(pieces, 1); }), dry},
       {"softmax_sums", "a", "?\?-", unseen([&] { return F::logsumexp(a).array(); })},
       {"softmax_grad", "?g", "y", gradient(softmax, a, g)},
       {"select_first", "a", "y", [&] { return F::top_k(a, 2).second.array(); }},
@@ -209,7 +221,7 @@ TEST(Launch, SeesEveryKindOfKernelWithWhatItReadsAndWrites) {
     const KernelCall& call = *std::ranges::find_if(log.calls, is_of_kind);
     // `grad` copies a gradient that the log also holds, so the result is recognized by its values.
     if (result.defined() && values(result) == values(call.writes[0])) known['y'] = call.writes[0];
-    EXPECT_EQ(call.device, Device());
+    EXPECT_EQ(call.device, one.device);
     EXPECT_EQ(letters_of(call.reads, known), one.reads);
     EXPECT_EQ(letters_of(call.writes, known), one.writes);
     for (const auto& [letter, version] : versions) {
