@@ -9,6 +9,7 @@
 #include <regex>
 #include <set>
 
+#include "backends/families.hpp"
 #include "backends/gpu/dry_driver.hpp"
 #include "kernels/matmul.hpp"
 #include "kernels/reduction.hpp"
