@@ -28,7 +28,7 @@ void warm_up(const Workload& workload) {
 
 Rows by_falling(const Ledger& ledger, auto Ledger::Entry::* field) {
   Rows rows(ledger.by_kernel().begin(), ledger.by_kernel().end());
-  std::ranges::stable_sort(rows, std::greater(), [&](const Rows::value_type& row) { return row.second.*field; });
+  std::ranges::sort(rows, {}, [&](const Rows::value_type& row) { return std::pair(-(row.second.*field), row.first); });
   return rows;
 }
 

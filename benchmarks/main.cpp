@@ -83,6 +83,19 @@ void compare_with_eager(const std::string& name, const bench::Workload& workload
             << std::flush;
 }
 
+std::vector<std::string> usual_names(const std::vector<bench::NamedWorkload>& all) {
+  std::vector<std::string> names;
+  for (const bench::NamedWorkload& workload : all) {
+    if (!workload.is_for_a_gpu) names.push_back(workload.name);
+  }
+  return names;
+}
+
+catena::Dtype precision_of(const bench::NamedWorkload& workload, const std::string& chosen) {
+  if (!chosen.empty()) return catena::get_dtype(chosen);
+  return workload.is_for_a_gpu ? catena::Dtype::bfloat16 : catena::Dtype::float32;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -90,10 +103,7 @@ int main(int argc, char** argv) try {
   std::vector<std::string> known(all.size());
   std::ranges::transform(all, known.begin(), &bench::NamedWorkload::name);
 
-  std::vector<std::string> names;
-  for (const bench::NamedWorkload& workload : all) {
-    if (!workload.is_for_a_gpu) names.push_back(workload.name);
-  }
+  std::vector<std::string> names = usual_names(all);
   double window_ms = 300;
   std::string device_name = "cpu";
   bool tf32 = false;
@@ -146,8 +156,7 @@ int main(int argc, char** argv) try {
     catena::random::seed(0);
     const bench::NamedWorkload& chosen = *std::ranges::find(all, name, &bench::NamedWorkload::name);
     bench::Workload workload = chosen.make(device);
-    const catena::Dtype usual = chosen.is_for_a_gpu ? catena::Dtype::bfloat16 : catena::Dtype::float32;
-    const catena::Autocast mixed(precision_name.empty() ? usual : catena::get_dtype(precision_name));
+    const catena::Autocast mixed(precision_of(chosen, precision_name));
     if (counts || costliest) {
       counts ? bench::print_counts(name, workload, device, by_kernel) : bench::print_costliest(name, workload, device);
       continue;

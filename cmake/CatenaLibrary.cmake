@@ -1,9 +1,29 @@
+# How an installed file names its own folder in its search path for libraries.
+if(APPLE)
+  set(CATENA_ORIGIN @loader_path)
+else()
+  set(CATENA_ORIGIN $ORIGIN)
+endif()
+
+# On Windows, a manifest makes a program's arguments and paths UTF-8.
+function(catena_add_program name)
+  add_executable(${name} ${ARGN})
+  if(MSVC)
+    target_sources(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/utf8.manifest)
+  elseif(WIN32)
+    target_sources(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/utf8.rc)
+  endif()
+endfunction()
+
 # What the libraries have in common.
 function(catena_set_library_properties target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON VERSION ${PROJECT_VERSION} DEFINE_SYMBOL ""
                                              SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-  # A parent project without a build type would otherwise get kernels that are many times slower.
-  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3> -ffunction-sections -fdata-sections)
+  set_target_properties(${target} PROPERTIES WINDOWS_EXPORT_ALL_SYMBOLS ON)
+  if(NOT MSVC)
+    # A parent project without a build type would otherwise get kernels that are many times slower.
+    target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O3> $<$<NOT:$<BOOL:${WIN32}>>:-ffunction-sections -fdata-sections>)
+  endif()
   catena_enable_warnings(${target})
 endfunction()
 
@@ -25,10 +45,10 @@ function(catena_compile_by_folder target)
     cmake_path(RELATIVE_PATH path)
     if(arg_APART AND path MATCHES "${arg_APART}")
       continue()
-    elseif(arg_JOIN AND path MATCHES "^(${arg_JOIN})/")
-      set(group joined)
     elseif(arg_SPLIT AND path MATCHES "^(${arg_SPLIT})/")
       string(MAKE_C_IDENTIFIER ${CMAKE_MATCH_1} group)
+    elseif(arg_JOIN AND path MATCHES "^(${arg_JOIN})/")
+      set(group joined)
     elseif(path MATCHES "^([^/]+)/")
       set(group ${CMAKE_MATCH_1})
     else()

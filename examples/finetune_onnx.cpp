@@ -1,5 +1,6 @@
 // Imports an image classifier from ONNX, gives it a new head, fine-tunes it on a folder of images, and exports it
 // again.
+#include <algorithm>
 #include <catena/catena.hpp>
 #include <iostream>
 
@@ -13,7 +14,7 @@ namespace {
 std::string find_features(const std::string& path) {
   const auto values = onnx::inspect_model(path).values;
   const auto is_head = [](const auto& value) { return value.second == "Gemm" || value.second == "MatMul"; };
-  const auto head = std::find_if(values.rbegin(), values.rend(), is_head);
+  const auto head = std::ranges::find_if(values.rbegin(), values.rend(), is_head);
   if (head == values.rend() || head + 1 == values.rend())
     throw ValueError("'" + path + "' does not end in a linear layer; name the value to cut it at with --features");
   return (head + 1)->first;

@@ -8,8 +8,8 @@ device_packages=(opencl-c-headers libclblast-dev libdnnl-dev pocl-opencl-icd lib
 mpi_packages=(libopenmpi-dev openmpi-bin iproute2)
 benchmark_packages=(libopenblas-dev)
 data_packages=(dataset-fashion-mnist)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libsimde-dev pkgconf python3)
-lint_packages=(git clang-format-19 clang-tidy-19 shellcheck python3-venv doxygen clang-19)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libsimde-dev pkgconf python3 gdb lldb-19 python3-lldb-19)
+lint_packages=(git clang-format-19 clang-tidy-19 shellcheck python3-venv doxygen clang-19 g++-mingw-w64-x86-64-posix)
 
 is_debian() { grep -qsx 'ID=debian' /etc/os-release; }
 

@@ -1,5 +1,5 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
+find_package(rapidcheck QUIET)
 find_package(hwy REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
@@ -10,18 +10,28 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(catena-test-support OBJECT ${support})
 target_include_directories(catena-test-support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(catena-test-support SYSTEM PUBLIC ${CATENA_PROTOZERO_DIR} ${CATENA_DLPACK_DIR})
-target_link_libraries(catena-test-support PUBLIC catena::catena GTest::gtest GTest::gmock rapidcheck hwy::hwy ZLIB::ZLIB)
-target_compile_definitions(catena-test-support PUBLIC ${CATENA_DEVICE_DEFINITIONS} CATENA_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(catena-test-support PUBLIC catena::catena GTest::gtest GTest::gmock hwy::hwy ZLIB::ZLIB)
+if(rapidcheck_FOUND)
+  target_link_libraries(catena-test-support PUBLIC rapidcheck)
+  target_compile_definitions(catena-test-support PUBLIC CATENA_WITH_RAPIDCHECK)
+endif()
+# libc++, which also lacks from_chars, has jthread only as an experiment.
+if(CATENA_WITH_FAST_FLOAT)
+  target_compile_options(catena-test-support PUBLIC -fexperimental-library)
+  target_link_options(catena-test-support PUBLIC -fexperimental-library)
+endif()
+# Some private headers call fmt, which Catena does not pass on.
+target_link_libraries(catena-test-support PUBLIC fmt::fmt)
+target_compile_definitions(catena-test-support PUBLIC ${CATENA_PART_DEFINITIONS} CATENA_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_precompile_headers(catena-test-support PRIVATE support/support.hpp)
 catena_enable_warnings(catena-test-support)
 # The time goes into compiling the tests, not into running their own code.
-target_compile_options(catena-test-support PUBLIC -O0)
+catena_optimize_less(catena-test-support PUBLIC 0)
 
 # As in the library, a folder is compiled as one unit.
 function(catena_add_tests name)
-  add_executable(${name} ${ARGN})
-  # Some private headers call fmt, which a shared Catena does not pass on.
-  target_link_libraries(${name} PRIVATE catena-test-support $<LINK_ONLY:fmt::fmt>)
+  catena_add_program(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE catena-test-support)
   target_precompile_headers(${name} REUSE_FROM catena-test-support)
   catena_enable_warnings(${name})
   catena_compile_by_folder(${name})
@@ -66,7 +76,7 @@ set_property(TEST Devices.nvrtc PROPERTY SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \
 set_property(TEST Devices.peers Devices.intel64 Devices.intel64.without_bfloat16 PROPERTY LABELS processor)
 
 # The tests of the back ends include the headers of their libraries.
-target_include_directories(catena-tests SYSTEM PRIVATE ${CATENA_DEVICE_INCLUDES})
+target_include_directories(catena-tests SYSTEM PRIVATE ${CATENA_PART_INCLUDES})
 
 if(CATENA_WITH_CUDNN)
   add_subdirectory(cuda_emulator)
@@ -91,11 +101,18 @@ function(catena_test_script name script)
   set_tests_properties(${name} PROPERTIES LABELS programs SKIP_RETURN_CODE 77 TIMEOUT 900 COST 50)
 endfunction()
 
-if(CATENA_BUILD_PROGRAMS)
-  foreach(program train_mnist resume examples catena bench operations package headers docs devices opencl gpu_check)
+if(CATENA_BUILD_PROGRAMS AND TARGET catena-bench)
+  foreach(program train_mnist resume examples catena bench operations package headers docs devices opencl gpu_check debuggers)
     catena_test_script(Programs.${program} ${program})
   endforeach()
   set_property(TEST Programs.opencl APPEND PROPERTY LABELS devices)
+endif()
+
+if(TARGET catena::c)
+  enable_language(C)
+  add_executable(catena-c-test c_api/main.c)
+  target_link_libraries(catena-c-test PRIVATE catena::c)
+  add_test(NAME CInterface.RunsAPublishedModel COMMAND catena-c-test ${CMAKE_CURRENT_SOURCE_DIR}/pretrained/fixtures/llama)
 endif()
 
 if(TARGET catena::distributed)

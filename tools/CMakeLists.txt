@@ -2,7 +2,7 @@ find_package(CLI11 2 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
-add_executable(catena-tool main.cpp inspect.cpp diff.cpp convert.cpp onnx.cpp tokenize.cpp)
+catena_add_program(catena-tool main.cpp inspect.cpp diff.cpp convert.cpp onnx.cpp tokenize.cpp)
 set_target_properties(catena-tool PROPERTIES OUTPUT_NAME catena UNITY_BUILD ON)
 # It shows and keeps text and absent entries, which the public functions leave out.
 target_include_directories(catena-tool PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -11,6 +11,6 @@ target_link_libraries(catena-tool PRIVATE catena::catena CLI11::CLI11 fmt::fmt n
 catena_enable_warnings(catena-tool)
 if(CATENA_INSTALL)
   file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(catena-tool PROPERTIES INSTALL_RPATH $ORIGIN/${libraries})
+  set_target_properties(catena-tool PROPERTIES INSTALL_RPATH ${CATENA_ORIGIN}/${libraries})
   install(TARGETS catena-tool)
 endif()

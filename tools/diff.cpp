@@ -10,27 +10,30 @@ namespace {
 
 using detail::format;
 
+double gap_between(double a, double b) { return std::abs(a - b); }
+double gap_between(std::int64_t a, std::int64_t b) {
+  return static_cast<double>(static_cast<std::uint64_t>(std::max(a, b)) - static_cast<std::uint64_t>(std::min(a, b)));
+}
+
 // Describes how the elements differ, or returns an empty string. NaN equals NaN here. Integers are compared as int64,
 // since a double would drop their last digits.
 template <class Number>
 std::string compare_elements(const Array& first, const Array& second, Tolerance tolerance) {
   std::int64_t count = 0;
-  long double largest = 0;
+  double largest = 0;
   for_each_piece(first.size(), [&](const Slice& piece) {
     const std::vector<Number> a = first[piece].to_vector<Number>();
     const std::vector<Number> b = second[piece].to_vector<Number>();
     for (std::size_t i = 0; i < a.size(); ++i) {
-      if (a[i] == b[i] || (std::isnan(a[i]) && std::isnan(b[i]))) continue;
-      const long double gap = std::abs(static_cast<long double>(a[i]) - static_cast<long double>(b[i]));
+      if (a[i] == b[i] || (std::isnan(static_cast<double>(a[i])) && std::isnan(static_cast<double>(b[i])))) continue;
+      const double gap = gap_between(a[i], b[i]);
       if (std::isfinite(gap) && gap <= tolerance.absolute + tolerance.relative * std::abs(static_cast<double>(b[i])))
         continue;
       ++count;
       if (!std::isnan(largest) && !(gap <= largest)) largest = gap;
     }
   });
-  return count == 0
-             ? ""
-             : format("{} of {} elements differ, by up to {:.6g}", count, first.size(), static_cast<double>(largest));
+  return count == 0 ? "" : format("{} of {} elements differ, by up to {:.6g}", count, first.size(), largest);
 }
 
 std::string kind_of(const detail::Entry& entry) {

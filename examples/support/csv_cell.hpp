@@ -1,6 +1,5 @@
 #pragma once
 
-#include <charconv>
 #include <iomanip>
 #include <sstream>
 #include <string>
@@ -12,10 +11,8 @@ namespace examples {
 inline std::string csv_cell(const std::string& text) {
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   const bool starts_formula = first != std::string::npos && first == text.find_first_of("=+-@");
-  double value = 0;
-  const char* end = text.data() + text.size();
-  const bool is_number = text.find_first_not_of("-.0123456789") == std::string::npos &&
-                         std::from_chars(text.data(), end, value).ptr == end;
+  const bool is_number = text.find_first_not_of(".0123456789", 1) == std::string::npos && text.starts_with('-') &&
+                         text.find('.') == text.rfind('.') && text.find_first_of("0123456789") != std::string::npos;
   std::ostringstream cell;
   cell << std::quoted(starts_formula && !is_number ? "'" + text : text, '"', '"');
   return cell.str();

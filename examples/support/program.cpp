@@ -9,7 +9,6 @@
 #include <catena/training/progress_bar.hpp>
 #include <catena/training/snapshot.hpp>
 #include <catena/training/stop_on_signal.hpp>
-#include <filesystem>
 #include <iostream>
 
 namespace examples {
@@ -86,7 +85,9 @@ int Program::run(int argc, char** argv, const std::function<void()>& body) try {
   return 1;
 }
 
-std::string Program::output(const std::string& name) const { return (std::filesystem::path(out_) / name).string(); }
+std::string Program::output(const std::string& name) const {
+  return out_.empty() || out_.ends_with('/') ? out_ + name : out_ + '/' + name;
+}
 
 void Program::train(Trainer& trainer, const Trigger& snapshots, int keep) const {
   trainer.extend(extensions::snapshot({.keep = keep}),

@@ -13,10 +13,12 @@ namespace examples {
 inline void write_text(const std::string& path, const std::string& text) {
   namespace fs = std::filesystem;
   std::error_code error;
-  const fs::file_status old = fs::status(path, error);
+  const fs::path given(std::u8string(path.begin(), path.end()));  // Windows must be told that it is UTF-8
+  const fs::file_status old = fs::status(given, error);
   const bool replaces = fs::is_regular_file(old);
-  const std::string target = replaces ? fs::canonical(path).string() : path;
-  const std::string written = replaces ? target + '.' + std::to_string(std::random_device()()) + ".tmp" : path;
+  const fs::path target = replaces ? fs::canonical(given) : given;
+  fs::path written = target;
+  if (replaces) written += '.' + std::to_string(std::random_device()()) + ".tmp";
   if (replaces && !std::ofstream(target, std::ios::app)) throw catena::FileError("cannot write '" + path + "'");
   std::ofstream file(written, std::ios::binary);
   file << text;

@@ -3,9 +3,9 @@
 #include <catena/core/creation.hpp>
 #include <catena/serializers/files.hpp>
 #include <cmath>
-#include <filesystem>
 
 #include "adapters/adapter.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "data/json/settings.hpp"
 #include "platform/whole_file.hpp"
@@ -99,7 +99,7 @@ void load(const std::string& folder, Link& model) {
     for (const auto& [path, layer] : layers) {
       if (layer->W.is_initialized()) attach_lazy(*layer, dropout);
     }
-    fill_adapters(!std::filesystem::exists(newer) && std::filesystem::exists(older) ? older : newer, config, model);
+    fill_adapters(!detail::path_exists(newer) && detail::path_exists(older) ? older : newer, config, model);
   } catch (...) {
     remove(model);
     throw;

@@ -37,18 +37,28 @@ Array zeros_like(const Array& like) { return full_like(like, 0); }
 Array ones_like(const Array& like) { return full_like(like, 1); }
 Array full_like(const Array& like, Scalar value) { return full(like.shape(), value, like.dtype(), like.device()); }
 
+namespace {
+
+// The length of a range of integers. The distance between two of them may need all 64 bits.
+std::uint64_t whole_steps(std::int64_t start, std::int64_t stop, std::int64_t step) {
+  if (step == 0 || start == stop || (stop > start) != (step > 0)) return 0;
+  const auto apart = [](std::int64_t a, std::int64_t b) {
+    return static_cast<std::uint64_t>(std::max(a, b)) - static_cast<std::uint64_t>(std::min(a, b));
+  };
+  return (apart(start, stop) - 1) / apart(step, 0) + 1;
+}
+
+}  // namespace
+
 Array arange(Scalar start, Scalar stop, Scalar step, std::optional<Dtype> dtype, const Device& device) {
   const bool whole = start.is_integer() && stop.is_integer() && step.is_integer();
-  // A long double holds every int64, so the count is exact for integers.
-  const long double steps =
-      whole ? (static_cast<long double>(stop.to_int64()) - static_cast<long double>(start.to_int64())) /
-                  static_cast<long double>(step.to_int64())
-            : static_cast<long double>((stop.to_double() - start.to_double()) / step.to_double());
-  if (!std::isfinite(steps) || steps > 0x1p59L) {
+  const double steps = whole ? static_cast<double>(whole_steps(start.to_int64(), stop.to_int64(), step.to_int64()))
+                             : (stop.to_double() - start.to_double()) / step.to_double();
+  if (!std::isfinite(steps) || steps > 0x1p59 || step.to_double() == 0) {
     fail<ValueError>("arange: from {} to {} in steps of {} is no finite range", start.to_double(), stop.to_double(),
                      step.to_double());
   }
-  const auto count = static_cast<std::int64_t>(std::ceil(std::max(steps, 0.0L)));
+  const auto count = static_cast<std::int64_t>(std::ceil(std::max(steps, 0.0)));
   const Array values = whole ? progression(start.to_int64(), step.to_int64(), count)
                              : progression(start.to_double(), step.to_double(), count);
   const Dtype result = dtype.value_or(whole ? Dtype::int64 : Dtype::float32);

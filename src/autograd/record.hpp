@@ -9,6 +9,7 @@
 #include "autograd/attributes.hpp"
 #include "autograd/graph.hpp"
 #include "autograd/observed_call.hpp"
+#include "base/compiler.hpp"
 #include "base/immovable.hpp"
 #include "base/thread_context.hpp"
 
@@ -99,7 +100,7 @@ class Operation : Immovable {
   Operation& with(const Fields&... fields) {
     // The lambda keeps the code that copies the fields out of every caller.
     if (observed_) [[unlikely]]
-      [&]() __attribute__((noinline)) { describe(Struct{fields...}); }();
+      [&]() CATENA_NOINLINE_LAMBDA { describe(Struct{fields...}); }();
     return *this;
   }
   /// Says that the operand at position `place` of an elementwise function is a number.

@@ -9,8 +9,9 @@ namespace {
 
 constexpr std::size_t granule = 32;
 constexpr std::size_t size_classes = 40;
-// AddressSanitizer can only watch blocks that really go back to the system.
-#ifdef __SANITIZE_ADDRESS__
+// AddressSanitizer can only watch blocks that really go back to the system. MinGW frees a thread's variables before it
+// runs their destructors, so that the lists would leak.
+#if defined(__SANITIZE_ADDRESS__) || defined(__MINGW32__)
 constexpr std::int64_t cache_limit = 0;
 #else
 constexpr std::int64_t cache_limit = std::int64_t{16} << 20;
@@ -57,6 +58,7 @@ constexpr std::int64_t class_bytes(std::size_t index) { return static_cast<std::
 }  // namespace
 
 void* pool_allocate(std::size_t bytes) {
+  if (cache_limit == 0) return ::operator new(bytes);
   const std::size_t index = size_class(bytes);
   if (index >= size_classes || lists.heads[index] == nullptr) return allocate_new(index);
   FreeBlock* block = lists.heads[index];
@@ -67,7 +69,7 @@ void* pool_allocate(std::size_t bytes) {
 
 void pool_free(void* block, std::size_t bytes) noexcept {
   const std::size_t index = size_class(bytes);
-  if (index >= size_classes || lists.room < class_bytes(index)) {
+  if (cache_limit == 0 || index >= size_classes || lists.room < class_bytes(index)) {
     ::operator delete(block);
     return;
   }

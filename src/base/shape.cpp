@@ -2,6 +2,7 @@
 #include <catena/core/shape.hpp>
 #include <ostream>
 
+#include "base/compiler.hpp"
 #include "base/fail.hpp"
 
 namespace catena {
@@ -23,7 +24,7 @@ std::int64_t Shape::total_size() const {
   for (const std::int64_t extent : *this) {
     if (extent < 0) fail<ShapeError>("shape {} has a negative size", *this);
     is_empty = is_empty || extent == 0;
-    if (__builtin_mul_overflow(product, std::max<std::int64_t>(extent, 1), &product) || product > limit) {
+    if (!detail::multiply_checked(product, std::max<std::int64_t>(extent, 1)) || product > limit) {
       fail<ShapeError>("shape {} has too many elements", *this);
     }
   }

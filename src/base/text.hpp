@@ -17,7 +17,7 @@ std::vector<std::string_view> lines_of(std::string_view text);
 /// Lists up to `most` names for a message, as in "'a', 'b' and 3 more".
 std::string quoted_list(const std::vector<std::string>& names, std::size_t most = 20);
 
-/// Returns the number that the whole text spells, or nothing if it spells none that fits `Number`.
+/// Returns the integer that the whole text spells, or nothing if it spells none that fits `Number`.
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
   Number number = 0;

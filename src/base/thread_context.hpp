@@ -4,6 +4,7 @@
 #include <catena/core/config.hpp>
 
 namespace catena {
+class Error;
 class FunctionNode;
 class LinkHookScope;
 class ReportScope;
@@ -19,6 +20,7 @@ class Observer;
 class Recording;
 struct Rider;
 class RunningModel;
+class WorkLog;
 
 /// The public modes and the library's own. A thread that works on behalf of another takes over that one's modes.
 struct Modes : Config {
@@ -50,12 +52,15 @@ struct ThreadContext {
   bool is_destroying_functions = false;
 
   RunningModel* running_model = nullptr;
+  /// While a model runs, this gives a new error the path of the running link.
+  void (*locate_error)(Error&) = nullptr;
   const LinkHookScope* link_hook = nullptr;
   int clones_under_way = 0;
 
   CastCache* cast_cache = nullptr;
   JournalScope* journal = nullptr;
   ReportScope* report_scope = nullptr;
+  WorkLog* work_log = nullptr;
 
   /// These serve a static graph. array/recording.hpp and kernels/rider.hpp describe them.
   Recording* recording = nullptr;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstring>
 #include <memory>
 
@@ -13,8 +12,12 @@
 namespace catena::detail {
 namespace {
 
-// This is UTF-32 in the machine's byte order. Unlike "UTF-32", it needs no module that iconv would have to load.
+// This is UTF-32 in the machine's byte order. glibc would have to load a module for the usual name.
+#ifdef __GLIBC__
 constexpr const char* native_utf32 = "WCHAR_T";
+#else
+constexpr const char* native_utf32 = "UTF-32LE";
+#endif
 
 bool is_beyond_unicode(char32_t code) { return code > 0x10ffff; }
 
@@ -24,7 +27,7 @@ std::string transcode(std::string_view& bytes, const char* from, const char* to)
   iconv_t converter = iconv_open(to, from);
   if (reinterpret_cast<std::intptr_t>(converter) == -1)
     fail<ValueError>("there is no encoding '{}'; 'iconv --list' shows them", from);
-  const std::unique_ptr<void, int (*)(iconv_t)> closer(converter, iconv_close);
+  const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> closer(converter, iconv_close);
   std::string text;
   char* input = const_cast<char*>(bytes.data());
   std::size_t left = bytes.size();
@@ -34,7 +37,9 @@ std::string transcode(std::string_view& bytes, const char* from, const char* to)
     char* output = chunk.data();
     std::size_t room = chunk.size();
     goes_on = has_input;
-    has_input = iconv(converter, has_input ? &input : nullptr, &left, &output, &room) == SIZE_MAX && errno == E2BIG;
+    // A call that writes nothing has met invalid input. On Windows, errno could be that of another C library.
+    has_input =
+        iconv(converter, has_input ? &input : nullptr, &left, &output, &room) == SIZE_MAX && room < chunk.size();
     text.append(chunk.data(), output);
   }
   bytes.remove_prefix(bytes.size() - left);

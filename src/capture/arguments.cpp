@@ -133,7 +133,7 @@ BoundArguments::BoundArguments(const Step& step, std::span<const Array> arrays) 
     } else if constexpr (std::is_same_v<T, Draw> || std::is_same_v<T, AttentionSettings>) {
       draw = draw_in(own(*kept));
     } else {
-      pointers_.push_back(kept);
+      pointers_.push_back(static_cast<const void*>(kept));
     }
   };
   for (const KernelCall::Argument& argument : step.arguments) std::visit(bind, argument);

@@ -152,7 +152,8 @@ class Fuser {
     const std::vector<Part> second = parts_of(trace_.steps[late]);
     bool is_neighbour = true;
     for (std::size_t early = late, seen = 0;
-         !second.empty() && early-- > 0 && seen < reach && !trace_.steps[early].stop;) {
+         !second.empty() && early > 0 && seen < reach && !trace_.steps[early - 1].stop;) {
+      --early;
       if (members_[early].empty()) continue;
       ++seen;
       const Step& candidate = trace_.steps[early];
@@ -308,28 +309,33 @@ void finish_fusion(Trace& trace) {
   }
 }
 
-void attach_riders(Trace& trace) {
+namespace {
+
+// Looks for an elementwise step shortly before a reduction, if it `leads`, or else shortly after a product.
+void find_rider(Trace& trace, std::size_t host, bool leads) {
   constexpr std::size_t distance = 4;
-  const std::size_t count = trace.steps.size();
+  const Step& step = trace.steps[host];
+  const std::string_view kind = step.kind;
+  if (!step.device.is_host() ||
+      (leads ? kind != "reduce" : kind != "matmul" && kind != "convolution" && kind != "convolution_input_grad"))
+    return;
+  const View shared = std::ranges::find(step.uses, !leads, &Use::writes)->view;
+  if (kind.starts_with("convolution") && shared.shape.ndim() != 4) return;  // a volume is summed from planes
+  const auto is_partner = [&](const Use& use) {
+    return use.view.buffer == shared.buffer && (leads ? use.writes : use.reads);
+  };
+  for (std::size_t gap = 1; gap <= distance && (leads ? gap <= host : host + gap < trace.steps.size()); ++gap) {
+    const std::size_t other = leads ? host - gap : host + gap;
+    if (std::ranges::any_of(trace.steps[other].uses, is_partner) && try_to_attach(trace, host, other, shared)) return;
+  }
+}
+
+}  // namespace
+
+void attach_riders(Trace& trace) {
   // The products choose first, since an epilogue also saves writing their result and reading it back.
   for (const bool leads : {false, true}) {
-    for (std::size_t host = 0; host < count; ++host) {
-      const Step& step = trace.steps[host];
-      const std::string_view kind = step.kind;
-      if (!step.device.is_host() ||
-          (leads ? kind != "reduce" : kind != "matmul" && kind != "convolution" && kind != "convolution_input_grad"))
-        continue;
-      const View shared = std::ranges::find(step.uses, !leads, &Use::writes)->view;
-      if (kind.starts_with("convolution") && shared.shape.ndim() != 4) continue;  // a volume is summed from planes
-      const auto is_partner = [&](const Use& use) {
-        return use.view.buffer == shared.buffer && (leads ? use.writes : use.reads);
-      };
-      for (std::size_t gap = 1; gap <= distance && (leads ? gap <= host : host + gap < count); ++gap) {
-        const std::size_t other = leads ? host - gap : host + gap;
-        if (std::ranges::any_of(trace.steps[other].uses, is_partner) && try_to_attach(trace, host, other, shared))
-          break;
-      }
-    }
+    for (std::size_t host = 0; host < trace.steps.size(); ++host) find_rider(trace, host, leads);
   }
   std::erase_if(trace.steps, [](const Step& step) { return *step.kind == '\0'; });
 }

@@ -193,7 +193,7 @@ MemoryPlan plan_memory(Trace& trace) {
   for (int i = 0; i < std::ssize(owners); ++i) {
     if (trace.is_temporary(i) && owners[at(i)] == i && lives[at(i)].first != none) waiting.push_back(i);
   }
-  std::ranges::stable_sort(waiting, std::greater(), size_of);
+  std::ranges::sort(waiting, {}, [&](int buffer) { return std::pair(-size_of(buffer), buffer); });
 
   MemoryPlan plan{std::vector<std::int64_t>(owners.size(), none), {}};
   struct Placed {

@@ -88,7 +88,7 @@ class Recorder final : KernelObserver, Recording, ArraySource, Immovable {
   void add_slot(const Slot& slot);
   View view_of(const Array& array);
   void note_effects(Step& step);
-  Variables stand_ins(const Variables& arguments);
+  static Variables stand_ins(const Variables& arguments);
   void check_arrays();
 
   Slots present_members() const;

@@ -14,9 +14,8 @@ namespace {
 Ref<Storage> free_storage(const Slot& slot, const Buffer& buffer) {
   if (slot.address == nullptr || slot.body() == nullptr || slot.body()->storage->is_exposed()) return {};
   const VariableBody* const variable = slot.variable();
-  const Array& array = variable == nullptr                 ? *static_cast<const Array*>(slot.address)
-                       : slot.kind == Slot::Kind::gradient ? variable->grad
-                                                           : variable->data;
+  const auto part = slot.kind == Slot::Kind::gradient ? &VariableBody::grad : &VariableBody::data;
+  const Array& array = variable != nullptr ? variable->*part : *static_cast<const Array*>(slot.address);
   const bool is_alone =
       slot.kind != Slot::Kind::variable || handle_of(*static_cast<const Variable*>(slot.address)).unique();
   return is_alone && is_exclusive(array) && array.device() == buffer.device && array.nbytes() == buffer.bytes
@@ -32,30 +31,30 @@ Variable as_variable(Array array, bool had_graph) {
 
 // The inputs come first, so that no output takes the memory of one.
 void Replay::take_arrays(const Slots& slots) {
-  for (const bool of_outputs : {false, true}) {
-    for (const int index : per_run_) {
-      const Buffer& buffer = trace_.buffer(index);
-      Place& memory = place(index);
-      if ((buffer.origin == Origin::output) != of_outputs) continue;
-      if (buffer.origin == Origin::input) {
-        const Slot& slot = slots[static_cast<std::size_t>(buffer.slot)];
-        const ArrayBody& body = *slot.body();
-        // Only an action can take its array from a parameter, and an owner costs two atomic operations.
-        if (slot.kind != Slot::Kind::parameter || has_actions_) memory.storage = body.storage;
-        memory.base = byte_offset(body);
-        point(index, body.storage.get());
-        continue;
-      }
-      if (buffer.origin == Origin::external) {
-        memory.storage = Ref<Storage>::share(buffer.storage);
-      } else {
-        if (const int slot = successors_[static_cast<std::size_t>(index)]; slot != none)
-          memory.storage = free_storage(slots[static_cast<std::size_t>(slot)], buffer);
-        if (!memory.storage)
-          memory.storage = memory.spare ? std::move(memory.spare) : Storage::allocate(buffer.device, buffer.bytes);
-      }
+  for (const int index : per_run_) {
+    const Buffer& buffer = trace_.buffer(index);
+    Place& memory = place(index);
+    if (buffer.origin == Origin::input) {
+      const Slot& slot = slots[static_cast<std::size_t>(buffer.slot)];
+      const ArrayBody& body = *slot.body();
+      // Only an action can take its array from a parameter, and an owner costs two atomic operations.
+      if (slot.kind != Slot::Kind::parameter || has_actions_) memory.storage = body.storage;
+      memory.base = byte_offset(body);
+      point(index, body.storage.get());
+    } else if (buffer.origin == Origin::external) {
+      memory.storage = Ref<Storage>::share(buffer.storage);
       point(index, memory.storage.get());
     }
+  }
+  for (const int index : per_run_) {
+    const Buffer& buffer = trace_.buffer(index);
+    Place& memory = place(index);
+    if (buffer.origin != Origin::output) continue;
+    if (const int slot = successors_[static_cast<std::size_t>(index)]; slot != none)
+      memory.storage = free_storage(slots[static_cast<std::size_t>(slot)], buffer);
+    if (!memory.storage)
+      memory.storage = memory.spare ? std::move(memory.spare) : Storage::allocate(buffer.device, buffer.bytes);
+    point(index, memory.storage.get());
   }
 }
 

@@ -77,8 +77,11 @@ void fold_constants(Trace& trace) {
   });
 }
 
-// Parameters and gradients keep their addresses from call to call, so they are used where they are.
-void stage_for_graphs(Trace& trace) {
+namespace {
+
+// For each buffer that needs a twin at a fixed address, returns the range of its bytes that the steps use. The others
+// get an empty range. Parameters and gradients keep their addresses from call to call, so they are used where they are.
+std::vector<std::pair<std::int64_t, std::int64_t>> staged_ranges(const Trace& trace) {
   const std::size_t count = trace.buffers.size();
   std::vector<std::pair<std::int64_t, std::int64_t>> ranges(count, {INT64_MAX, INT64_MIN});
   std::vector<bool> is_staged(count);
@@ -102,11 +105,22 @@ void stage_for_graphs(Trace& trace) {
         is_staged[static_cast<std::size_t>(step.uses[static_cast<std::size_t>(delivery.value)].view.buffer)] = false;
     }
   }
+  for (std::size_t i = 0; i < count; ++i) {
+    if (!is_staged[i]) ranges[i] = {};
+  }
+  return ranges;
+}
+
+}  // namespace
+
+void stage_for_graphs(Trace& trace) {
+  const std::size_t count = trace.buffers.size();
+  const std::vector<std::pair<std::int64_t, std::int64_t>> ranges = staged_ranges(trace);
   std::vector<Step> copies[2];  // in and out
   std::vector<int> twins(count, none);
   for (std::size_t i = 0; i < count; ++i) {
     const auto [first, last] = ranges[i];
-    if (!is_staged[i] || first >= last) continue;
+    if (first >= last) continue;
     const Buffer buffer = trace.buffers[i];
     twins[i] = trace.add({Origin::temporary, buffer.device, last - first});
     View real = View::bytes_of(static_cast<int>(i), buffer.device, last - first);

@@ -221,6 +221,18 @@ class StaticGraph::Plans final : public StepRunner {
   bool has_given_up_ = false;
 };
 
+namespace {
+
+void describe_step(std::ostream& out, const Step& step) {
+  const auto written = std::ranges::find(step.uses, true, &Use::writes);
+  out << "  " << (step.rider && step.rider_leads ? name_of(*step.rider) + " within " : "") << name_of(step)
+      << (step.rider && !step.rider_leads ? " with the epilogue " + name_of(*step.rider) : "");
+  if (written != step.uses.end()) out << format(": {} {}", written->view.dtype, written->view.shape);
+  out << (step.stop ? ", on the host\n" : "\n");
+}
+
+}  // namespace
+
 void StaticGraph::Plans::describe(std::ostream& out) const {
   if (plans_.empty()) out << (has_given_up_ ? "The step runs eagerly.\n" : "There is no plan yet.\n");
   for (const Plan& plan : plans_) {
@@ -236,12 +248,7 @@ void StaticGraph::Plans::describe(std::ostream& out) const {
       out << format(", in an arena of {} on {}", bytes, device);
     out << '\n';
     for (const Step& step : replay.trace().steps) {
-      if (step.stop && !step.stop->action) continue;
-      const auto written = std::ranges::find(step.uses, true, &Use::writes);
-      out << "  " << (step.rider && step.rider_leads ? name_of(*step.rider) + " within " : "") << name_of(step)
-          << (step.rider && !step.rider_leads ? " with the epilogue " + name_of(*step.rider) : "");
-      if (written != step.uses.end()) out << format(": {} {}", written->view.dtype, written->view.shape);
-      out << (step.stop ? ", on the host\n" : "\n");
+      if (!step.stop || step.stop->action) describe_step(out, step);
     }
   }
 }

@@ -1,8 +1,8 @@
 // A CIFAR file is a sequence of records: one or two label bytes, then the red, green and blue planes.
 #include <catena/data/cifar.hpp>
-#include <filesystem>
 
 #include "base/fail.hpp"
+#include "base/path.hpp"
 #include "data/byte_images.hpp"
 #include "platform/whole_file.hpp"
 
@@ -16,11 +16,10 @@ struct CifarLayout {
   int class_count;
 };
 
-Dataset read_cifar_file(std::filesystem::path folder, const std::string& name, const CifarLayout& layout) {
-  std::error_code ignored;
-  if (std::filesystem::exists(folder / layout.subfolder, ignored)) folder /= layout.subfolder;
-  const std::string path = (folder / name).string();
-  if (!std::filesystem::exists(path, ignored))
+Dataset read_cifar_file(const std::string& folder, const std::string& name, const CifarLayout& layout) {
+  const std::string subfolder = detail::joined_path(folder, layout.subfolder);
+  const std::string path = detail::joined_path(detail::path_exists(subfolder) ? subfolder : folder, name);
+  if (!detail::path_exists(path))
     detail::fail<FileError>("'{}' is missing; unpack CIFAR's binary version, not that for Python or Matlab", path);
   std::string bytes = detail::read_whole_file(path);
   const std::int64_t record_bytes = layout.label_bytes + 3072;

@@ -55,6 +55,9 @@ TupleDataset::TupleDataset(const Arrays& arrays)
         return example;
       }) {}
 
+DictDataset::DictDataset(std::initializer_list<std::pair<const std::string, Array>> arrays)
+    : DictDataset(std::map<std::string, Array>(arrays)) {}
+
 DictDataset::DictDataset(const std::map<std::string, Array>& arrays)
     : Dataset(common_length("DictDataset", Example(arrays).arrays()), [arrays](std::int64_t index) {
         Example example;

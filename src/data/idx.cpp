@@ -12,15 +12,24 @@
 #include "array/layout.hpp"
 #include "base/byte_order.hpp"
 #include "base/fail.hpp"
+#include "base/path.hpp"
 
 namespace catena::datasets {
 namespace {
 
 using namespace detail;
 
+gzFile open_gzip(const std::string& path) {
+#ifdef _WIN32
+  return gzopen_w(native_path(path).c_str(), "rb");
+#else
+  return gzopen(path.c_str(), "rb");
+#endif
+}
+
 class IdxReader {
  public:
-  explicit IdxReader(const std::string& path) : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
+  explicit IdxReader(const std::string& path) : path_(path), file_(open_gzip(path), gzclose) {
     if (!file_) fail<FileError>("cannot open '{}': {}", path, std::generic_category().message(errno));
   }
 

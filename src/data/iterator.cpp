@@ -122,6 +122,9 @@ void DatasetIterator::serialize(Serializer& serializer) {
   }
 }
 
+SerialIterator::SerialIterator(Dataset dataset, std::int64_t batch_size, IteratorOptions options)
+    : DatasetIterator(std::move(dataset), batch_size, std::move(options)) {}
+
 std::vector<Example> SerialIterator::next() {
   BatchPlan plan = plan_batch(state());
   std::vector<Example> examples;

@@ -1,7 +1,7 @@
 #include <catena/data/mnist.hpp>
-#include <filesystem>
 
 #include "base/fail.hpp"
+#include "base/path.hpp"
 #include "data/byte_images.hpp"
 
 namespace catena::datasets {
@@ -14,12 +14,12 @@ struct IdxFile {
   Array array;
 };
 
-IdxFile read_bytes(const std::filesystem::path& directory, const std::string& stem, int ndim) {
+IdxFile read_bytes(const std::string& directory, const std::string& stem, int ndim) {
   const std::string usual = fmt::format("{}-idx{}-ubyte", stem, ndim);
   // Some unpacking programs turn the second dash into a dot.
   for (const std::string& name : {usual, usual + ".gz", fmt::format("{}.idx{}-ubyte", stem, ndim)}) {
-    const std::string path = (directory / name).string();
-    if (std::error_code ignored; !std::filesystem::exists(path, ignored)) continue;
+    const std::string path = detail::joined_path(directory, name);
+    if (!detail::path_exists(path)) continue;
     const Array array = read_idx(path);
     if (array.ndim() != ndim || array.dtype() != Dtype::uint8) {
       fail<FileError>("'{}' holds {} of shape {}, but should hold uint8 with {} axes", path, array.dtype(),
@@ -27,7 +27,7 @@ IdxFile read_bytes(const std::filesystem::path& directory, const std::string& st
     }
     return {path, array};
   }
-  fail<FileError>("'{}' is missing, with and without .gz", (directory / usual).string());
+  fail<FileError>("'{}' is missing, with and without .gz", detail::joined_path(directory, usual));
 }
 
 Dataset load_part(const std::string& directory, const std::string& part) {

@@ -27,6 +27,10 @@ Variable relative_entropy(const Variable& share, const Variable& own, const Vari
 
 }  // namespace
 
+Bernoulli::Bernoulli(const Logit& given) : Bernoulli(given.logit, true) {}
+
+Bernoulli::Bernoulli(const Variable& p) : Bernoulli(p, false) {}
+
 Bernoulli::Bernoulli(const Variable& parameter, bool is_logit) : parameter_(kept_wide(parameter)), is_logit_(is_logit) {
   check_floating("Bernoulli", is_logit ? "logit" : "p", parameter.array());
   if (!is_logit) check_range("Bernoulli", "p", parameter, Range::probability);
@@ -81,6 +85,10 @@ Variable Bernoulli::divergence_from(const Distribution& other) const {
   };
   return as_dtype(term(true) + term(false), parameter_.dtype());
 }
+
+Categorical::Categorical(const Logit& given) : Categorical(given.logit, true) {}
+
+Categorical::Categorical(const Variable& p) : Categorical(p, false) {}
 
 Categorical::Categorical(const Variable& parameter, bool is_logit)
     : parameter_(kept_wide(parameter)), is_logit_(is_logit) {

@@ -66,6 +66,8 @@ Variable dirichlet_divergence(const Variable& p, const Variable& q) {
 
 }  // namespace
 
+Gamma::Gamma(const Variable& k, const Variable& theta) : Gamma("Gamma", k, theta) {}
+
 Gamma::Gamma(const char* name, const Variable& k, const Variable& theta)
     : Parametric(name, {{"k", k, Range::positive}, {"theta", theta, Range::positive}}) {}
 

@@ -18,6 +18,10 @@ double half_log_two_pi() { return 0.5 * std::log(2 * std::numbers::pi); }
 
 }  // namespace
 
+Normal::Normal(const Variable& loc, const LogScale& given) : Normal(loc, given.log_scale, true) {}
+
+Normal::Normal(const Variable& loc, const Variable& scale) : Normal(loc, scale, false) {}
+
 Normal::Normal(const Variable& loc, const Variable& spread, bool is_logarithm)
     : loc_(kept_wide(loc)),
       spread_(kept_wide(spread)),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/compiler.hpp"
 #include "base/fail.hpp"
 #include "formula/tape.hpp"
 
@@ -15,7 +16,7 @@ auto results(const Expr& first, const Rest&... rest) {
 }
 
 // Runs the body of a built-in formula on symbolic values, which gives its tape.
-const Tape& trace_builtin(Formula formula) {
+[[gnu::cold]] const Tape& trace_builtin(Formula formula) {
   using T = const Expr;
   switch (formula) {
     // NOLINTBEGIN(bugprone-macro-parentheses, performance-unnecessary-value-param)
@@ -26,7 +27,7 @@ const Tape& trace_builtin(Formula formula) {
 #undef CATENA_FORMULA
     // NOLINTEND(bugprone-macro-parentheses, performance-unnecessary-value-param)
   }
-  __builtin_unreachable();
+  CATENA_UNREACHABLE();
 }
 
 }  // namespace

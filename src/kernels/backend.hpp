@@ -125,7 +125,7 @@ class KernelGraph : Immovable {
 /// in the families of kernels/layers, so that a static link leaves out those that a program does not use.
 class Backend : Immovable {
  public:
-  Backend(std::string name, bool is_host) : name_(std::move(name)), is_host_(is_host) {}
+  Backend(std::string name, bool is_host) : is_host_(is_host), name_(std::move(name)) { name_text_ = name_.c_str(); }
   virtual ~Backend() = default;
 
   const std::string& name() const noexcept { return name_; }
@@ -206,11 +206,14 @@ class Backend : Immovable {
   /// Direct transfers between devices in different processes, or null if arrays have to go through the host.
   virtual Collectives* collectives() { return nullptr; }
 
-  Counters counters;
-
  private:
-  std::string name_;
+  // The printers in tools/debuggers read these two at fixed offsets.
+  [[maybe_unused]] const char* name_text_ = nullptr;
   bool is_host_;
+  std::string name_;
+
+ public:
+  Counters counters;
 };
 
 /// The back end of `cpu`. It and `get_device` are defined with the back ends, which this layer does not know.

@@ -75,11 +75,12 @@ std::size_t Array::vector_size(std::size_t item_bytes) const {
 }
 
 void Array::read(void* target, Dtype dtype) const {
-  const auto copy = [&] { borrow(target, shape(), dtype).copy_from(*this); };
-  if (thread_context.recording == nullptr) return copy();
-  note_host_access(*this, false);
-  const Unrecorded hidden;
-  copy();
+  std::optional<Unrecorded> hidden;
+  if (thread_context.recording != nullptr) {
+    note_host_access(*this, false);
+    hidden.emplace();
+  }
+  borrow(target, shape(), dtype).copy_from(*this);
 }
 
 void Array::read_item(void* target, Dtype dtype) const {

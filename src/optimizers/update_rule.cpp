@@ -135,7 +135,7 @@ void UpdateRule::serialize(Serializer& serializer) {
       try {
         prepare_state();
       } catch (const Error& error) {
-        fail<FileError>("under '{}': {}", serializer.path(""), error.what());
+        fail<FileError>("under '{}': {}", serializer.path(""), error.message());
       }
     }
   }

@@ -14,6 +14,9 @@ bool is_terminal(std::FILE* stream);
 /// Returns the terminal's width in characters, or 80 if it is unknown.
 std::size_t terminal_width(std::FILE* stream);
 
+/// Stops Windows from translating the line ends of a standard stream.
+void set_binary_mode(std::FILE* stream);
+
 /// Catches SIGINT and SIGTERM until the matching `release_stop_signals`. Calls may nest, and come from any thread.
 /// If another signal arrives a second or more after the first, it ends the process.
 void catch_stop_signals();

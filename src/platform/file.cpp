@@ -1,13 +1,13 @@
 #include "platform/file.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
 
 #include "base/fail.hpp"
+#include "base/path.hpp"
+#include "platform/system.hpp"
 
 namespace catena::detail {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 // This runs before the file is opened, because opening a pipe would block.
 std::int64_t regular_size(const std::string& path) {
   std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  const std::uintmax_t size = std::filesystem::file_size(native_path(path), error);
   if (error == std::errc::not_supported) fail<FileError>("it is not a regular file");
   if (error) throw FileError(error.message());
   return static_cast<std::int64_t>(size);
@@ -28,20 +28,17 @@ void check_system_call(bool succeeded) {
 }  // namespace
 
 InputFile::InputFile(const std::string& path)
-    : size_(regular_size(path)), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-  check_system_call(descriptor_ >= 0);
-}
+    : size_(regular_size(path)), handle_(os::open_for_reading(native_path(path))) {}
 
-InputFile::~InputFile() { close(descriptor_); }
+InputFile::~InputFile() { os::close_file(handle_); }
 
 void InputFile::read(std::int64_t offset, std::span<std::byte> target) const {
+  constexpr std::size_t most_at_once = std::size_t{1} << 30U;  // macOS and Windows count in 32 bits
   while (!target.empty()) {
-    const ssize_t got = pread(descriptor_, target.data(), target.size(), offset);
-    if (got < 0 && errno == EINTR) continue;
-    check_system_call(got >= 0);
+    const std::size_t got = os::read_some(handle_, offset, target.first(std::min(target.size(), most_at_once)));
     if (got == 0) fail<FileError>("it is cut short");
-    offset += got;
-    target = target.subspan(static_cast<std::size_t>(got));
+    offset += static_cast<std::int64_t>(got);
+    target = target.subspan(got);
   }
 }
 
@@ -60,7 +57,7 @@ ReadBytes InputFile::from(std::int64_t offset) const {
 }
 
 OutputFile::OutputFile(const std::string& path, Mode mode)
-    : file_(std::fopen(path.c_str(), mode == Mode::append ? "abe" : "wbe"), std::fclose) {
+    : file_(os::open_stream(native_path(path), mode == Mode::append ? 'a' : 'w'), std::fclose) {
   check_system_call(file_ != nullptr);
 }
 

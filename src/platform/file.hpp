@@ -32,7 +32,7 @@ class InputFile : Immovable {
 
  private:
   std::int64_t size_;
-  int descriptor_;
+  std::intptr_t handle_;
 };
 
 /// A file that is open for buffered writing.

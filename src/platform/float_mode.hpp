@@ -2,11 +2,12 @@
 
 #include <cstdint>
 
-#if defined(__x86_64__)
+#include "base/compiler.hpp"
+#include "base/immovable.hpp"
+
+#ifdef CATENA_X86_64
 #include <xmmintrin.h>
 #endif
-
-#include "base/immovable.hpp"
 
 namespace catena::detail {
 
@@ -24,7 +25,7 @@ class FloatMode : Immovable {
   /// vanishing gradients and decaying optimizer moments produce many.
   static std::uint64_t flushing_denormals() noexcept { return current() | flush_bits; }
 
-#if defined(__x86_64__)
+#if defined(CATENA_X86_64)
   static std::uint64_t current() noexcept { return _mm_getcsr(); }
 
  private:

@@ -5,13 +5,15 @@
 #include <optional>
 
 #include "base/fail.hpp"
+#include "base/path.hpp"
+#include "platform/system.hpp"
 
 namespace catena::detail {
 namespace {
 
 // Returns the number that follows `label` in a file, or the first number if there is no label.
 std::optional<std::int64_t> number_in(const std::string& path, std::string_view label = {}) {
-  std::ifstream file(path);
+  std::ifstream file(native_path(path));
   for (std::string word; word != label && file >> word;) {
   }
   std::int64_t number = 0;
@@ -37,7 +39,7 @@ std::int64_t free_memory(const std::string& root) {
 
 bool has_room_for(double bytes) {
   constexpr double worth_asking = 64 << 20;
-  return bytes < worth_asking || bytes <= static_cast<double>(free_memory());
+  return bytes < worth_asking || bytes <= static_cast<double>(os::available_memory());
 }
 
 void check_room(std::string_view operation, std::int64_t count, std::size_t item_bytes) {

@@ -6,7 +6,7 @@
 namespace catena::detail {
 
 /// Returns how many more bytes the process can use before the system or its container would kill it, or the largest
-/// int64 if that is unknown. Tests pass a `root` folder with their own /proc and /sys.
+/// int64 if that is unknown. It reads Linux's files. Tests pass a `root` folder with their own /proc and /sys.
 std::int64_t free_memory(const std::string& root = "");
 
 /// Returns true if that many bytes are free. A successful allocation does not prove it: with overcommit, the system

@@ -27,13 +27,14 @@ class ProcessMark {
 /// another thread held. The lock of `lock_registries` is always taken last.
 void lock_around_forks(void (*lock)(), void (*unlock)());
 
-/// Calls `action` when the program exits with status 0.
+/// Calls `action` when the program exits with status 0. Only glibc has this function.
 void at_successful_exit(void (*action)());
 
 /// One bit for each core of the machine.
 using CoreSet = std::bitset<1024>;
 
-/// Returns the calling thread's affinity mask, or an empty set if the system does not tell.
+/// Returns the calling thread's affinity mask, or an empty set if the system does not tell. Windows lacks this
+/// function.
 CoreSet allowed_cores();
 
 /// Returns how many cores the process can keep busy, given its affinity mask and its container's CPU quota.

@@ -6,6 +6,9 @@
 
 namespace catena::detail {
 
+/// Returns the files in which this system may keep a library, such as "liblapack.so.3" for "lapack" and "3".
+std::vector<std::string> library_files(std::string_view name, std::string_view version);
+
 /// A library that is loaded at run time, so that a program starts without it. It is never unloaded.
 class SharedLibrary {
  public:
@@ -21,9 +24,11 @@ class SharedLibrary {
   void* look_up(const char* name) const noexcept;
 
   /// Loads `file` from the folder that holds the library with the function `neighbour`. A failure is ignored.
+  /// Windows lacks this function.
   void load_beside(const char* neighbour, const std::string& file) const;
 
  private:
+  static void* open_file(const std::string& file, std::string& reason);
   void* require(const char* name) const;
 
   std::string file_;

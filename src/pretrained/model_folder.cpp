@@ -3,8 +3,8 @@
 #include <catena/functions/comparison.hpp>
 #include <catena/pretrained/gpt2.hpp>
 #include <catena/pretrained/llama.hpp>
-#include <filesystem>
 
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "functions/common.hpp"
 #include "links/layers/quantized_weight.hpp"
@@ -17,7 +17,7 @@ namespace {
 std::string weights_in(const std::string& folder) {
   for (const char* name :
        {"model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json"}) {
-    if (const std::string path = folder + '/' + name; std::filesystem::exists(path)) return path;
+    if (const std::string path = folder + '/' + name; detail::path_exists(path)) return path;
   }
   fail<FileError>("'{}' has no model.safetensors, no pytorch_model.bin, and no index of their shards", folder);
 }
@@ -201,7 +201,7 @@ std::unique_ptr<LanguageModel> load_language_model(const std::string& folder, co
 
 TokenIds stop_tokens(const std::string& folder) {
   for (const std::string& path : {folder + "/generation_config.json", folder + "/config.json"}) {
-    if (!std::filesystem::exists(path)) continue;
+    if (!detail::path_exists(path)) continue;
     if (const Settings file = Settings::read(path); file.has("eos_token_id"))
       return file.at("eos_token_id").is_array() ? file.get<TokenIds>("eos_token_id")
                                                 : TokenIds{file.get<std::int32_t>("eos_token_id")};

@@ -54,6 +54,38 @@ TEST(Dlpack, ATensorThatIsRefusedStaysTheCallers) {
   EXPECT_EQ(foreign.deletions, 0);
 }
 
+// The words of a versioned tensor, in the order of DLPack's specification.
+struct Versioned {
+  std::array<std::uint32_t, 2> version;
+  int* deletions;
+  void (*deleter)(Versioned*);
+  std::uint64_t flags;
+  DLTensor tensor;
+};
+
+TEST(Dlpack, TheVersionedFormKeepsAnArrayReadOnly) {
+  ForeignMatrix foreign;
+  int deletions = 0;
+  Versioned given{{2, 0}, &deletions, [](Versioned* self) { ++*self->deletions; }, 1, foreign.tensor.dl_tensor};
+  auto* const opaque = reinterpret_cast<DLManagedTensorVersioned*>(&given);
+  EXPECT_ERROR(ValueError, from_dlpack_versioned(opaque), "version 2.0");
+  EXPECT_ERROR(ValueError, from_dlpack_versioned(nullptr), "null");
+  for (const std::uint64_t flags : {1U, 0U}) {
+    given.version = {1, 3};
+    given.flags = flags;
+    deletions = 0;
+    auto* const back = reinterpret_cast<Versioned*>(to_dlpack_versioned(from_dlpack_versioned(opaque)));
+    EXPECT_EQ(back->version[0], 1U);
+    EXPECT_EQ(back->flags, flags);
+    EXPECT_EQ(back->tensor.data, &foreign.elements[1]);
+    EXPECT_EQ(deletions, 0);
+    back->deleter(back);
+    EXPECT_EQ(deletions, 1);
+  }
+  given.flags = 1;
+  EXPECT_ERROR(ValueError, from_dlpack_versioned(opaque).fill(0), "read-only");
+}
+
 TEST(Dlpack, AnExportedViewOutlivesItsArray) {
   DLManagedTensor* tensor = to_dlpack(arange(6, Dtype::int16).reshape({2, 3}).transpose()[Slice{1}]);
   const DLTensor& view = tensor->dl_tensor;

@@ -1,6 +1,9 @@
+#if __has_include(<pthread.h>)
 #include <pthread.h>
+#endif
 
 #include <cmath>
+#include <thread>
 
 #include "support/support.hpp"
 
@@ -135,6 +138,7 @@ TEST(Backward, DifferentiatesExpTwiceAfterItsOutputIsGone) {
 }
 
 void on_a_small_stack(void (*body)()) {
+#if __has_include(<pthread.h>)
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, std::size_t{256} * 1024);
@@ -146,6 +150,9 @@ void on_a_small_stack(void (*body)()) {
   ASSERT_EQ(pthread_create(&thread, &attributes, run, static_cast<void*>(&body)), 0);
   pthread_join(thread, nullptr);
   pthread_attr_destroy(&attributes);
+#else
+  std::thread(body).join();  // MSVC's threads have 1 MB
+#endif
 }
 
 Variable long_chain(const Variable& x) {

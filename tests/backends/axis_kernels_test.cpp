@@ -13,7 +13,8 @@ RC_GTEST_PROP(CpuKernels, SoftmaxAndItsRelatives, ()) {
   const std::vector<LayerFunction> functions{[&](const Variables& v) { return F::softmax(v[0], axis); },
                                              [&](const Variables& v) { return F::log_softmax(v[0], axis); },
                                              [&](const Variables& v) { return F::logsumexp(v[0], {.axis = axis}); }};
-  expect_fast_equals_composite(*rc::gen::elementOf(functions), {x}, tolerance_of(x.dtype()));
+  expect_fast_equals_composite(functions[static_cast<std::size_t>(pick(0, std::ssize(functions) - 1))], {x},
+                               tolerance_of(x.dtype()));
 }
 
 RC_GTEST_PROP(CpuKernels, ScansAndProducts, ()) {
@@ -45,7 +46,7 @@ RC_GTEST_PROP(CpuKernels, CountingTheTrueElements, ()) {
 }
 
 RC_GTEST_PROP(CpuKernels, SelectionAgreesWithAStableSort, ()) {
-  const Array x = pick_array(pick_shape(), *rc::gen::element(Dtype::float32, Dtype::float64, Dtype::int32));
+  const Array x = pick_array(pick_shape(), pick(0, 2) == 0 ? Dtype::int32 : pick_real());
   if (is_floating(x.dtype()) && pick(0, 2) == 0) x.slice(0, {.step = 3}).slice(-1, {.start = 1, .step = 50}).fill(NAN);
   const std::int64_t axis = pick(0, x.ndim() - 1);
   const std::int64_t k = std::min(one_of({1, 5, 33, 100, 2100}), x.shape()[axis]);

@@ -1,4 +1,5 @@
 // The child of a fork uses a device that its parent has used. It gets the right result or an error, and never hangs.
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -97,3 +98,4 @@ TEST(OnDeviceFork, AChildCanExitWithItsParentsWorkUnfinished) {
 
 }  // namespace
 }  // namespace catena::tests
+#endif

@@ -39,7 +39,7 @@ class OnDeviceLayers : public testing::Test {
     const Variables expected = results(Device(), Dtype::float64);
     const Variables actual = results(tested_device(), dtype);
     for (int i = 0; i < expected.size(); ++i) {
-      const double largest = F::max(F::absolute(expected[i])).item<double>();
+      const auto largest = F::max(F::absolute(expected[i])).item<double>();
       const double allowed = dtype == Dtype::float32 ? 5e-5 : tolerance(dtype);
       EXPECT_TRUE(is_close(values(actual[i]), values(expected[i]), {allowed, std::max(largest, 1e-2)}))
           << "result " << i << " in " << dtype << " for " << inputs[0].shape();

@@ -1,11 +1,11 @@
 // Each fast kernel of a layer against the layer's composite definition.
 #include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "backends/composites.hpp"
+#include "support/picks.hpp"
 
 namespace catena::tests {
 namespace {

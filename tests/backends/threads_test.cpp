@@ -1,5 +1,7 @@
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <cfenv>
@@ -177,6 +179,7 @@ TEST(ThreadPool, LeavesTheFloatingPointModeAlone) {
   });
 }
 
+#ifndef _WIN32
 TEST(ThreadPool, WorksInTheChildOfAFork) {
   const ThreadCount two(2);
   on_caller_and_worker([] {});
@@ -190,6 +193,7 @@ TEST(ThreadPool, WorksInTheChildOfAFork) {
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
 }
+#endif
 
 TEST(ThreadPool, TakesItsSizeFromTheEnvironment) {
   Warnings warnings;

@@ -36,7 +36,7 @@ class RandomProgram {
       case 3:
         return x[{Slice{}, Slice{1, 2}}].broadcast_to(x.shape());
       default:
-        return x;
+        return {x};
     }
   }
 

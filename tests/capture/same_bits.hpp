@@ -18,6 +18,7 @@ StaticGraph expect_replays_alike(const auto& make_step, const auto& make_input, 
   std::vector<Array> expected;
   random::seed(1);
   auto eager = make_step();
+  expected.reserve(static_cast<std::size_t>(steps));
   for (int i = 0; i < steps; ++i) expected.push_back(Variable(eager(make_input())).array().copy());
   random::seed(1);
   auto replayed = static_graph(make_step());

@@ -37,7 +37,7 @@ struct StaticRun {
 
   void take_steps(int count, Values& log) {
     for (int i = 0; i < count; ++i) {
-      optimizer.set_hyperparam("alpha", 0.01 / static_cast<double>(1 + updater->iteration() / 7));
+      optimizer.set_hyperparam("alpha", 0.01 / (1 + std::floor(static_cast<double>(updater->iteration()) / 7)));
       Observation observation;
       const ReportScope scope(reporter, observation);
       updater->update();

@@ -116,6 +116,20 @@ struct Pass {
     return std::bit_cast<float>(std::bit_cast<std::uint32_t>(static_cast<float>(x)) & 0xffffe000U);
   }
 
+  // The pixel of x that a tap reads for a pixel of y, and whether it lies inside the image.
+  std::pair<std::int64_t, bool> source_of(std::int64_t pixel, std::int64_t tap) const {
+    const auto& [x, w, y] = shapes;
+    bool is_inside = true;
+    std::int64_t source = pixel / y.pixels();
+    for (std::size_t i = 0; i < 3; ++i) {
+      const std::int64_t place =
+          y.place_of(pixel % y.pixels())[i] * slide.stride[i] - slide.pad[i] + w.place_of(tap)[i] * slide.dilation[i];
+      is_inside = is_inside && place >= 0 && place < x.extents[i];
+      source = source * x.extents[i] + place;
+    }
+    return {source, is_inside};
+  }
+
   void run(const std::array<Reals, 3>& data) const {
     const auto& [x, w, y] = shapes;
     std::vector<double> sums(static_cast<std::size_t>(shapes[result].size()));
@@ -123,14 +137,7 @@ struct Pass {
       const std::int64_t filter = out % y.channels;
       const std::int64_t pixel = out / y.channels;
       for (std::int64_t tap = 0; tap < w.pixels(); ++tap) {
-        bool is_inside = true;
-        std::int64_t source = pixel / y.pixels();
-        for (std::size_t i = 0; i < 3; ++i) {
-          const std::int64_t place = y.place_of(pixel % y.pixels())[i] * slide.stride[i] - slide.pad[i] +
-                                     w.place_of(tap)[i] * slide.dilation[i];
-          is_inside = is_inside && place >= 0 && place < x.extents[i];
-          source = source * x.extents[i] + place;
-        }
+        const auto [source, is_inside] = source_of(pixel, tap);
         const std::int64_t pixel_at = source * x.channels + filter / (w.count / slide.groups) * w.channels;
         for (std::int64_t channel = 0; channel < w.channels && (is_inside || result != 0); ++channel) {
           const std::array at{pixel_at + channel, (filter * w.pixels() + tap) * w.channels + channel, out};

@@ -120,7 +120,9 @@ TEST_F(ImageFolder, ClassesAreSubfoldersAndStrayFilesArePassedOver) {
                            "cat/notes.txt", ".ipynb_checkpoints/x.jpg", "__MACOSX/cat/z.png", "empty/.DS_Store"}) {
     add(path);
   }
+#ifndef _WIN32
   std::filesystem::create_directory_symlink(folder.path(), folder / "dog/loop");
+#endif
   const LabeledImageDataset images(folder.path());
   EXPECT_EQ(images.classes(), (std::vector<std::string>{"cat", "dog"}));
   EXPECT_EQ(images.paths(), (std::vector{folder / "cat/z.PNG", folder / "dog/a.jpeg", folder / "dog/b.JPG",

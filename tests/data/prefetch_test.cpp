@@ -1,4 +1,3 @@
-#include <rapidcheck.h>
 
 #include <algorithm>
 #include <atomic>
@@ -6,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "support/picks.hpp"
 #include "support/support.hpp"
 
 namespace catena::tests {
@@ -32,31 +32,31 @@ Array growing_order(std::int64_t size, std::int64_t epoch, Generator& generator)
   return random::randint(0, size, {1 + epoch % 4}, {.generator = &generator});
 }
 
-TEST(MultithreadIterator, GivesWhatTheSerialOneDoesThroughResetsModesAndLoads) {
+RC_GTEST_PROP(MultithreadIterator, GivesWhatTheSerialOneDoesThroughResetsModesAndLoads, ()) {
   const TemporaryFolder folder;
-  EXPECT_TRUE(rc::check([&](bool repeat, bool shuffle, bool samples) {
-    const Dataset data = noisy(*rc::gen::inRange(1, 12));
-    const int batch_size = *rc::gen::inRange(1, 15);
-    const OrderSampler sampler = samples ? growing_order : OrderSampler();
-    const MultithreadIteratorOptions options{repeat, shuffle, sampler, *rc::gen::inRange(1, 4),
-                                             *rc::gen::inRange(1, 4)};
-    random::seed(1);
-    SerialIterator serial(data, batch_size, {repeat, shuffle, sampler});
-    random::seed(1);
-    auto threaded = std::make_unique<MultithreadIterator>(data, batch_size, options);
-    for (const int action : *rc::gen::container<std::vector<int>>(4, rc::gen::inRange(0, 5))) {
-      const TrainMode mode(action != 0);
-      RC_ASSERT(record(*threaded, 2) == record(serial, 2));
-      if (action == 1) serial.reset(), threaded->reset();
-      if (action == 2) threaded = std::make_unique<MultithreadIterator>(*threaded);
-      if (action == 3) threaded = std::make_unique<MultithreadIterator>(std::move(*threaded));
-      if (action != 4) continue;
-      save(folder / "state.npz", *threaded);
-      threaded = std::make_unique<MultithreadIterator>(data, batch_size, options);
-      threaded->next();
-      load(folder / "state.npz", *threaded);
-    }
-  }));
+  const auto pick_int = [](int low, int high) { return static_cast<int>(pick(low, high)); };
+  const bool repeat = pick(0, 1) == 1;
+  const bool shuffle = pick(0, 1) == 1;
+  const Dataset data = noisy(pick_int(1, 11));
+  const int batch_size = pick_int(1, 14);
+  const OrderSampler sampler = pick(0, 1) == 1 ? growing_order : OrderSampler();
+  const MultithreadIteratorOptions options{repeat, shuffle, sampler, pick_int(1, 3), pick_int(1, 3)};
+  random::seed(1);
+  SerialIterator serial(data, batch_size, {repeat, shuffle, sampler});
+  random::seed(1);
+  auto threaded = std::make_unique<MultithreadIterator>(data, batch_size, options);
+  for (const int action : {pick_int(0, 4), pick_int(0, 4), pick_int(0, 4), pick_int(0, 4)}) {
+    const TrainMode mode(action != 0);
+    RC_ASSERT(record(*threaded, 2) == record(serial, 2));
+    if (action == 1) serial.reset(), threaded->reset();
+    if (action == 2) threaded = std::make_unique<MultithreadIterator>(*threaded);
+    if (action == 3) threaded = std::make_unique<MultithreadIterator>(std::move(*threaded));
+    if (action != 4) continue;
+    save(folder / "state.npz", *threaded);
+    threaded = std::make_unique<MultithreadIterator>(data, batch_size, options);
+    threaded->next();
+    load(folder / "state.npz", *threaded);
+  }
 }
 
 TEST(Iterators, EachVisitOfAnExampleHasItsOwnRandomNumbers) {

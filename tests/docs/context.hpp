@@ -5,6 +5,7 @@
 #include <catena/core/autocast.hpp>
 #include <catena/distributed.hpp>
 #include <catena/pretrained.hpp>
+#include <catena/profiling/timeline.hpp>
 #include <iostream>
 
 #include "functions/common.hpp"

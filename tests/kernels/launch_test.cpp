@@ -69,7 +69,7 @@ struct LaunchCase {
   Device device = {};
 };
 
-// The kernels are the virtual functions of the back end that take an array, and the function pointers of the families.
+// The kernels are the virtual functions of the back end that take arrays, and the function pointers of the families.
 std::set<std::string> kernels_of_the_interface() {
   std::set<std::string> names;
   const auto collect = [&](const std::string& path, const char* pattern) {
@@ -79,7 +79,7 @@ std::set<std::string> kernels_of_the_interface() {
          ++match)
       names.insert((*match)[1]);
   };
-  collect(test_file("../src/kernels/backend.hpp"), R"(virtual \w+ (\w+)\([^)]*Array)");
+  collect(test_file("../src/kernels/backend.hpp"), R"(virtual \w+ (\w+)\([^)]*(Array|Operand))");
   for (const auto& family : std::filesystem::directory_iterator(test_file("../src/kernels/layers")))
     collect(family.path().string(), R"(\(\*(\w+)\)\()");
   return names;
@@ -137,7 +137,8 @@ TEST(Launch, SeesEveryKindOfKernelWithWhatItReadsAndWrites) {
   const std::array<detail::Operand, 2> pieces{remote, remote};
 
   const std::vector<LaunchCase> cases{
-      {"rectified_sums", "?????", "??", unseen(gradient([&](auto& rows) { return norm.rectified(rows); }, remote, remote)), dry},
+      {"rectified_sums", "?????", "??",
+       unseen(gradient([&](auto& rows) { return norm.rectified(rows); }, remote, remote)), dry},
       {"piece_norms", "??", "?", unseen([&] { return detail::piece_norms(pieces, 1); }), dry},
       {"softmax_sums", "a", "?\?-", unseen([&] { return F::logsumexp(a).array(); })},
       {"softmax_grad", "?g", "y", gradient(softmax, a, g)},

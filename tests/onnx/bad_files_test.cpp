@@ -61,7 +61,6 @@ TEST_F(OnnxRefusal, ExternalDataOutsideTheFolder) {
   std::filesystem::create_directory(folder / "data");
   write_file(folder / "data/weights", bytes);
   write_file(elsewhere / "weights", bytes);
-  std::filesystem::create_symlink(elsewhere / "weights", folder / "link");
   const auto stored_in = [&](const std::string& location, const std::string& offset = "4") {
     const std::string entries =
         field(13, field(1, "location") + field(2, location)) + field(13, field(1, "offset") + field(2, offset));
@@ -70,7 +69,10 @@ TEST_F(OnnxRefusal, ExternalDataOutsideTheFolder) {
   EXPECT_EQ(values(stored_in("data/weights").params()[0]), (Values{5, 6}));
   EXPECT_ERROR(FileError, stored_in(elsewhere / "weights"), "within the model's folder");
   EXPECT_ERROR(FileError, stored_in("data/../../weights"), "within the model's folder");
+#ifndef _WIN32
+  std::filesystem::create_symlink(elsewhere / "weights", folder / "link");
   EXPECT_ERROR(FileError, stored_in("link"), "leads outside");
+#endif
   EXPECT_ERROR(FileError, stored_in("absent"), "'absent'", "No such file");
   EXPECT_ERROR(FileError, stored_in("data/weights", "5"), "beyond the end");
   EXPECT_ERROR(FileError, stored_in("data/weights", "-4"), "offset");

@@ -155,6 +155,7 @@ TEST_F(OnnxImport, FoldedValuesFollowWhatTheyAreMadeOf) {
 TEST_F(OnnxImport, ThreadsShareAModelForInference) {
   onnx::ImportedModel net = imported(layer());
   std::vector<std::jthread> threads;
+  threads.reserve(3);
   for (int t = 0; t < 3; ++t) {
     threads.emplace_back([&net, t] {
       const EvalMode evaluating;

@@ -1,3 +1,4 @@
+#ifndef _WIN32
 #include "platform/process.hpp"
 
 #include <sys/wait.h>
@@ -37,6 +38,7 @@ TEST(Process, AMarkIsInheritedOnlyByLaterChildren) {
   EXPECT_FALSE(parent.is_inherited());
 }
 
+#ifdef __GLIBC__
 TEST(Process, AnExitActionRunsAfterSuccess) {
   EXPECT_EQ(exit_status_of_child([]() -> int {
               detail::at_successful_exit([] { std::_Exit(7); });
@@ -44,6 +46,7 @@ TEST(Process, AnExitActionRunsAfterSuccess) {
             }),
             7);
 }
+#endif
 
 TEST(Process, OnlyTheNewThreadsBlockSignals) {
   std::array<bool, 3> blocks{};
@@ -55,3 +58,4 @@ TEST(Process, OnlyTheNewThreadsBlockSignals) {
 
 }  // namespace
 }  // namespace catena::tests
+#endif

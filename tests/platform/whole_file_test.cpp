@@ -1,10 +1,13 @@
 // Every file that Catena keeps is written through these functions.
 #include "platform/whole_file.hpp"
 
+#ifndef _WIN32
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#endif
 
+#include "platform/file.hpp"
 #include "support/support.hpp"
 
 namespace catena::tests {
@@ -18,6 +21,30 @@ class WholeFile : public testing::Test {
   std::string path = folder / "file";
 };
 
+TEST_F(WholeFile, AReaderKeepsTheFileThatItOpened) {
+  detail::write_whole_file(path, "old\r\n\x1a");
+  {
+    const detail::InputFile reader(path);
+    detail::write_whole_file(path, "new\n");
+    detail::append_to_file(path, "\n");
+    EXPECT_EQ(reader.text(0, reader.size()), "old\r\n\x1a");
+  }
+  EXPECT_EQ(detail::read_whole_file(path), "new\n\n");
+  EXPECT_EQ(count_files(), 1);
+}
+
+#ifdef _WIN32
+TEST_F(WholeFile, AReadOnlyFileAndAFolderAreRefused) {
+  write_file(path, "old");
+  std::filesystem::permissions(path, std::filesystem::perms{0444});
+  EXPECT_ERROR(FileError, detail::write_whole_file(path, "new"), "read-only");
+  std::filesystem::permissions(path, std::filesystem::perms::all);
+  EXPECT_ERROR(FileError, detail::write_whole_file(folder.path(), "new"), "directory");
+  EXPECT_ERROR(FileError, detail::write_whole_file(folder / "\xe9", "new"), "UTF-8");
+  EXPECT_EQ(read_file(path), "old");
+  EXPECT_EQ(count_files(), 1);
+}
+#else
 TEST_F(WholeFile, SymbolicLinksStayAlsoIfTheirFileIsYetToCome) {
   std::filesystem::create_symlink("file", folder / "link");
   std::filesystem::create_symlink("link", folder / "latest");
@@ -79,6 +106,7 @@ TEST(WholeFileDeathTest, AWriteProtectedFileIsRefused) {
   EXPECT_EXIT(write_as_a_user(), testing::ExitedWithCode(0), "");
   EXPECT_EQ(read_file(folder / "file"), "old");
 }
+#endif
 
 }  // namespace
 }  // namespace catena::tests

@@ -91,7 +91,7 @@ for i in {1..8}; do
 done
 every=2 check finetune_resnet model.onnx --weights none --data images --size 32 --epochs 3 --batch-size 4
 [[ $(xargs <finetune_resnet/classes.txt) == "grey turned" ]] || fail "the classes are wrong"
-every=2 check finetune_onnx model.onnx --model "$tests/onnx/fixtures/resnet.onnx" --data images --size 16 --epochs 3 --batch-size 4
+every=2 check finetune_onnx model.onnx --model "$tests/onnx/fixtures/resnet.onnx" --data images --size 16 --epochs 100 --batch-size 4
 "$build/bin/catena" inspect finetune_onnx/model.onnx | grep -qF 'scores  float32 (batch, 2)' || fail "the new head is not exported"
 truncate -s 700 images/turned/3.JPG
 expect_refusal "images/turned/3.JPG" "$build/bin/finetune_resnet" --weights none --data images --size 32 --batch-size 4

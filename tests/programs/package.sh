@@ -19,6 +19,18 @@ build_and_train found -DCMAKE_PREFIX_PATH="$work/prefix" -DCMAKE_CXX_FLAGS='-Wal
 expect_training ./app
 ! ldd app | grep mpi || fail "the core library links MPI"
 
+# A project in plain C finds the C interface in both ways.
+mkdir plain
+cp "$tests/c_api/main.c" plain
+{ printf 'cmake_minimum_required(VERSION 3.25)\nproject(user C)\n' && code_block cmake docs/c-interface.md 1; } >plain/CMakeLists.txt
+cmake -S plain -B plain/build -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
+cmake --build plain/build >log || fail "$(cat log)"
+plain/build/app "$tests/pretrained/fixtures/gpt2"
+code_block c docs/c-interface.md 1 >manual.c
+# shellcheck disable=SC2046
+cc -std=c99 -Wall -Wextra -Wpedantic -Werror manual.c $(flags_of prefix catena-c) -o app
+./app "$tests/pretrained/fixtures/llama" | grep -q '^logits has 3 axes' || fail "the manual's C program does not work"
+
 if command -v dpkg-deb >/dev/null; then
   cpack --config "$build/CPackConfig.cmake" -B deb >/dev/null
   dpkg-deb -x deb/libcatena-dev_*.deb root

@@ -10,7 +10,7 @@ code_block cmake docs/installing.md 2 |
   sed "s|/path/to/catena|$(dirname "$tests")|; s|GIT_TAG main|GIT_TAG $(git -C "$tests" rev-parse HEAD)|" | make_project parent
 # A build type without flags compiles quickly.
 build_and_train parent -DCMAKE_BUILD_TYPE=None -DBUILD_SHARED_LIBS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCATENA_INSTALL=ON \
-  -DCATENA_WERROR=ON -DCATENA_{CUDA,OPENCL,ONEDNN,HDF5,MPI}=OFF
+  -DCATENA_WERROR=ON -DCATENA_{CUDA,OPENCL,ONEDNN,HDF5,MPI,IMAGES,TOKENIZERS,LINALG}=OFF
 
 ! grep -E '"file": .*/(tests|examples|benchmarks|tools)/' parent/build/compile_commands.json || fail "it builds more than the library"
 flags=$(grep '"command": .*app.dir' parent/build/compile_commands.json | tr ' ' '\n' | grep '^-' | grep -vE '^-(I.*/include|std=.*20|o|c)$' || true)
@@ -24,6 +24,12 @@ ldd found/build/app | grep -q "prefix/.*libcatena.so" || fail "the program does 
 read -ra flags < <(flags_of prefix catena)
 "$CXX" found/main.cpp "${flags[@]}" -o app
 expect_training ./app
+
+"$CXX" "$tests/programs/smallest/main.cpp" "${flags[@]}" -o ask
+./ask "$tests" >answers
+for part in 'image codecs' 'the headers of HDF5' tokenizers 'linear algebra' 'the headers of .*CUDA' 'the headers of OpenCL'; do
+  grep -q "built without $part" answers || fail "it does not say that it lacks $part: $(cat answers)"
+done
 
 "$CXX" -shared -fPIC "$tests/interop/dlpack/bridge.cpp" "${flags[@]}" -o bridge.so
 /usr/bin/python3 "$tests/interop/dlpack/check_numpy.py" "$PWD/bridge.so"

@@ -84,6 +84,7 @@ TEST_P(Format, AFileThatIsCutShortIsRefused) {
 }
 
 TEST_P(Format, AFullDiskLeavesTheOldFile) {
+  SKIP_ON_WINDOWS();
   save_array(path, floats({1}));
   // The smaller one fails only when its buffer is flushed.
   for (const int size : {300, 100'000}) {

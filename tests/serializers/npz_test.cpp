@@ -1,4 +1,6 @@
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include <csignal>
 #include <random>
@@ -80,6 +82,7 @@ TEST(Npz, DamageGivesAnErrorOrTheRightValues) {
   }
 }
 
+#ifndef _WIN32
 TEST(NpzDeathTest, AWriteThatIsKilledLeavesTheOldFile) {
   const TemporaryFolder folder;
   save_arrays(folder / "x.npz", {{"x", floats({1})}});
@@ -94,6 +97,7 @@ TEST(NpzDeathTest, AWriteThatIsKilledLeavesTheOldFile) {
   EXPECT_EXIT(die_while_writing(), testing::KilledBySignal(SIGXFSZ), "");
   EXPECT_EQ(values(load_arrays(folder / "x.npz").at("x")), Values{1});
 }
+#endif
 
 // The same 64 MB many times, so that the test needs little memory.
 TEST(Npz, WritesBeyondFourGigabytes) {

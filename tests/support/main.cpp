@@ -35,13 +35,16 @@ bool catena::tests::is_required(std::string_view part) {
 }
 
 int main(int argc, char** argv) {
-  setenv("RC_PARAMS", "seed=1 max_success=150", 0);
+  const auto by_default = [](const char* name, const std::string& value) {
+    if (std::getenv(name) == nullptr) catena::tests::set_environment(name, value.c_str());
+  };
+  by_default("RC_PARAMS", "seed=1 max_success=150");
   // Compiled kernels stay in the build folder, and PoCL compiles each once instead of twice.
   const std::filesystem::path caches =
-      std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() / "kernels";
-  setenv("CATENA_CACHE_DIR", (caches / "catena").c_str(), 0);
-  setenv("POCL_CACHE_DIR", (caches / "pocl").c_str(), 0);
-  setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+      std::filesystem::weakly_canonical(std::filesystem::absolute(argv[0])).parent_path().parent_path() / "kernels";
+  by_default("CATENA_CACHE_DIR", (caches / "catena").string());
+  by_default("POCL_CACHE_DIR", (caches / "pocl").string());
+  by_default("POCL_WORK_GROUP_SPECIALIZATION", "0");
   testing::InitGoogleTest(&argc, argv);
   if (argc == 3 && std::string_view(argv[1]) == "--device") {
     device_name = argv[2];

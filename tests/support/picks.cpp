@@ -1,12 +1,42 @@
 #include "support/picks.hpp"
 
+#include <random>
+
 namespace catena::tests {
+
+#ifdef CATENA_WITH_RAPIDCHECK
 
 std::int64_t pick(std::int64_t low, std::int64_t high) {
   return *rc::gen::resize(100, rc::gen::inRange(low, high + 1));
 }
 
 std::int64_t one_of(const std::vector<std::int64_t>& sizes) { return *rc::gen::elementOf(sizes); }
+#else
+namespace {
+
+std::mt19937_64 picker;
+
+}  // namespace
+
+void try_cases(void (*property)()) {
+  for (unsigned seed = 0; seed < 150 && !testing::Test::HasFailure(); ++seed) {
+    picker.seed(seed);
+    try {
+      property();
+    } catch (const std::exception& error) {
+      ADD_FAILURE() << "case " << seed << ": " << error.what();
+    }
+  }
+}
+
+std::int64_t pick(std::int64_t low, std::int64_t high) {
+  return low + static_cast<std::int64_t>(picker() % static_cast<std::uint64_t>(high - low + 1));
+}
+
+std::int64_t one_of(const std::vector<std::int64_t>& sizes) {
+  return sizes[static_cast<std::size_t>(pick(0, std::ssize(sizes) - 1))];
+}
+#endif
 
 std::vector<std::int64_t> pick_order(int ndim) {
   std::vector<std::int64_t> order;

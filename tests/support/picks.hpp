@@ -1,12 +1,26 @@
 #pragma once
 
 #include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
 
 #include "support/support.hpp"
 
+#ifdef CATENA_WITH_RAPIDCHECK
+#include <rapidcheck/gtest.h>
+#else
+// Without RapidCheck, which not every system packages, a property gets as many seeded cases, but none is shrunk.
+#define RC_GTEST_PROP(suite, name, arguments)                    \
+  void suite##name();                                            \
+  TEST(suite, name) { ::catena::tests::try_cases(suite##name); } \
+  void suite##name()
+#define RC_ASSERT(...) ((__VA_ARGS__) ? void() : throw std::runtime_error(#__VA_ARGS__))
+#endif
+
 // Random choices for property tests.
 namespace catena::tests {
+
+#ifndef CATENA_WITH_RAPIDCHECK
+void try_cases(void (*property)());
+#endif
 
 /// Both ends are included.
 std::int64_t pick(std::int64_t low, std::int64_t high);

@@ -1,15 +1,19 @@
 #include "support/support.hpp"
 
 #include <hwy/targets.h>
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <limits>
+#include <random>
 #include <sstream>
 
+#include "base/path.hpp"
 #include "serializers/formats/formats.hpp"
 
 namespace catena::tests {
@@ -81,28 +85,31 @@ void on_each_simd_target(const std::function<void()>& body) {
   }
 }
 
+void set_environment(const char* name, const char* value) {
+#ifdef _WIN32
+  _putenv_s(name, value != nullptr ? value : "");
+#else
+  value != nullptr ? setenv(name, value, 1) : unsetenv(name);
+#endif
+}
+
 EnvironmentVariable::EnvironmentVariable(const char* name, const std::string& value) : name_(name) {
   if (const char* previous = std::getenv(name)) previous_ = previous;
-  setenv(name, value.c_str(), 1);
+  set_environment(name, value.c_str());
 }
 
-EnvironmentVariable::~EnvironmentVariable() {
-  if (previous_) {
-    setenv(name_, previous_->c_str(), 1);
-  } else {
-    unsetenv(name_);
-  }
-}
+EnvironmentVariable::~EnvironmentVariable() { set_environment(name_, previous_ ? previous_->c_str() : nullptr); }
 
 TemporaryFolder::TemporaryFolder() {
-  std::string pattern = (std::filesystem::temp_directory_path() / "catena-test-XXXXXX").string();
-  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot create " + pattern);
-  path_ = pattern;
+  const std::string start = detail::path_text(std::filesystem::temp_directory_path() / "catena-test-");
+  do {
+    path_ = start + std::to_string(std::random_device()());
+  } while (!std::filesystem::create_directory(detail::native_path(path_)));
 }
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+  std::filesystem::remove_all(detail::native_path(path_), ignored);
 }
 
 std::string OutputFolder::operator/(const std::string& name) const {
@@ -110,6 +117,13 @@ std::string OutputFolder::operator/(const std::string& name) const {
   return kept != nullptr ? std::string(kept) + '/' + name : temporary_ / name;
 }
 
+#ifdef _WIN32
+FullDisk::FullDisk(std::uint64_t bytes) : usual_limit_(bytes), usual_handler_(nullptr) {
+  ADD_FAILURE() << "Windows cannot limit the size of files";
+}
+
+FullDisk::~FullDisk() = default;
+#else
 namespace {
 
 // Returns the old limit.
@@ -130,6 +144,7 @@ FullDisk::~FullDisk() {
   limit_file_size(usual_limit_);
   std::signal(SIGXFSZ, usual_handler_);
 }
+#endif
 
 bool has_hdf5() {
   try {
@@ -142,16 +157,18 @@ bool has_hdf5() {
 
 std::string test_file(const std::string& path) {
   const char* folder = std::getenv("CATENA_TESTS_DIR");
-  return std::filesystem::path(folder != nullptr ? folder : CATENA_TESTS_DIR) / path;
+  return detail::joined_path(folder != nullptr ? folder : CATENA_TESTS_DIR, path);
 }
 
 std::string read_file(const std::string& path) {
   std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  bytes << std::ifstream(detail::native_path(path), std::ios::binary).rdbuf();
   return bytes.str();
 }
 
-void write_file(const std::string& path, const std::string& bytes) { std::ofstream(path, std::ios::binary) << bytes; }
+void write_file(const std::string& path, const std::string& bytes) {
+  std::ofstream(detail::native_path(path), std::ios::binary) << bytes;
+}
 
 Values state_of(const Link& link) {
   Values all;

@@ -113,6 +113,9 @@ class Warnings {
   WarningHandler previous_;
 };
 
+/// A null value removes the variable.
+void set_environment(const char* name, const char* value);
+
 /// Sets it until the end of the scope.
 class EnvironmentVariable {
  public:
@@ -133,11 +136,11 @@ class TemporaryFolder {
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
 
-  std::string path() const { return path_.string(); }
-  std::string operator/(const std::string& name) const { return (path_ / name).string(); }
+  std::string path() const { return path_; }
+  std::string operator/(const std::string& name) const { return path_ + '/' + name; }
 
  private:
-  std::filesystem::path path_;
+  std::string path_;
 };
 
 /// For files that other tools check: the folder that CATENA_TEST_OUTPUT names, or else a temporary one.
@@ -150,7 +153,7 @@ class OutputFolder {
 };
 
 /// Until the end of the scope, a write fails that would take a file beyond `bytes`. That includes the test's own
-/// output.
+/// output. Windows has no such limit.
 class FullDisk {
  public:
   explicit FullDisk(std::uint64_t bytes);
@@ -182,6 +185,13 @@ Values state_of(const Link& link);
     ASSERT_FALSE(::catena::tests::is_required(part)) << (reason); \
     GTEST_SKIP() << (reason);                                     \
   } while (false)
+
+/// Ends a test that needs a FullDisk, a symbolic link, or the end of a process by a signal.
+#ifdef _WIN32
+#define SKIP_ON_WINDOWS() GTEST_SKIP() << "this needs POSIX"
+#else
+#define SKIP_ON_WINDOWS() static_cast<void>(0)
+#endif
 
 /// `statement` throws `E`, with each of the given strings in its message.
 #define EXPECT_ERROR(E, statement, ...) EXPECT_TRUE(::catena::tests::throws<E>([&] { statement; }, {__VA_ARGS__}))

@@ -1,6 +1,8 @@
 // What a program that embeds Catena may do to it: ask for too much, fork, and exit at any time.
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <filesystem>
@@ -78,6 +80,7 @@ TEST(HostProgram, FreeMemoryIsTheLeastThatTheMachineAndTheContainerLeave) {
   EXPECT_EQ(detail::free_memory(root.path()), 700);
 }
 
+#ifndef _WIN32
 // It takes every lock that the process shares.
 void use_everything(L::Linear& shared) {
   const NoBackprop no_graph;
@@ -118,6 +121,8 @@ TEST(HostProgram, AForkedChildGoesOnWithAPrefetchingIterator) {
   EXPECT_TRUE(succeeds_in_a_child([&] { return batches.reset(), true; }));
   EXPECT_TRUE(gives_second_batch());
 }
+
+#endif
 
 struct TrainsWhenDestroyed {
   ~TrainsWhenDestroyed() {

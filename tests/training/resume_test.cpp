@@ -1,5 +1,7 @@
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 
@@ -36,19 +38,23 @@ struct Experiment {
 
 // In a process of its own, so that nothing but the file can carry state over.
 void train_and_save(const MakeOptimizer& make, const char* rate, std::int64_t steps, const TemporaryFolder& folder) {
-  const pid_t child = fork();
-  if (child == 0) {
+  const auto train = [&] {
     random::seed(1);
     Experiment first(make, rate, 10, folder.path());
     first.trainer.extend(
         [&](Trainer& trainer) { save(folder / "snapshot.npz", trainer); },
         {.trigger = [&](Trainer& trainer) { return trainer.iteration() == steps; }, .priority = -100, .name = "saver"});
     first.trainer.run();
-    _exit(0);
-  }
+  };
+#ifdef _WIN32
+  train();
+#else
+  const pid_t child = fork();
+  if (child == 0) train(), _exit(0);
   int status = -1;
   waitpid(child, &status, 0);
   ASSERT_EQ(status, 0);
+#endif
 }
 
 void expect_exact_resume(const MakeOptimizer& make, const char* rate) {

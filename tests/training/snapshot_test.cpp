@@ -1,10 +1,9 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <thread>
 
+#include "platform/system.hpp"
 #include "support/models.hpp"
 
 namespace catena::tests {
@@ -145,6 +144,7 @@ TEST_F(Snapshots, SettingAsideOverwritesNothing) {
 }
 
 TEST_F(Snapshots, AFreshRunThatCannotSaveLeavesAnEarlierRunsInPlace) {
+  SKIP_ON_WINDOWS();
   tests::Run(out, 6).finish();
   tests::Run run(out, 3, {.keep = 1});
   std::optional<FullDisk> full_disk(1000);
@@ -155,6 +155,7 @@ TEST_F(Snapshots, AFreshRunThatCannotSaveLeavesAnEarlierRunsInPlace) {
 }
 
 TEST_F(Snapshots, AResumeOnAFullDiskKeepsTheLog) {
+  SKIP_ON_WINDOWS();
   tests::Run first(out, 6);
   first.trainer.extend(extensions::LogReport());
   first.finish();
@@ -170,6 +171,7 @@ TEST_F(Snapshots, AResumeOnAFullDiskKeepsTheLog) {
 }
 
 TEST_F(Snapshots, AFullDiskLeavesNoPartOfARowInALog) {
+  SKIP_ON_WINDOWS();
   for (const bool is_json : {true, false}) {
     std::filesystem::remove_all(out);
     tests::Run run(out, 2);
@@ -194,6 +196,7 @@ TEST_F(Snapshots, AFullDiskLeavesNoPartOfARowInALog) {
 }
 
 TEST_F(Snapshots, AFullDiskStopsTheRunAndLosesNothing) {
+  SKIP_ON_WINDOWS();
   tests::Run run(out, 9, {.keep = 1});
   std::optional<FullDisk> full_disk;
   run.at(4, [&] { full_disk.emplace(1000); });
@@ -204,7 +207,7 @@ TEST_F(Snapshots, AFullDiskStopsTheRunAndLosesNothing) {
 }
 
 TEST_F(Snapshots, WhatAKilledWriterLeftIsRemoved) {
-  const std::string own = ".catena-" + std::to_string(getpid()) + "-999999.tmp";
+  const std::string own = ".catena-" + std::to_string(detail::os::process_id()) + "-999999.tmp";
   std::filesystem::create_directory(out);
   for (const std::string& name : {own, std::string(".catena-2000000000-0.tmp.abcdef")})
     write_file(out + '/' + name, "");
@@ -256,7 +259,11 @@ TEST(SnapshotsDeathTest, ALaterSecondSignalEndsTheProcess) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1100));
     std::raise(SIGINT);
   });
+#ifdef _WIN32
+  EXPECT_EXIT(run.finish(), testing::ExitedWithCode(3), "");
+#else
   EXPECT_EXIT(run.finish(), testing::KilledBySignal(SIGINT), "");
+#endif
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ template <class T>
 class ScopedValue {
  public:
   [[nodiscard]] ScopedValue(T& variable, std::type_identity_t<T> value) noexcept
-      : variable_(variable), previous_(std::exchange(variable, value)) {}
+      : variable_(variable), previous_(std::exchange(variable, std::move(value))) {}
   ScopedValue(const ScopedValue&) = delete;
   ScopedValue& operator=(const ScopedValue&) = delete;
   ~ScopedValue() { variable_ = previous_; }

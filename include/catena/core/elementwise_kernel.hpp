@@ -32,9 +32,10 @@ struct Argument {
 Expr formula_input(std::size_t index);
 const Tape& record_formula(std::string name, std::size_t inputs, const std::vector<Expr>& results);
 
-/// Calls `formula` with as many inputs as it takes.
+/// Calls `formula` with as many inputs as it takes. That happens once, so the code is optimized for size.
 template <class Callable, std::size_t... Input>
-const Tape& trace(std::string name, const Callable& formula, std::index_sequence<Input...> /*inputs*/ = {}) {
+[[gnu::cold]] const Tape& trace(std::string name, const Callable& formula,
+                                std::index_sequence<Input...> /*inputs*/ = {}) {
   constexpr std::size_t count = sizeof...(Input);
   if constexpr (count > 0 && std::invocable<const Callable&, decltype(formula_input(Input))...>) {
     const auto result = formula(formula_input(Input)...);

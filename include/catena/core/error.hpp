@@ -8,7 +8,6 @@ namespace catena {
 class Error;
 
 namespace detail {
-class CallScope;
 void set_link_path(Error& error, std::string path);
 }  // namespace detail
 
@@ -24,13 +23,11 @@ class Error : public std::exception {
   const std::string& link_path() const noexcept { return link_path_; }
 
  private:
-  friend class detail::CallScope;
   friend void detail::set_link_path(Error& error, std::string path);
 
   std::string message_;
   std::string link_path_;
   std::string located_message_;
-  const void* link_ = nullptr;
 };
 
 /// Thrown when a shape or an axis does not fit the operation.

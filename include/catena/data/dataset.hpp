@@ -38,8 +38,7 @@ class TupleDataset : public Dataset {
 class DictDataset : public Dataset {
  public:
   explicit DictDataset(const std::map<std::string, Array>& arrays);
-  explicit DictDataset(std::initializer_list<std::pair<const std::string, Array>> arrays)
-      : DictDataset(std::map<std::string, Array>(arrays)) {}
+  explicit DictDataset(std::initializer_list<std::pair<const std::string, Array>> arrays);
 };
 
 /// A subset of another dataset. It copies no examples.

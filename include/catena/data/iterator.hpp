@@ -121,8 +121,7 @@ class DatasetIterator : public Iterator {
 ///     }
 class SerialIterator : public DatasetIterator {
  public:
-  SerialIterator(Dataset dataset, std::int64_t batch_size, IteratorOptions options = {})
-      : DatasetIterator(std::move(dataset), batch_size, std::move(options)) {}
+  SerialIterator(Dataset dataset, std::int64_t batch_size, IteratorOptions options = {});
 
   std::vector<Example> next() override;
 };

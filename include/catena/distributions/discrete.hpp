@@ -15,8 +15,8 @@ struct Logit {
 /// samples have its dtype. A p outside [0, 1] is a ValueError.
 class Bernoulli : public Distribution {
  public:
-  explicit Bernoulli(const Variable& p) : Bernoulli(p, false) {}
-  explicit Bernoulli(const Logit& given) : Bernoulli(given.logit, true) {}
+  explicit Bernoulli(const Variable& p);
+  explicit Bernoulli(const Logit& given);
 
   /// The probability of 1.
   Variable p() const;
@@ -48,8 +48,8 @@ class Bernoulli : public Distribution {
 /// through a softmax.
 class Categorical : public Distribution {
  public:
-  explicit Categorical(const Variable& p) : Categorical(p, false) {}
-  explicit Categorical(const Logit& given) : Categorical(given.logit, true) {}
+  explicit Categorical(const Variable& p);
+  explicit Categorical(const Logit& given);
 
   /// The probability of each category, with shape (batch..., categories).
   Variable p() const;

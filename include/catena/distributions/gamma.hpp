@@ -10,7 +10,7 @@ namespace catena::distributions {
 /// `x^(k - 1) exp(-x / theta)`.
 class Gamma : public detail::Parametric {
  public:
-  Gamma(const Variable& k, const Variable& theta) : Gamma("Gamma", k, theta) {}
+  Gamma(const Variable& k, const Variable& theta);
 
   Variable log_prob(const Variable& x) const override;
   Variable entropy() const override;

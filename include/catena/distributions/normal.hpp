@@ -15,8 +15,8 @@ struct LogScale {
 /// `scale` is a ValueError.
 class Normal : public Distribution {
  public:
-  Normal(const Variable& loc, const Variable& scale) : Normal(loc, scale, false) {}
-  Normal(const Variable& loc, const LogScale& given) : Normal(loc, given.log_scale, true) {}
+  Normal(const Variable& loc, const Variable& scale);
+  Normal(const Variable& loc, const LogScale& given);
 
   /// The standard deviation, with the batch shape.
   Variable scale() const;

@@ -46,7 +46,7 @@ Variable take(const Variable& x, const Variable& indices, std::int64_t axis = 0)
 Variable take_along_axis(const Variable& x, const Variable& indices, std::int64_t axis);
 
 /// How `put_along_axis` combines a value with the element that it lands on.
-enum class Combine : std::uint8_t { replace, add, multiply, max, min };
+enum class Combine : std::uint8_t { replace, add, multiply, maximum, minimum };
 
 /// The inverse of `take_along_axis`: a copy of x in which, for a matrix and axis 1, `values[i][j]` is combined into
 /// `y[i][indices[i][j]]`. `indices` holds non-negative integers, has as many axes as x, and is no longer than x along

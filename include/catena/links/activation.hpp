@@ -11,7 +11,7 @@ namespace catena::links {
 class PReLU : public Link {
  public:
   /// Makes a PReLU with one slope for all elements, which starts at 0.25.
-  PReLU() : PReLU(Shape()) {}
+  PReLU();
   /// `shape` is that of W. It must match the axes of x that follow the batch axis: `{channels}` gives one slope per
   /// channel.
   explicit PReLU(const Shape& shape, const Initializer& init = 0.25);
@@ -22,7 +22,7 @@ class PReLU : public Link {
   /// The slopes for negative inputs.
   Parameter W;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 /// The Swish activation, `x * sigmoid(beta * x)`, with a learned beta.
@@ -38,7 +38,8 @@ class Swish : public Link {
 
   /// The factor inside the sigmoid.
   Parameter beta;
-  CATENA_MEMBERS(beta)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 };
 
 /// A maxout layer: each output is the maximum of `pool_size` linear functions of the input.
@@ -53,7 +54,8 @@ class Maxout : public Chain {
 
   /// The linear functions of all outputs. Its W is (out_size * pool_size, in_size).
   Linear linear;
-  CATENA_MEMBERS(linear)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 
  private:
   std::int64_t pool_size_;
@@ -87,7 +89,8 @@ class Highway : public Chain {
   Linear plain;
   /// The layer that computes the gate. Its W is (size, size).
   Linear transform;
-  CATENA_MEMBERS(plain, transform)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 
  private:
   std::function<Variable(const Variable&)> activate_;

@@ -116,7 +116,7 @@ class MultiHeadAttention : public Chain {
   std::optional<RMSNormalization> key_norm;
   ///@}
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   Variable placed(const Variable& heads, std::optional<RMSNormalization>& norm, const Variable& positions) const;

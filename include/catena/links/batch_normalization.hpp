@@ -40,7 +40,7 @@ struct BatchNormalizationOptions {
 class BatchNormalization : public Link {
  public:
   /// Without `size`, the number of channels is lazy: the first call sets it.
-  BatchNormalization() : BatchNormalization(BatchNormalizationOptions()) {}
+  BatchNormalization();
   explicit BatchNormalization(const BatchNormalizationOptions& options);
   /// `size` is the number of channels, or the shape of several channel axes.
   explicit BatchNormalization(const Shape& size, const BatchNormalizationOptions& options = {});
@@ -65,7 +65,7 @@ class BatchNormalization : public Link {
   /// The number of batches that were run with `finetune` since `start_finetuning`.
   std::int64_t N = 0;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   friend struct detail::SharedStatistics;

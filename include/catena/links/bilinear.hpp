@@ -35,7 +35,7 @@ class Bilinear : public Link {
   /// The bias, (out_size,). With `nobias`, it is `Parameter::none()`, as are V1 and V2.
   Parameter b;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 }  // namespace catena::links

@@ -34,7 +34,7 @@ class StatelessMGU : public MGUBase {
 
   /// Returns the new h. An undefined h stands for zeros.
   Variable forward(const Variable& h, const Variable& x) { return step(h, x); }
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 /// A minimal gated unit that keeps its own state.
@@ -52,7 +52,7 @@ class StatefulMGU : public MGUBase {
   /// The hidden state. It is undefined until the first step.
   Variable h;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 /// The layers and the state that the two LSTM variants share. Their gates are in the order of `F::lstm`.
@@ -98,7 +98,7 @@ class StatefulPeepholeLSTM : public LSTMVariant {
   Linear peep_o;
   ///@}
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   std::pair<Variable, Variable> advance(const Variable& gates, const Variable& cell, const Variable& hidden) override;
@@ -117,7 +117,7 @@ struct ZoneoutOptions {
 class StatefulZoneoutLSTM : public LSTMVariant {
  public:
   StatefulZoneoutLSTM(std::int64_t in_size, std::int64_t out_size, const ZoneoutOptions& options = {});
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   std::pair<Variable, Variable> advance(const Variable& gates, const Variable& cell, const Variable& hidden) override;

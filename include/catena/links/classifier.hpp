@@ -41,7 +41,7 @@ class ClassifierBase : public Chain {
   void visit(Visitor& visitor) override;
 
  protected:
-  explicit ClassifierBase(ClassifierOptions settings) : options(std::move(settings)) {}
+  explicit ClassifierBase(ClassifierOptions settings);
 
   /// Removes the label from `args` and returns it. It also drops the last call's results, and with them their graph.
   Variable take_label(Variables& args);

@@ -45,7 +45,8 @@ class ConvolutionND : public Link {
   Parameter W;
   /// The bias, (out_channels,), or `Parameter::none()` with `nobias`.
   Parameter b;
-  CATENA_MEMBERS(W, b)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 
  private:
   Shape weight_shape(std::int64_t in_channels) const;
@@ -62,7 +63,7 @@ class Convolution1D : public ConvolutionND {
       : ConvolutionND(1, out_channels, options) {}
   Convolution1D(std::int64_t in_channels, std::int64_t out_channels, const ConvolutionOptions& options)
       : ConvolutionND(1, in_channels, out_channels, options) {}
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 /// A ConvolutionND for inputs of shape (batch, in_channels, height, width).
@@ -72,7 +73,7 @@ class Convolution2D : public ConvolutionND {
       : ConvolutionND(2, out_channels, options) {}
   Convolution2D(std::int64_t in_channels, std::int64_t out_channels, const ConvolutionOptions& options)
       : ConvolutionND(2, in_channels, out_channels, options) {}
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 /// A ConvolutionND for inputs of shape (batch, in_channels, depth, height, width).
@@ -82,7 +83,7 @@ class Convolution3D : public ConvolutionND {
       : ConvolutionND(3, out_channels, options) {}
   Convolution3D(std::int64_t in_channels, std::int64_t out_channels, const ConvolutionOptions& options)
       : ConvolutionND(3, in_channels, out_channels, options) {}
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 /// Chainer's name for a Convolution2D that uses the option `dilate`.
@@ -121,7 +122,7 @@ class DepthwiseConvolution2D : public Link {
   /// The bias, (in_channels * channel_multiplier,), or `Parameter::none()` with `nobias`.
   Parameter b;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   void init(std::int64_t in_channels);
@@ -169,7 +170,8 @@ class DeconvolutionND : public Link {
   Parameter W;
   /// The bias, (out_channels,), or `Parameter::none()` with `nobias`.
   Parameter b;
-  CATENA_MEMBERS(W, b)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 
  private:
   Shape weight_shape(std::int64_t in_channels) const;
@@ -186,7 +188,7 @@ class Deconvolution1D : public DeconvolutionND {
       : DeconvolutionND(1, out_channels, options) {}
   Deconvolution1D(std::int64_t in_channels, std::int64_t out_channels, const DeconvolutionOptions& options)
       : DeconvolutionND(1, in_channels, out_channels, options) {}
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 /// A DeconvolutionND for inputs of shape (batch, in_channels, height, width).
@@ -196,7 +198,7 @@ class Deconvolution2D : public DeconvolutionND {
       : DeconvolutionND(2, out_channels, options) {}
   Deconvolution2D(std::int64_t in_channels, std::int64_t out_channels, const DeconvolutionOptions& options)
       : DeconvolutionND(2, in_channels, out_channels, options) {}
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 /// A DeconvolutionND for inputs of shape (batch, in_channels, depth, height, width).
@@ -206,7 +208,7 @@ class Deconvolution3D : public DeconvolutionND {
       : DeconvolutionND(3, out_channels, options) {}
   Deconvolution3D(std::int64_t in_channels, std::int64_t out_channels, const DeconvolutionOptions& options)
       : DeconvolutionND(3, in_channels, out_channels, options) {}
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 }  // namespace catena::links

@@ -30,7 +30,8 @@ class CRF1d : public Link {
 
   /// The transition scores, (n_label, n_label). `cost[i][j]` is the score of label j following label i.
   Parameter cost;
-  CATENA_MEMBERS(cost)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 };
 
 }  // namespace catena::links

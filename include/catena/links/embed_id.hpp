@@ -24,7 +24,8 @@ class EmbedID : public Link {
 
   /// The embedding table, (in_size, out_size).
   Parameter W;
-  CATENA_MEMBERS(W)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 
  private:
   std::optional<std::int64_t> ignore_label_;

@@ -60,7 +60,7 @@ class StatelessGRU : public GRUBase {
   /// `sigmoid(W_z(x)) * tanh(W(x))`. Unlike with an h of zeros, the biases of the U layers then play no part.
   Variable forward(const Variable& h, const Variable& x) { return step(h, x); }
   Variable operator()(const Variable& h, const Variable& x);
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 /// A gated recurrent unit that keeps its own state and takes one time step per call. GRUBase gives the formula. The
@@ -81,7 +81,7 @@ class GRU : public GRUBase {
   /// The hidden state, (batch, out_size). It is undefined until the first step.
   Variable h;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 }  // namespace catena::links

@@ -38,7 +38,7 @@ class MLPConvolution2D : public Link {
   /// The convolutions, which are named "0", "1" and so on.
   std::vector<Convolution2D> layers;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   std::function<Variable(const Variable&)> activation_;
@@ -69,7 +69,7 @@ class Inception : public Link {
   Convolution2D conv1, proj3, conv3, proj5, conv5, projp;
   ///@}
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 /// The pooling in InceptionBN.
@@ -97,7 +97,7 @@ class InceptionBN : public Link {
   Variable forward(const Variable& x);
 
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   struct Unit {

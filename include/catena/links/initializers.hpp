@@ -22,7 +22,7 @@ class Initializer {
  public:
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  Initializer(Number value) : Initializer([value](const Array& array) { array.fill(value); }) {}
+  Initializer(Number value) : Initializer(filling_with(value)) {}
   /// Keeps a copy of `values`, which must broadcast to the shape of each array that it fills.
   Initializer(const Array& values);
   template <std::invocable<const Array&> Fill>
@@ -37,12 +37,14 @@ class Initializer {
  private:
   friend struct detail::InitializerAccess;
 
+  static Initializer filling_with(Scalar value);
+
   std::function<void(const Array&)> fill_;
   std::optional<Dtype> dtype_;
 };
 
 struct detail::InitializerAccess {
-  static bool leaves_unset(const Initializer& rule) { return rule.fill_.target<LeaveUnset>() != nullptr; }
+  static bool leaves_unset(const Initializer& rule);
 };
 
 namespace initializers {

@@ -29,7 +29,8 @@ class Linear : public Link {
   Parameter W;
   /// The bias, (out_size,), or `Parameter::none()` with `nobias`.
   Parameter b;
-  CATENA_MEMBERS(W, b)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 
  private:
   std::int64_t out_size_;
@@ -64,7 +65,7 @@ class SimplifiedDropconnect : public Link {
   /// The bias, (out_size,), or `Parameter::none()` with `nobias`.
   Parameter b;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   std::int64_t out_size_;

@@ -179,16 +179,15 @@ class CallScope {
   CallScope& operator=(const CallScope&) = delete;
   ~CallScope();
 
-  /// Adds to an error the path from this link to the one that threw it.
-  void locate(Error& error) const;
-
   static bool has_hooks(const Link& link) noexcept;
   bool has_hooks() const noexcept { return has_hooks_; }
   void run_hooks(const LinkCall& call, void (LinkHook::*callback)(const LinkCall&)) const;
 
  private:
+  static void locate(Error& error);
+
   Link& link_;
-  Link* caller_ = nullptr;
+  const CallScope* outer_ = nullptr;
   bool has_hooks_;
 };
 
@@ -203,28 +202,23 @@ void collect_variables(Variables& found, const T& value) {
   }
 }
 
-/// Implements a link's `operator()`: runs the hooks around `forward`, and adds the link's path to an error. `args` are
+/// Implements a link's `operator()`: marks the link as running, and runs the hooks around `forward`. `args` are
 /// the arguments of `forward`, which the hooks are shown.
 template <class Forward, class... Args>
 decltype(auto) call_link(Link& link, const Forward& forward, const Args&... args) {
   const CallScope scope(link);
-  try {
-    if (!scope.has_hooks()) return forward();
-    LinkCall call{link};
-    (collect_variables(call.inputs, args), ...);
-    scope.run_hooks(call, &LinkHook::forward_preprocess);
-    if constexpr (std::is_void_v<decltype(forward())>) {
-      forward();
-      scope.run_hooks(call, &LinkHook::forward_postprocess);
-    } else {
-      decltype(auto) result = forward();
-      collect_variables(call.outputs, result);
-      scope.run_hooks(call, &LinkHook::forward_postprocess);
-      return result;
-    }
-  } catch (Error& error) {
-    scope.locate(error);
-    throw;
+  if (!scope.has_hooks()) return forward();
+  LinkCall call{link};
+  (collect_variables(call.inputs, args), ...);
+  scope.run_hooks(call, &LinkHook::forward_preprocess);
+  if constexpr (std::is_void_v<decltype(forward())>) {
+    forward();
+    scope.run_hooks(call, &LinkHook::forward_postprocess);
+  } else {
+    decltype(auto) result = forward();
+    collect_variables(call.outputs, result);
+    scope.run_hooks(call, &LinkHook::forward_postprocess);
+    return result;
   }
 }
 
@@ -268,10 +262,19 @@ T clone(const T& original, CloneMode mode = CloneMode::copy) {
 }  // namespace catena
 
 /// Generates `operator()` and cloning for a link that writes its own `visit` or inherits one.
-#define CATENA_LINK()                                                                                            \
-  std::shared_ptr<::catena::DeviceResident> catena_copy() const override {                                       \
-    return ::catena::detail::copy_resident(*this);                                                               \
-  }                                                                                                              \
+#define CATENA_LINK()                                                      \
+  std::shared_ptr<::catena::DeviceResident> catena_copy() const override { \
+    return ::catena::detail::copy_resident(*this);                         \
+  }                                                                        \
+  CATENA_DETAIL_CALL()
+
+/// CATENA_LINK for Catena's own links. The library has their `catena_copy`, so that no program needs to compile it.
+#define CATENA_DETAIL_LINK()                                              \
+  std::shared_ptr<::catena::DeviceResident> catena_copy() const override; \
+  CATENA_DETAIL_CALL()
+
+/// The part of CATENA_LINK that generates `operator()`.
+#define CATENA_DETAIL_CALL()                                                                                     \
   const std::type_info* catena_class() const override { return &typeid(std::remove_pointer_t<decltype(this)>); } \
   template <class... CatenaArgs>                                                                                 \
   auto operator()(CatenaArgs&&... catena_args)                                                                   \

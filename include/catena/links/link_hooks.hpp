@@ -14,7 +14,7 @@ class WeightHook : public LinkHook {
   void forward_postprocess(const LinkCall& call) override;
 
  protected:
-  explicit WeightHook(std::string weight_name) : weight_name_(std::move(weight_name)) {}
+  explicit WeightHook(std::string weight_name);
 
   /// The name of the weight within its link.
   const std::string& weight_name() const noexcept { return weight_name_; }
@@ -48,7 +48,7 @@ struct SpectralNormalizationOptions {
 ///     conv.add_hook(link_hooks::SpectralNormalization());
 class SpectralNormalization : public WeightHook {
  public:
-  SpectralNormalization() : SpectralNormalization(SpectralNormalizationOptions()) {}
+  SpectralNormalization();
   explicit SpectralNormalization(const SpectralNormalizationOptions& options);
 
   void added(Link& link) override;
@@ -80,7 +80,7 @@ struct WeightStandardizationOptions {
 /// Weight standardization: the link uses a weight in which each slice `W[i]` is normalized to mean 0 and variance 1.
 class WeightStandardization : public WeightHook {
  public:
-  WeightStandardization() : WeightStandardization(WeightStandardizationOptions()) {}
+  WeightStandardization();
   explicit WeightStandardization(const WeightStandardizationOptions& options);
 
  private:

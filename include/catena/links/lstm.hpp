@@ -51,7 +51,7 @@ class StatelessLSTM : public LSTMBase {
     return step(c, h, x);
   }
   std::pair<Variable, Variable> operator()(const Variable& c, const Variable& h, const Variable& x);
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 /// An LSTM cell that keeps its own state and takes one time step per call. LSTMBase gives the formula. The state
@@ -79,7 +79,7 @@ class LSTM : public LSTMBase {
   Variable h;
   ///@}
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 }  // namespace catena::links

@@ -26,7 +26,7 @@ class NStepLayer : public Link {
   std::vector<Parameter> b;
 
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   friend class NStepBase;
@@ -113,7 +113,7 @@ class NStepRNNBase : public NStepBase {
     Name(int n_layers, std::int64_t in_size, std::int64_t out_size, const NStepOptions& options = {})     \
         : Base({#Name, detail::RecurrentCell::cell, directions}, n_layers, in_size, out_size, options) {} \
     using Base::operator();                                                                               \
-    CATENA_LINK()                                                                                         \
+    CATENA_DETAIL_LINK()                                                                                  \
   };
 // NOLINTEND(bugprone-macro-parentheses)
 /// A multi-layer LSTM over whole sequences. NStepBase gives the arguments and shapes.

@@ -25,7 +25,7 @@ struct LayerNormalizationOptions {
 /// Without `size`, the length of that axis is lazy: the first call sets it.
 class LayerNormalization : public Link {
  public:
-  LayerNormalization() : LayerNormalization(LayerNormalizationOptions()) {}
+  LayerNormalization();
   explicit LayerNormalization(const LayerNormalizationOptions& options);
   explicit LayerNormalization(std::int64_t size, const LayerNormalizationOptions& options = {});
 
@@ -36,7 +36,8 @@ class LayerNormalization : public Link {
   Parameter gamma;
   /// The learned shift, (size,).
   Parameter beta;
-  CATENA_MEMBERS(gamma, beta)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 
  private:
   double eps_;
@@ -55,7 +56,7 @@ struct RMSNormalizationOptions {
 /// `size`, the length of that axis is lazy: the first call sets it.
 class RMSNormalization : public Link {
  public:
-  RMSNormalization() : RMSNormalization(RMSNormalizationOptions()) {}
+  RMSNormalization();
   explicit RMSNormalization(const RMSNormalizationOptions& options);
   explicit RMSNormalization(std::int64_t size, const RMSNormalizationOptions& options = {});
 
@@ -64,7 +65,8 @@ class RMSNormalization : public Link {
 
   /// The learned scale, (size,).
   Parameter gamma;
-  CATENA_MEMBERS(gamma)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 
  private:
   double eps_;
@@ -95,7 +97,8 @@ class GroupNormalization : public Link {
   Parameter gamma;
   /// The learned shift, (size,).
   Parameter beta;
-  CATENA_MEMBERS(gamma, beta)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 
  private:
   void init(std::int64_t size);

@@ -29,7 +29,7 @@ class NegativeSampling : public Link {
   /// The vectors of the words, (vocabulary, in_size). They start at zero.
   Parameter W;
   void visit(Visitor& visitor) override { visitor("W", W); }
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   random::WalkerAlias sampler_;
@@ -48,7 +48,7 @@ class BlackOut : public Link {
   /// The vectors of the words, (vocabulary, in_size).
   Parameter W;
   void visit(Visitor& visitor) override { visitor("W", W); }
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   random::WalkerAlias sampler_;
@@ -73,7 +73,7 @@ class BinaryHierarchicalSoftmax : public Link {
   /// A vector for each join, (n - 1, in_size), in the order of a depth-first walk from the root.
   Parameter W;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   // For each word, the steps from the root: the row of W, plus the number of rows for a turn to the right. -1 pads a

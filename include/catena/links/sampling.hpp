@@ -43,7 +43,7 @@ class DeformableConvolution2D : public Link {
   /// It holds the weights and the bias of the deformed convolution, and is not called itself.
   Convolution2D deform_conv;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   Ints ksize_;
@@ -82,7 +82,7 @@ class LocalConvolution2D : public Link {
   /// The bias, (out_channels, out_height, out_width), or `Parameter::none()` with `nobias`.
   Parameter b;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   void init(const Shape& input);

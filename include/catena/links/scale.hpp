@@ -17,7 +17,7 @@ struct BiasOptions {
 /// Computes `x + b`, where b matches the axes of x from `axis` on and is broadcast over the others. b starts at 0.
 class Bias : public Link {
  public:
-  Bias() : Bias(BiasOptions()) {}
+  Bias();
   explicit Bias(const BiasOptions& options);
 
   /// Returns a variable of the shape of x. Pass y, which replaces the parameter, if and only if the link has none.
@@ -25,7 +25,8 @@ class Bias : public Link {
 
   /// The bias, or `Parameter::none()` if no shape was given.
   Parameter b = Parameter::none();
-  CATENA_MEMBERS(b)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 
  private:
   std::int64_t axis_;
@@ -47,7 +48,7 @@ struct ScaleOptions {
 /// starts at 1.
 class Scale : public Chain {
  public:
-  Scale() : Scale(ScaleOptions()) {}
+  Scale();
   explicit Scale(const ScaleOptions& options);
 
   /// Returns a variable of the shape of x. Pass y, which replaces the parameter, if and only if the link has none.
@@ -57,7 +58,8 @@ class Scale : public Chain {
   Parameter W = Parameter::none();
   /// The link that adds the bias. It is empty unless `bias_term` is set.
   std::optional<Bias> bias;
-  CATENA_MEMBERS(W, bias)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 
  private:
   std::int64_t axis_;

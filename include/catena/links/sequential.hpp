@@ -50,7 +50,7 @@ class ChainList : public Link {
   Variable call(std::int64_t index, const Variable& x) const;
 
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   using Caller = Variable (*)(Link&, const Variable&);
@@ -86,7 +86,7 @@ class Sequential : public ChainList {
 
   /// Passes x through all layers.
   Variable forward(const Variable& x);
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   struct PlacedFunction {

@@ -101,7 +101,7 @@ class TransformerBlock : public Chain {
   /// The gate of the feed-forward network, from `size` to `hidden_size`. It is empty unless the option `gated` is set.
   std::optional<Linear> gate;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   Variable feed_forward(const Variable& x);

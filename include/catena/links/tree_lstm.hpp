@@ -24,7 +24,8 @@ class ChildSumTreeLSTM : public Chain {
   Linear W_h_aio;
   /// The projection of a child's hidden state onto its forget gate. Its W is (out_size, out_size).
   Linear W_h_f;
-  CATENA_MEMBERS(W_x, W_h_aio, W_h_f)
+  void visit(Visitor& visitor) override;
+  CATENA_DETAIL_LINK()
 };
 
 /// An N-ary Tree-LSTM cell, for nodes with `n_ary` ordered children. The gates are `W_x(x)` plus `W_h[i](hs[i])` for
@@ -45,7 +46,7 @@ class NaryTreeLSTM : public Chain {
   /// "W_h2" and so on.
   std::vector<Linear> W_h;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 };
 
 }  // namespace catena::links

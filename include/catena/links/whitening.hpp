@@ -60,7 +60,7 @@ class BatchRenormalization : public Link {
   double dmax;
   ///@}
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   double decay_;
@@ -95,7 +95,7 @@ class DecorrelatedBatchNormalization : public Link {
   /// The number of batches that were run with `finetune`.
   std::int64_t N = 0;
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   DecorrelatedBatchNormalizationOptions options_;

@@ -79,7 +79,7 @@ class ImportedModel : public Link {
   NamedVariables forward(const NamedVariables& inputs);
 
   void visit(Visitor& visitor) override;
-  CATENA_LINK()
+  CATENA_DETAIL_LINK()
 
  private:
   friend ImportedModel import_model(const std::string& path, const ImportOptions& options);

@@ -18,7 +18,7 @@ struct DumpGraphOptions {
 /// Writes the computational graph of a run's first loss to a Graphviz file, as `to_dot` does.
 class DumpGraph : public Extension {
  public:
-  explicit DumpGraph(DumpGraphOptions options = {}) : options_(std::move(options)) {}
+  explicit DumpGraph(DumpGraphOptions options = {});
 
   void initialize(Trainer& trainer) override;
   void operator()(Trainer& trainer) override;

@@ -22,7 +22,7 @@ struct LogReportOptions {
 /// one row of a JSON Lines file.
 class LogReport : public Extension {
  public:
-  explicit LogReport(LogReportOptions options = {}) : options_(std::move(options)), means_{options_.trigger} {}
+  explicit LogReport(LogReportOptions options = {});
 
   /// The rows logged so far.
   const std::vector<Metrics>& log() const noexcept { return log_; }

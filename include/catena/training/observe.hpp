@@ -12,8 +12,7 @@ namespace catena::extensions {
 /// one.
 class ObserveValue : public Extension {
  public:
-  ObserveValue(std::string key, std::function<double(Trainer&)> value)
-      : key_(std::move(key)), value_(std::move(value)) {}
+  ObserveValue(std::string key, std::function<double(Trainer&)> value);
 
   void operator()(Trainer& trainer) override;
   Trigger default_trigger() const override { return epochs(1); }
@@ -50,8 +49,7 @@ struct ParameterStatisticsOptions {
 /// normal distribution lie one standard deviation apart.
 class ParameterStatistics : public Extension {
  public:
-  explicit ParameterStatistics(Link& link, ParameterStatisticsOptions options = {})
-      : link_(link), options_(std::move(options)) {}
+  explicit ParameterStatistics(Link& link, ParameterStatisticsOptions options = {});
 
   void operator()(Trainer& trainer) override;
   Trigger default_trigger() const override { return epochs(1); }

@@ -28,8 +28,7 @@ class PlotReport : public Extension {
  public:
   explicit PlotReport(std::vector<std::string> keys, PlotReportOptions options = {});
   // Without this, two string literals in braces would be taken for a pair of iterators.
-  explicit PlotReport(std::initializer_list<std::string> keys, PlotReportOptions options = {})
-      : PlotReport(std::vector<std::string>(keys), std::move(options)) {}
+  explicit PlotReport(std::initializer_list<std::string> keys, PlotReportOptions options = {});
 
   void initialize(Trainer& trainer) override;
   void operator()(Trainer& trainer) override;

@@ -19,11 +19,9 @@ struct PrintReportOptions {
 /// LogReport.
 class PrintReport : public Extension {
  public:
-  explicit PrintReport(std::vector<std::string> entries, PrintReportOptions options = {})
-      : entries_(std::move(entries)), options_(std::move(options)) {}
+  explicit PrintReport(std::vector<std::string> entries, PrintReportOptions options = {});
   // Without this, two string literals in braces would be taken for a pair of iterators.
-  explicit PrintReport(std::initializer_list<std::string> entries, PrintReportOptions options = {})
-      : PrintReport(std::vector<std::string>(entries), std::move(options)) {}
+  explicit PrintReport(std::initializer_list<std::string> entries, PrintReportOptions options = {});
 
   void initialize(Trainer& trainer) override;
   void operator()(Trainer& trainer) override;

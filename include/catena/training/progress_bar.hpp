@@ -18,7 +18,7 @@ struct ProgressBarOptions {
 /// length of the training is unknown, it shows only the epoch and the speed.
 class ProgressBar : public Extension {
  public:
-  explicit ProgressBar(const ProgressBarOptions& options = {}) : options_(options) {}
+  explicit ProgressBar(const ProgressBarOptions& options = {});
 
   void initialize(Trainer& trainer) override;
   void operator()(Trainer& trainer) override;

@@ -26,7 +26,7 @@ struct TensorBoardOptions {
 /// event file, which tells TensorBoard to discard what earlier runs wrote beyond the iteration where this run starts.
 class TensorBoard : public Extension {
  public:
-  explicit TensorBoard(TensorBoardOptions options = {}) : options_(std::move(options)), means_{options_.trigger} {}
+  explicit TensorBoard(TensorBoardOptions options = {});
 
   /// Writes a histogram of an array's finite elements, with the trainer's iteration as the step. Call it from another
   /// extension while the trainer runs. In a distributed job, it does nothing on ranks other than 0.

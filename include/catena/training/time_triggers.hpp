@@ -30,7 +30,7 @@ struct OnceTriggerOptions {
 /// Fires only on its first call, which is normally in the first iteration.
 class OnceTrigger {
  public:
-  explicit OnceTrigger(const OnceTriggerOptions& options = {}) : fires_in_this_run_(options.call_on_resume) {}
+  explicit OnceTrigger(const OnceTriggerOptions& options = {});
 
   bool operator()(Trainer& trainer);
   /// Saves or loads its state.

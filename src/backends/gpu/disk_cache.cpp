@@ -1,7 +1,5 @@
-// A cache file holds the key, a line with the binary's size and CRC-32, and the binary. Its name is a hash of the key.
+// A cache file holds the key, a line with the binary's size and hash, and the binary. Its name is a hash of the key.
 #include "backends/gpu/disk_cache.hpp"
-
-#include <zlib.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -20,10 +18,9 @@ std::string cache_file(const std::string& key) {
   return folder.empty() ? "" : detail::format("{}/{:016x}.kernel", folder, std::hash<std::string>()(key));
 }
 
-// Returns the line with the size and the CRC-32, which has a fixed length.
+// Returns the line with the size and the hash, which has a fixed length. A CRC would make every program link zlib.
 std::string seal(std::string_view binary) {
-  return detail::format("\n{:016x} {:08x}\n", binary.size(),
-                        crc32_z(0, reinterpret_cast<const Bytef*>(binary.data()), binary.size()));
+  return detail::format("\n{:016x} {:016x}\n", binary.size(), std::hash<std::string_view>()(binary));
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ class Kernels {
   /// Launches `groups` work-groups. `make_text()` returns the KernelText, and is called only if the kernel is new.
   template <class MakeText>
   void run(const Call& call, std::int64_t groups, const MakeText& make_text) {
-    const Driver::Kernel kernel = find(call, std::cref(make_text));
+    Driver::Kernel kernel = find(call, std::cref(make_text));
     Ledger::enter(driver_, call.name, call.bytes, [&] { driver_.launch(kernel, groups, call.blocks, call.words); });
   }
   /// Launches one thread for each of `count` items. The last group may have spare threads, which must do nothing.

@@ -15,9 +15,18 @@ namespace {
 
 constexpr std::int64_t max_serial_side = 256;
 
+std::vector<std::string> lapack_files() {
+  std::vector<std::string> files = detail::library_files("lapack", "3");
+  for (std::string& file : detail::library_files("openblas", "0")) files.push_back(std::move(file));
+#ifdef __APPLE__
+  files.emplace_back("/System/Library/Frameworks/Accelerate.framework/Accelerate");
+#endif
+  return files;
+}
+
 const detail::SharedLibrary& lapack() {
   static const detail::SharedLibrary library("LAPACK, which linear algebra needs and Debian's libopenblas0 provides,",
-                                             {"liblapack.so.3", "libopenblas.so.0"});
+                                             lapack_files());
   return library;
 }
 

@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 
 #include "base/text.hpp"
+
+#ifdef CATENA_WITH_FAST_FLOAT
+#include <fast_float/fast_float.h>
+#endif
 
 namespace catena::detail::csv {
 namespace {
@@ -31,8 +36,15 @@ std::string_view take_sign(std::string_view& text, const std::array<std::string_
 }
 
 std::optional<double> plain_number(std::string_view text) {
-  const std::optional<double> value = parse_number<double>(text);
-  return value && std::isfinite(*value) ? value : std::nullopt;
+#ifdef CATENA_WITH_FAST_FLOAT
+  using fast_float::from_chars;
+#else
+  using std::from_chars;
+#endif
+  double value = 0;
+  const auto [end, error] = from_chars(text.data(), text.data() + text.size(), value);
+  const bool is_whole_text = error == std::errc() && end == text.data() + text.size();
+  return is_whole_text && std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
 // Accepts 1,234,567 and India's 12,34,567, but not a version such as 1.10.100.

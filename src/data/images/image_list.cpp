@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
 
 namespace catena::detail {
@@ -27,12 +28,12 @@ struct Found {
 
 template <std::size_t Count>
 bool has_extension(const fs::path& path, const std::array<std::string_view, Count>& extensions) {
-  return std::ranges::find(extensions, lower_ascii(path.extension().string())) != extensions.end();
+  return std::ranges::find(extensions, lower_ascii(path_text(path.extension()))) != extensions.end();
 }
 
 // Whether this is a file or folder that operating systems and editors create on their own.
 bool is_clutter(const fs::path& path) {
-  const std::string name = path.filename().string();
+  const std::string name = path_text(path.filename());
   return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
 }
 
@@ -45,13 +46,13 @@ class FolderSearch {
   Found run(const fs::path& folder, bool with_labels) {
     with_labels_ = with_labels;
     search(folder, {});
-    warn_of_other_formats(folder.string(), unreadable_);
+    warn_of_other_formats(path_text(folder), unreadable_);
     if (found_.paths.empty()) {
-      fail<FileError>("'{}' has no JPEG or PNG files{}", folder.string(),
+      fail<FileError>("'{}' has no JPEG or PNG files{}", path_text(folder),
                       with_labels ? " in subfolders; it needs a subfolder for each class" : "");
     }
     if (!unlabeled_.empty())
-      warn(format("'{}': images outside the classes' folders are left out: {}", folder.string(),
+      warn(format("'{}': images outside the classes' folders are left out: {}", path_text(folder),
                   quoted_list(unlabeled_)));
     return std::move(found_);
   }
@@ -66,12 +67,12 @@ class FolderSearch {
       const fs::path& path = entry.path();
       if (is_clutter(path)) continue;
       if (std::error_code broken; entry.is_directory(broken)) {
-        search(path, name.empty() ? path.filename().string() : name);
+        search(path, name.empty() ? path_text(path.filename()) : name);
       } else if (has_extension(path, other_extensions)) {
-        unreadable_.push_back(path.string());
+        unreadable_.push_back(path_text(path));
       } else if (has_extension(path, readable_extensions)) {
         const bool is_unlabeled = with_labels_ && name.empty();
-        (is_unlabeled ? unlabeled_ : found_.paths).push_back(path.string());
+        (is_unlabeled ? unlabeled_ : found_.paths).push_back(path_text(path));
         if (!is_unlabeled) found_.names.push_back(name);
       }
     }
@@ -96,9 +97,10 @@ std::string without_quotes(std::string_view text) {
 std::pair<std::string, std::string> path_and_label(std::string_view line) {
   constexpr std::string_view separators = " \t,;";
   std::size_t end = line.find_first_of(separators);
-  while (end != std::string_view::npos && !has_extension(without_quotes(line.substr(0, end)), readable_extensions))
+  while (end != std::string_view::npos &&
+         !has_extension(native_path(without_quotes(line.substr(0, end))), readable_extensions))
     end = line.find_first_of(separators, end + 1);
-  if (end == std::string_view::npos && !has_extension(without_quotes(line), readable_extensions))
+  if (end == std::string_view::npos && !has_extension(native_path(without_quotes(line)), readable_extensions))
     end = line.find_last_of(separators);
   if (end == std::string_view::npos) return {without_quotes(line), ""};
   const std::string_view label = line.substr(std::min(line.find_first_not_of(separators, end), line.size()));
@@ -123,8 +125,8 @@ bool is_label_among(const std::string& text, const std::vector<std::string>& lab
 }
 
 Found read_list(const fs::path& file, bool with_labels, const ImageDatasetOptions& options) {
-  const fs::path root = options.root.empty() ? file.parent_path() : fs::path(options.root);
-  const std::string text = datasets::read_text(file.string(), options.encoding);
+  const fs::path root = options.root.empty() ? file.parent_path() : native_path(options.root);
+  const std::string text = datasets::read_text(path_text(file), options.encoding);
   std::string header_label;
   Found found;
   std::int64_t number = 0;
@@ -135,26 +137,27 @@ Found read_list(const fs::path& file, bool with_labels, const ImageDatasetOption
     line = trimmed(line);
     if (line.find_first_not_of(" \t,;") == std::string_view::npos) continue;
     auto [name, label] = with_labels ? path_and_label(line) : std::pair(without_quotes(line), std::string());
-    if (!fs::exists(root / name)) std::ranges::replace(name, '\\', '/');
-    const bool may_be_header = std::exchange(is_first, false) && !fs::path(name).has_extension();
-    if (!fs::is_regular_file(root / name)) {
+    if (!fs::exists(root / native_path(name))) std::ranges::replace(name, '\\', '/');
+    const bool may_be_header = std::exchange(is_first, false) && !native_path(name).has_extension();
+    if (!fs::is_regular_file(root / native_path(name))) {
       if (line.starts_with('#')) continue;
       if (!may_be_header)
-        fail<FileError>("'{}', line {}: there is no file '{}'", file.string(), number, (root / name).string());
+        fail<FileError>("'{}', line {}: there is no file '{}'", path_text(file), number,
+                        path_text(root / native_path(name)));
       header_label = label;
       continue;
     }
-    if (with_labels && label.empty()) fail<FileError>("'{}', line {}: the label is missing", file.string(), number);
+    if (with_labels && label.empty()) fail<FileError>("'{}', line {}: the label is missing", path_text(file), number);
     if (has_extra_cells(line, label) && !std::exchange(has_warned, true)) {
       warn(format("'{}', line {}: all of '{}' is taken for the label; remove further columns, or quote the label",
-                  file.string(), number, displayable(label)));
+                  path_text(file), number, displayable(label)));
     }
-    found.paths.push_back((root / name).string());
+    found.paths.push_back(path_text(root / native_path(name)));
     found.names.push_back(label);
   }
-  if (found.paths.empty()) fail<FileError>("'{}' lists no images", file.string());
+  if (found.paths.empty()) fail<FileError>("'{}' lists no images", path_text(file));
   if (with_labels && is_label_among(header_label, found.names))
-    warn(format("'{}': the first line has a label but names no file, and is taken for a header", file.string()));
+    warn(format("'{}': the first line has a label but names no file, and is taken for a header", path_text(file)));
   return found;
 }
 
@@ -194,7 +197,7 @@ std::vector<std::size_t> choose_images(const std::vector<std::string>& names, co
   std::vector<std::size_t> chosen;
   std::vector<std::string> unreadable;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const fs::path path(names[i]);
+    const fs::path path = native_path(names[i]);
     if (std::ranges::any_of(path, [](const fs::path& part) { return part != "." && is_clutter(part); })) continue;
     if (has_extension(path, readable_extensions)) chosen.push_back(i);
     if (has_extension(path, other_extensions)) unreadable.push_back(names[i]);
@@ -206,12 +209,12 @@ std::vector<std::size_t> choose_images(const std::vector<std::string>& names, co
 }
 
 ImageList list_images(const std::string& folder_or_list, bool with_labels, const ImageDatasetOptions& options) try {
-  const fs::path source(folder_or_list);
+  const fs::path source = native_path(folder_or_list);
   const bool is_folder = fs::is_directory(source);
   Found found = is_folder ? FolderSearch().run(source, with_labels) : read_list(source, with_labels, options);
   return with_labels ? numbered(std::move(found), !is_folder, options.classes) : ImageList{std::move(found.paths)};
 } catch (const fs::filesystem_error& error) {
-  fail<FileError>("cannot read '{}': {}", error.path1().string(), error.code().message());
+  fail<FileError>("cannot read '{}': {}", path_text(error.path1()), error.code().message());
 }
 
 }  // namespace catena::detail

@@ -73,7 +73,7 @@ Array image_from_bytes(std::string_view bytes, std::string_view name, const Imag
   return samples.dtype() == Dtype::uint8 ? to_planes<std::uint8_t>(samples, options)
                                          : to_planes<std::int16_t>(samples, options);
 } catch (const FileError& error) {
-  fail<FileError>("cannot read the image '{}': {}", name, error.what());
+  fail<FileError>("cannot read the image '{}': {}", name, error.message());
 }
 
 }  // namespace detail::images

@@ -3,6 +3,7 @@
 #include <catena/data/text.hpp>
 #include <filesystem>
 
+#include "base/path.hpp"
 #include "base/text.hpp"
 
 namespace catena::detail {
@@ -18,7 +19,7 @@ bool is_deeper_than(const Json& value, int levels) {
 Settings Settings::read(const std::string& path) {
   constexpr std::uintmax_t longest_file = 256 << 20;
   constexpr int deepest = 32;
-  if (std::error_code error; std::filesystem::file_size(path, error) > longest_file && !error)
+  if (std::error_code error; std::filesystem::file_size(native_path(path), error) > longest_file && !error)
     fail<FileError>("'{}' is longer than the limit of {} bytes", path, longest_file);
   const std::string text = datasets::read_text(path);
   if (text.starts_with("version https://git-lfs"))

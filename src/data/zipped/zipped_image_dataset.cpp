@@ -24,7 +24,7 @@ struct ZippedImageDataset::Archive {
   static ZipArchive open_named(const std::string& file) try {
     return open_zip(file, ZIP_RDONLY);
   } catch (const FileError& error) {
-    fail<FileError>("cannot read '{}': {}", file, error.what());
+    fail<FileError>("cannot read '{}': {}", file, error.message());
   }
 
   std::string bytes_of(std::size_t member, const std::string& name) try {
@@ -39,7 +39,7 @@ struct ZippedImageDataset::Archive {
     if (reader.finish() != 0) throw FileError("it is longer than the archive's directory says");
     return bytes;
   } catch (const FileError& error) {
-    fail<FileError>("cannot read the image '{}': {}", name, error.what());
+    fail<FileError>("cannot read the image '{}': {}", name, error.message());
   }
 
   std::string path;

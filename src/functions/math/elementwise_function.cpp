@@ -11,6 +11,13 @@ using namespace functions;
 
 namespace {
 
+SmallVector<Argument<Variable>, 4> widened_arguments(std::span<const Argument<Variable>> arguments) {
+  SmallVector<Argument<Variable>, 4> wide;
+  for (const Argument<Variable>& x : arguments)
+    wide.push_back(x.is_scalar || !is_floating(x.handle.dtype()) ? x : Argument<Variable>(widened(x.handle)));
+  return wide;
+}
+
 // A number among the arguments is an absent input of the graph, and the backward rule keeps its value.
 Variable apply_formula(const Tape& tape, std::span<const Argument<Variable>> arguments) {
   SmallVector<Operand, 4> operands;
@@ -24,12 +31,7 @@ Variable apply_formula(const Tape& tape, std::span<const Argument<Variable>> arg
   const Array& first = first_floating(tape.name, operands);
   for (const Operand& operand : operands) {
     if (operand.array == nullptr || !is_floating(operand.array->dtype())) continue;
-    if (autocast_mixes(first, *operand.array)) {
-      SmallVector<Argument<Variable>, 4> wide;
-      for (const Argument<Variable>& x : arguments)
-        wide.push_back(x.is_scalar || !is_floating(x.handle.dtype()) ? x : Argument<Variable>(widened(x.handle)));
-      return apply_formula(tape, wide);
-    }
+    if (autocast_mixes(first, *operand.array)) return apply_formula(tape, widened_arguments(arguments));
     check_alike(tape.name, "one argument", first, "another", *operand.array);
   }
 

@@ -18,9 +18,9 @@ Variable as_column(const Variable& vector, const Variable& rows) {
 }
 
 Variable combined(Combine combine, const Variable& a, const Variable& b) {
-  if (a.dtype() == Dtype::bool_) return combine == Combine::multiply || combine == Combine::min ? a & b : a | b;
+  if (a.dtype() == Dtype::bool_) return combine == Combine::multiply || combine == Combine::minimum ? a & b : a | b;
   if (combine == Combine::multiply) return a * b;
-  return combine == Combine::max ? maximum(a, b) : minimum(a, b);
+  return combine == Combine::maximum ? maximum(a, b) : minimum(a, b);
 }
 
 // For each row of the table, the last entry of `positions` that names it, or -1.

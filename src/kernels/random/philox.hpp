@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 
+#include "base/compiler.hpp"
+
 namespace catena::detail {
 
 using PhiloxBlock = std::array<std::uint32_t, 4>;
@@ -35,9 +37,6 @@ constexpr PhiloxBlock philox(std::uint64_t key, std::uint64_t position, std::uin
 constexpr std::uint64_t join_words(std::uint32_t high, std::uint32_t low) { return std::uint64_t{high} << 32U | low; }
 
 /// Maps 64 random bits to [0, bound). The bias is below bound / 2^64.
-inline std::uint64_t below(std::uint64_t bound, std::uint64_t bits) {
-  __extension__ using Wide = unsigned __int128;
-  return static_cast<std::uint64_t>(Wide{bits} * bound >> 64U);
-}
+inline std::uint64_t below(std::uint64_t bound, std::uint64_t bits) { return high_product(bits, bound); }
 
 }  // namespace catena::detail

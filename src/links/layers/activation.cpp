@@ -4,6 +4,7 @@
 #include "functions/common.hpp"
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/twins.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -13,6 +14,8 @@ std::int64_t maxout_units(std::int64_t out_size, std::int64_t pool_size) {
 }
 
 }  // namespace
+
+PReLU::PReLU() : PReLU(Shape()) {}
 
 PReLU::PReLU(const Shape& shape, const Initializer& init) : W(sized_parameter("W", init, shape)) {}
 
@@ -50,5 +53,10 @@ Variable Highway::forward(const Variable& x) {
   const Variable changed = activate_(plain(x));
   return F::linear_interpolate(F::sigmoid(transform(x)), changed, x);
 }
+
+CATENA_DEFINE_LINK(PReLU)
+CATENA_DEFINE_MEMBERS(Swish, beta)
+CATENA_DEFINE_MEMBERS(Maxout, linear)
+CATENA_DEFINE_MEMBERS(Highway, plain, transform)
 
 }  // namespace catena::links

@@ -5,6 +5,7 @@
 #include "functions/shape/parts.hpp"
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/twins.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -185,5 +186,7 @@ Variable MultiHeadAttention::forward(const Variable& x, const AttentionInputs& i
 Variable MultiHeadAttention::operator()(const Variable& x, const AttentionInputs& inputs) {
   return detail::call_link(*this, [&] { return forward(x, inputs); }, x);
 }
+
+CATENA_DEFINE_LINK(MultiHeadAttention)
 
 }  // namespace catena::links

@@ -10,11 +10,14 @@
 #include "kernels/reduction.hpp"
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/twins.hpp"
+#include "links/model/define_link.hpp"
 #include "links/model/lazy_shapes.hpp"
 
 namespace catena::links {
 
 using namespace detail;
+
+BatchNormalization::BatchNormalization() : BatchNormalization(BatchNormalizationOptions()) {}
 
 BatchNormalization::BatchNormalization(const BatchNormalizationOptions& options)
     : gamma(lazy_parameter("gamma", options.initial_gamma, options.use_gamma)),
@@ -86,5 +89,7 @@ Variable BatchNormalization::forward(const Variable& x, bool finetune) {
   if (finetune && !is_recomputing() && x.size() > 0) ++N;
   return y;
 }
+
+CATENA_DEFINE_LINK(BatchNormalization)
 
 }  // namespace catena::links

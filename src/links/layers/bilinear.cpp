@@ -3,6 +3,7 @@
 
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/twins.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 
@@ -26,5 +27,7 @@ void Bilinear::visit(Visitor& visitor) {
 Variable Bilinear::forward(const Variable& e1, const Variable& e2) {
   return F::bilinear(e1, e2, hooked(W), hooked(V1), hooked(V2), b);
 }
+
+CATENA_DEFINE_LINK(Bilinear)
 
 }  // namespace catena::links

@@ -21,6 +21,8 @@ Array count_labels(const Variable& t, std::optional<std::int64_t> ignored) {
 
 }  // namespace
 
+ClassifierBase::ClassifierBase(ClassifierOptions settings) : options(std::move(settings)) {}
+
 void ClassifierBase::visit(Visitor& visitor) {
   visitor.transient("y", y);
   visitor.transient("loss", loss);

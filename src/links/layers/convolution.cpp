@@ -5,6 +5,7 @@
 #include "functions/nn/window_options.hpp"
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/twins.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -110,5 +111,15 @@ Variable DepthwiseConvolution2D::forward(const Variable& x) {
   init(W.is_initialized() ? W.shape()[1] : channels_of("depthwise_convolution", x, 2));
   return F::depthwise_convolution_2d(x, hooked(W), b, options_);
 }
+
+CATENA_DEFINE_MEMBERS(ConvolutionND, W, b)
+CATENA_DEFINE_LINK(Convolution1D)
+CATENA_DEFINE_LINK(Convolution2D)
+CATENA_DEFINE_LINK(Convolution3D)
+CATENA_DEFINE_LINK(DepthwiseConvolution2D)
+CATENA_DEFINE_MEMBERS(DeconvolutionND, W, b)
+CATENA_DEFINE_LINK(Deconvolution1D)
+CATENA_DEFINE_LINK(Deconvolution2D)
+CATENA_DEFINE_LINK(Deconvolution3D)
 
 }  // namespace catena::links

@@ -3,6 +3,7 @@
 #include "functions/common.hpp"
 #include "functions/sequence/steps.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -42,5 +43,7 @@ std::pair<Variable, std::vector<Variable>> CRF1d::argmax(VariableSpan xs, bool t
   const auto [score, path] = F::argmax_crf1d(hooked(cost), packing.steps(xs));
   return {packing.unsort(score, 0), packing.unpack(F::concat(path, 0))};
 }
+
+CATENA_DEFINE_MEMBERS(CRF1d, cost)
 
 }  // namespace catena::links

@@ -3,6 +3,7 @@
 
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/quantized_weight.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 
@@ -15,5 +16,7 @@ Variable EmbedID::forward(const Variable& x) {
   if (const QuantizedWeight* table = QuantizedWeight::of(*this, W)) return table->embed_id(x, hooked(W), ignore_label_);
   return (is_sparse_ ? F::sparse_embed_id : F::embed_id)(x, hooked(W), ignore_label_);
 }
+
+CATENA_DEFINE_MEMBERS(EmbedID, W)
 
 }  // namespace catena::links

@@ -6,6 +6,7 @@
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/recurrent_state.hpp"
 #include "links/layers/twins.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -70,5 +71,8 @@ void GRU::visit(Visitor& visitor) {
   GRUBase::visit(visitor);
   carry_state(visitor, "h", h, U.W);
 }
+
+CATENA_DEFINE_LINK(StatelessGRU)
+CATENA_DEFINE_LINK(GRU)
 
 }  // namespace catena::links

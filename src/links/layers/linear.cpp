@@ -5,6 +5,7 @@
 #include "array/layout.hpp"
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/quantized_weight.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 
@@ -28,5 +29,7 @@ Variable Linear::forward(const Variable& x, int n_batch_axes) {
   }
   return hooked_output(x, functions::linear(x, hooked(W), b, n_batch_axes));
 }
+
+CATENA_DEFINE_MEMBERS(Linear, W, b)
 
 }  // namespace catena::links

@@ -4,6 +4,7 @@
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/recurrent_state.hpp"
 #include "links/layers/twins.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -77,5 +78,8 @@ void LSTM::visit(Visitor& visitor) {
   carry_state(visitor, "c", c, lateral.W);
   carry_state(visitor, "h", h, lateral.W);
 }
+
+CATENA_DEFINE_LINK(StatelessLSTM)
+CATENA_DEFINE_LINK(LSTM)
 
 }  // namespace catena::links

@@ -5,6 +5,7 @@
 #include "functions/sequence/steps.hpp"
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/twins.hpp"
+#include "links/model/define_link.hpp"
 #include "platform/free_memory.hpp"
 
 namespace catena::links {
@@ -102,5 +103,15 @@ F::NStepResult NStepRNNBase::forward(const Variable& hx, VariableSpan xs) {
 F::NStepResult NStepRNNBase::operator()(const Variable& hx, VariableSpan xs) {
   return detail::call_link(*this, [&] { return forward(hx, xs); }, hx, xs);
 }
+
+CATENA_DEFINE_LINK(NStepLayer)
+CATENA_DEFINE_LINK(NStepLSTM)
+CATENA_DEFINE_LINK(NStepBiLSTM)
+CATENA_DEFINE_LINK(NStepGRU)
+CATENA_DEFINE_LINK(NStepBiGRU)
+CATENA_DEFINE_LINK(NStepRNNTanh)
+CATENA_DEFINE_LINK(NStepBiRNNTanh)
+CATENA_DEFINE_LINK(NStepRNNReLU)
+CATENA_DEFINE_LINK(NStepBiRNNReLU)
 
 }  // namespace catena::links

@@ -4,6 +4,7 @@
 
 #include "functions/common.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -13,6 +14,8 @@ std::int64_t size_along(std::string_view operation, const Variable& x, int axis)
 }
 
 }  // namespace
+
+LayerNormalization::LayerNormalization() : LayerNormalization(LayerNormalizationOptions()) {}
 
 LayerNormalization::LayerNormalization(const LayerNormalizationOptions& options)
     : gamma(lazy_parameter("gamma", options.initial_gamma, options.use_gamma)),
@@ -33,6 +36,8 @@ Variable LayerNormalization::forward(const Variable& x) {
   const Variable y = F::rms_normalization(x, gamma, eps_);
   return beta.is_none() ? y : y + beta;
 }
+
+RMSNormalization::RMSNormalization() : RMSNormalization(RMSNormalizationOptions()) {}
 
 RMSNormalization::RMSNormalization(const RMSNormalizationOptions& options)
     : gamma(lazy_parameter("gamma", options.initial_gamma)), eps_(options.eps) {
@@ -70,5 +75,9 @@ Variable GroupNormalization::forward(const Variable& x) {
   init(gamma.is_initialized() ? gamma.size() : size_along("group_normalization", x, 1));
   return F::group_normalization(x, groups_, gamma, beta, eps_);
 }
+
+CATENA_DEFINE_MEMBERS(LayerNormalization, gamma, beta)
+CATENA_DEFINE_MEMBERS(RMSNormalization, gamma)
+CATENA_DEFINE_MEMBERS(GroupNormalization, gamma, beta)
 
 }  // namespace catena::links

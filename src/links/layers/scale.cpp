@@ -2,6 +2,7 @@
 #include <catena/links/scale.hpp>
 
 #include "links/layers/layer_parts.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -16,11 +17,15 @@ Variable own_or_given(std::string_view link, const Variable& own, const Variable
 
 }  // namespace
 
+Bias::Bias() : Bias(BiasOptions()) {}
+
 Bias::Bias(const BiasOptions& options) : axis_(options.axis) {
   if (!options.shape.empty()) b = sized_parameter("b", 0, options.shape);
 }
 
 Variable Bias::forward(const Variable& x, const Variable& y) { return F::bias(x, own_or_given("Bias", b, y), axis_); }
+
+Scale::Scale() : Scale(ScaleOptions()) {}
 
 Scale::Scale(const ScaleOptions& options) : axis_(options.axis) {
   if (!options.W_shape.empty()) W = sized_parameter("W", 1, options.W_shape);
@@ -34,5 +39,8 @@ Variable Scale::forward(const Variable& x, const Variable& y) {
   const Variable scaled = F::scale(x, own_or_given("Scale", hooked(W), y), axis_);
   return bias ? (*bias)(scaled) : scaled;
 }
+
+CATENA_DEFINE_MEMBERS(Bias, b)
+CATENA_DEFINE_MEMBERS(Scale, W, bias)
 
 }  // namespace catena::links

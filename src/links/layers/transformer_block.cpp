@@ -5,6 +5,7 @@
 #include "functions/shape/parts.hpp"
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/twins.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -92,5 +93,7 @@ Variable TransformerBlock::forward(const Variable& x, const TransformerInputs& i
 Variable TransformerBlock::operator()(const Variable& x, const TransformerInputs& inputs) {
   return detail::call_link(*this, [&] { return forward(x, inputs); }, x);
 }
+
+CATENA_DEFINE_LINK(TransformerBlock)
 
 }  // namespace catena::links

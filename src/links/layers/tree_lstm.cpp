@@ -4,6 +4,7 @@
 
 #include "functions/common.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/model/define_link.hpp"
 #include "platform/free_memory.hpp"
 
 namespace catena::links {
@@ -87,5 +88,8 @@ void NaryTreeLSTM::visit(Visitor& visitor) {
   visitor("W_x", W_x);
   for (std::size_t i = 0; i < W_h.size(); ++i) visitor(detail::format("W_h{}", i + 1), W_h[i]);
 }
+
+CATENA_DEFINE_MEMBERS(ChildSumTreeLSTM, W_x, W_h_aio, W_h_f)
+CATENA_DEFINE_LINK(NaryTreeLSTM)
 
 }  // namespace catena::links

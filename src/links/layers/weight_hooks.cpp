@@ -35,6 +35,8 @@ double largest_singular_value(const Array& weights) {
 
 }  // namespace
 
+WeightHook::WeightHook(std::string weight_name) : weight_name_(std::move(weight_name)) {}
+
 Parameter WeightHook::find_weight(const Link& link) const {
   for (const auto& [path, param] : link.namedparams()) {
     if (std::string_view(path).substr(1) == weight_name_) return param;
@@ -61,6 +63,8 @@ void WeightHook::forward_postprocess(const LinkCall& call) {
   fail<ValueError>("{0}: the hook had no effect; the forward of {1} must use hooked({2}) in the place of {2}",
                    class_name(typeid(*this)), class_name(typeid(call.link)), weight_name_);
 }
+
+SpectralNormalization::SpectralNormalization() : SpectralNormalization(SpectralNormalizationOptions()) {}
 
 SpectralNormalization::SpectralNormalization(const SpectralNormalizationOptions& options)
     : WeightHook(options.weight_name), options_(options) {
@@ -126,6 +130,8 @@ Variable SpectralNormalization::transform_weight(const Variable& weight) {
   if (!gamma.is_none()) factor *= widened(gamma);
   return as_dtype(widened(weight) * factor, weight.dtype());
 }
+
+WeightStandardization::WeightStandardization() : WeightStandardization(WeightStandardizationOptions()) {}
 
 WeightStandardization::WeightStandardization(const WeightStandardizationOptions& options)
     : WeightHook(options.weight_name), eps_(options.eps) {

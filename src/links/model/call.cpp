@@ -21,6 +21,7 @@ class RunningModel final : public Observer, public Counted {
  public:
   explicit RunningModel(Link& root) : root_(root) {}
 
+  const CallScope* scope = nullptr;  // that of `innermost`
   Link* innermost = nullptr;
   Link* caller = nullptr;  // the link that called `innermost`; null once that has called a link itself
 
@@ -105,24 +106,38 @@ CallScope::CallScope(Link& link) : link_(link), has_hooks_(has_hooks(link)) {
   RunningModel*& model = thread_context.running_model;
   if (model == nullptr) {
     model = new RunningModel(link);
+    thread_context.locate_error = locate;
   } else {
     adopt(*model->innermost, link);
   }
-  caller_ = model->caller = std::exchange(model->innermost, &link);
+  model->caller = std::exchange(model->innermost, &link);
+  outer_ = std::exchange(model->scope, this);
 }
 
 CallScope::~CallScope() {
   RunningModel*& model = thread_context.running_model;
-  model->innermost = caller_;
+  if (outer_ == nullptr) {
+    thread_context.locate_error = nullptr;
+    delete std::exchange(model, nullptr);
+    return;
+  }
+  model->scope = outer_;
+  model->innermost = &outer_->link_;
   model->caller = nullptr;
-  if (caller_ == nullptr) delete std::exchange(model, nullptr);
 }
 
-void CallScope::locate(Error& error) const {
-  if (error.link_ == nullptr) error.link_ = &link_;
-  for (auto& [path, link] : link_.namedlinks()) {
-    if (link == error.link_ && link != &link_) set_link_path(error, std::move(path));
+// The path starts at the outermost running link that lists the innermost one.
+void CallScope::locate(Error& error) try {
+  const ScopedValue once(thread_context.locate_error, nullptr);
+  const RunningModel* model = thread_context.running_model;
+  if (model == nullptr) return;
+  for (const CallScope* scope = model->scope->outer_; scope != nullptr; scope = scope->outer_) {
+    for (auto& [path, link] : scope->link_.namedlinks()) {
+      if (link == model->innermost && link != &scope->link_) set_link_path(error, std::move(path));
+    }
   }
+} catch (
+    const Error&) {  // NOLINT(bugprone-empty-catch): the first error matters more than a model that cannot be listed
 }
 
 Placement running_placement() {

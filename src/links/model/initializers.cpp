@@ -99,6 +99,14 @@ void fill_identity(const Array& array, double scale) {
 
 Initializer::Initializer(const Array& values) : Initializer(copy_of(values)) {}
 
+Initializer Initializer::filling_with(Scalar value) {
+  return [value](const Array& array) { array.fill(value); };
+}
+
+bool detail::InitializerAccess::leaves_unset(const Initializer& rule) {
+  return rule.fill_.target<LeaveUnset>() != nullptr;
+}
+
 void Initializer::operator()(const Array& array) const {
   if (dtype_ && *dtype_ != array.dtype()) {
     fail<DtypeError>("initializer: it is for {} but the array is {}", *dtype_, array.dtype());

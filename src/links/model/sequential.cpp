@@ -2,6 +2,7 @@
 
 #include "autograd/graph.hpp"
 #include "base/fail.hpp"
+#include "links/model/define_link.hpp"
 #include "links/model/walk.hpp"
 #include "serializers/foreign/quirks.hpp"
 
@@ -57,5 +58,8 @@ Variable Sequential::forward(const Variable& x) {
   while (next < size()) h = call(next++, h);
   return h;
 }
+
+CATENA_DEFINE_LINK(ChainList)
+CATENA_DEFINE_LINK(Sequential)
 
 }  // namespace catena

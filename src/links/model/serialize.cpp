@@ -71,7 +71,7 @@ class Exchange final : public StoredMembers {
       on_resident(root);
     } catch (const FileError& error) {
       if (refusal_.empty()) throw;
-      fail<FileError>("{}, and {}", refusal_, error.what());
+      fail<FileError>("{}, and {}", refusal_, error.message());
     }
     if (!refusal_.empty()) fail<FileError>("{}; to skip such entries, load with {{.strict = false}}", refusal_);
   }

@@ -6,6 +6,7 @@
 
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/recurrent_state.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -105,5 +106,10 @@ std::pair<Variable, Variable> StatefulZoneoutLSTM::advance(const Variable& gates
   const auto [next, y] = F::lstm(cell, gates);
   return {F::zoneout(cell, next, options_.c_ratio), F::zoneout(hidden, y, options_.h_ratio)};
 }
+
+CATENA_DEFINE_LINK(StatelessMGU)
+CATENA_DEFINE_LINK(StatefulMGU)
+CATENA_DEFINE_LINK(StatefulPeepholeLSTM)
+CATENA_DEFINE_LINK(StatefulZoneoutLSTM)
 
 }  // namespace catena::links

@@ -7,6 +7,7 @@
 #include "functions/common.hpp"
 #include "functions/nn/window_options.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -165,5 +166,11 @@ Variable LocalConvolution2D::forward(const Variable& x) {
 }
 
 void LocalConvolution2D::visit(Visitor& visitor) { detail::visit_members(visitor, "W, b", W, b); }
+
+CATENA_DEFINE_LINK(MLPConvolution2D)
+CATENA_DEFINE_LINK(Inception)
+CATENA_DEFINE_LINK(InceptionBN)
+CATENA_DEFINE_LINK(DeformableConvolution2D)
+CATENA_DEFINE_LINK(LocalConvolution2D)
 
 }  // namespace catena::links

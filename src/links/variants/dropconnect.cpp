@@ -3,6 +3,7 @@
 
 #include "functions/common.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 
@@ -25,5 +26,7 @@ Variable SimplifiedDropconnect::forward(const Variable& x, const Variable& mask)
 }
 
 void SimplifiedDropconnect::visit(Visitor& visitor) { detail::visit_members(visitor, "W, b", W, b); }
+
+CATENA_DEFINE_LINK(SimplifiedDropconnect)
 
 }  // namespace catena::links

@@ -91,7 +91,7 @@ void replace_weights(Link& model, const QuantizeOptions& options, QuantizedMatri
     try {
       matrices.push_back(make(shared.weight.array(), shared.bits));
     } catch (const ValueError& error) {
-      detail::fail<ValueError>("quantize: '{}': {}", shared.path, error.what());
+      detail::fail<ValueError>("quantize: '{}': {}", shared.path, error.message());
     }
   }
   for (std::size_t i = 0; const SharedWeight& shared : weights) {

@@ -8,6 +8,7 @@
 #include "functions/variants/word_scores.hpp"
 #include "kernels/indexing.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -134,5 +135,9 @@ void BinaryHierarchicalSoftmax::visit(Visitor& visitor) {
   visitor("W", W);
   visitor.transient("paths", paths_);
 }
+
+CATENA_DEFINE_LINK(NegativeSampling)
+CATENA_DEFINE_LINK(BlackOut)
+CATENA_DEFINE_LINK(BinaryHierarchicalSoftmax)
 
 }  // namespace catena::links

@@ -5,6 +5,7 @@
 #include "array/recording.hpp"
 #include "functions/common.hpp"
 #include "links/layers/layer_parts.hpp"
+#include "links/model/define_link.hpp"
 
 namespace catena::links {
 namespace {
@@ -67,5 +68,8 @@ void DecorrelatedBatchNormalization::visit(Visitor& visitor) {
   visitor.accumulated("avg_projection", avg_projection);
   visitor("N", N);
 }
+
+CATENA_DEFINE_LINK(BatchRenormalization)
+CATENA_DEFINE_LINK(DecorrelatedBatchNormalization)
 
 }  // namespace catena::links

@@ -2,6 +2,7 @@
 // in the graph, as a multiple of one size plus an offset, or as a multiple of a product of two or three.
 #include <catena/core/creation.hpp>
 
+#include "base/compiler.hpp"
 #include "onnx/export/builder.hpp"
 
 namespace catena::detail::exporter {
@@ -9,7 +10,7 @@ namespace {
 
 Series times(Series a, const Series& b) {
   for (std::size_t run = 0; run < a.size(); ++run) {
-    if (__builtin_mul_overflow(a[run], b[run], &a[run])) a[run] = INT64_MAX;
+    if (!multiply_checked(a[run], b[run])) a[run] = INT64_MAX;
   }
   return a;
 }

@@ -5,6 +5,7 @@
 
 #include "array/layout.hpp"
 #include "array/row_major_bytes.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "onnx/format/graph.hpp"
 #include "onnx/format/message.hpp"
@@ -86,7 +87,7 @@ bool lies_within(const fs::path& file, const fs::path& folder) {
 // A symbolic link may lead to where the model's own link leads, as both do in the cache of Hugging Face's hub.
 std::string external_path(const TensorFields& tensor, const std::string& model_path) {
   const std::string_view given = tensor.external.contains("location") ? tensor.external.at("location") : "";
-  const fs::path location(given);
+  const fs::path location = native_path(given);
   const auto refuse = [&](std::string_view why) {
     tensor.refuse(format("is stored in '{}', which {}", displayable(given), why));
   };
@@ -94,13 +95,13 @@ std::string external_path(const TensorFields& tensor, const std::string& model_p
       std::ranges::count(location, "..") > 0)
     refuse("is not a path within the model's folder");
   std::error_code error;
-  const fs::path folder = fs::canonical(fs::absolute(model_path, error).parent_path(), error);
+  const fs::path folder = fs::canonical(fs::absolute(native_path(model_path), error).parent_path(), error);
   const fs::path file = fs::canonical(folder / location, error);
   if (error) refuse("cannot be opened: " + error.message());
-  const fs::path real_model = fs::canonical(model_path, error);
+  const fs::path real_model = fs::canonical(native_path(model_path), error);
   if (!lies_within(file, folder) && (error || file.parent_path() != real_model.parent_path()))
     refuse("leads outside the model's folder");
-  return file.string();
+  return path_text(file);
 }
 
 std::span<std::byte> bytes_of(const Array& fresh) {

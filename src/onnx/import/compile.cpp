@@ -1,5 +1,6 @@
 // Turns nodes into steps. It decides for each value whether it lies on the host, and in which tier it is computed.
 #include <cmath>
+#include <ranges>
 #include <unordered_set>
 
 #include "base/text.hpp"
@@ -35,8 +36,8 @@ void plan_frees(const std::vector<std::vector<Step>*>& tiers, const std::vector<
   for (const Step& step : *tiers.back()) own.insert(step.outputs.begin(), step.outputs.end());
   std::unordered_set<int> later(kept.begin(), kept.end());
   later.insert(no_slot);
-  for (auto tier = tiers.rbegin(); tier != tiers.rend(); ++tier) {
-    for (auto step = (*tier)->rbegin(); step != (*tier)->rend(); ++step) {
+  for (auto* tier : std::views::reverse(tiers)) {
+    for (auto step = tier->rbegin(); step != tier->rend(); ++step) {
       for (const std::vector<int>* slots : {&step->inputs, &step->captured, &step->outputs}) {
         for (const int slot : *slots) {
           if (later.insert(slot).second && (owns_all || own.contains(slot))) step->freed.push_back(slot);

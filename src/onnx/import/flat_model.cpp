@@ -66,10 +66,10 @@ std::set<std::string> remove_unused(Graph& graph) {
   std::set<std::string> needed;
   for (const Value& output : graph.outputs) needed.insert(output.name);
   std::vector<Node> kept;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](const std::string& name) { return needed.contains(name); })) continue;
-    for_each_use(*node, [&](const std::string& name) { needed.insert(name); });
-    kept.push_back(std::move(*node));
+  for (Node& node : std::views::reverse(graph.nodes)) {
+    if (std::ranges::none_of(node.outputs, [&](const std::string& name) { return needed.contains(name); })) continue;
+    for_each_use(node, [&](const std::string& name) { needed.insert(name); });
+    kept.push_back(std::move(node));
   }
   std::ranges::reverse(kept);
   graph.nodes = std::move(kept);

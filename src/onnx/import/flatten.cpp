@@ -10,7 +10,7 @@ namespace {
 
 // The names that one graph defines, with their names in the flat model.
 struct Scope {
-  const std::string& resolve(const std::string& name) const {
+  std::string resolve(const std::string& name) const {
     if (name.empty()) return name;
     if (const auto found = names.find(name); found != names.end()) return found->second;
     if (outer == nullptr) fail<FileError>("the value '{}' is used but never defined", displayable(name));
@@ -89,12 +89,13 @@ class Flattener {
   // Calls of functions multiply the size of a file, so the limits apply to what they expand to.
   void spend(std::int64_t nodes, std::size_t bytes) {
     constexpr std::size_t max_bytes = std::size_t{256} << 20U;
-    if ((nodes_ += nodes) > max_nodes) fail<FileError>("it has more than {} nodes and initializers", max_nodes);
-    if ((bytes_ += bytes + sizeof(std::string)) > max_bytes)
-      fail<FileError>("its names and attributes take more than 256 MB");
+    nodes_ += nodes;
+    bytes_ += bytes + sizeof(std::string);
+    if (nodes_ > max_nodes) fail<FileError>("it has more than {} nodes and initializers", max_nodes);
+    if (bytes_ > max_bytes) fail<FileError>("its names and attributes take more than 256 MB");
   }
 
-  const std::string& define(Scope& scope, const std::string& name) {
+  std::string define(Scope& scope, const std::string& name) {
     spend(0, name.size());
     scope.define(name, model_.unique_name(name));
     return scope.resolve(name);

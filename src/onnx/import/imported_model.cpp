@@ -1,4 +1,5 @@
 #include "base/text.hpp"
+#include "links/model/define_link.hpp"
 #include "onnx/import/program.hpp"
 
 namespace catena::onnx {
@@ -123,5 +124,7 @@ Variable ImportedModel::only_output(const std::vector<Variable>& outputs) const 
       "ImportedModel: it has the outputs {}; call it with a vector or with names, or import it with {{.outputs}}",
       listed(network_->outputs));
 }
+
+CATENA_DEFINE_LINK(ImportedModel)
 
 }  // namespace catena::onnx

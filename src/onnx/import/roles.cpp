@@ -1,4 +1,5 @@
 // Decides which initializers are trained. A file does not say, so it follows from how each is used.
+#include <ranges>
 #include <unordered_set>
 
 #include "onnx/import/flat_model.hpp"
@@ -83,10 +84,9 @@ void add_sources(FlatModel& model, Names& settings) {
       if (!reads_shape) computing.push_back(&node);
     }
   });
-  for (auto node = computing.rbegin(); node != computing.rend(); ++node) {
+  for (const Node* node : std::views::reverse(computing)) {
     const auto is_setting = [&](const std::string& name) { return !name.empty() && settings.contains(name); };
-    if (std::ranges::any_of((*node)->outputs, is_setting))
-      settings.insert((*node)->inputs.begin(), (*node)->inputs.end());
+    if (std::ranges::any_of(node->outputs, is_setting)) settings.insert(node->inputs.begin(), node->inputs.end());
   }
 }
 

@@ -1,11 +1,13 @@
 #include "platform/host_memory.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdlib>
 
 #include "platform/free_memory.hpp"
+#include "platform/system.hpp"
 
 namespace catena::detail {
 namespace {
@@ -44,6 +46,14 @@ void* allocate_host_block(std::size_t bytes, std::size_t alignment) {
 
 void free_host_block(void* block, std::size_t bytes) noexcept {
   is_mapped(bytes) ? static_cast<void>(munmap(block, bytes)) : std::free(block);
+}
+
+std::int64_t os::available_memory() {
+#ifdef __linux__
+  return free_memory();
+#else
+  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);  // macOS swaps as it needs to, so the whole memory counts
+#endif
 }
 
 }  // namespace catena::detail

@@ -2,15 +2,18 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
 
 #include "base/registry_lock.hpp"
+#include "platform/system.hpp"
 
 namespace catena::detail {
 namespace {
@@ -44,16 +47,20 @@ void lock_around_forks(void (*lock)(), void (*unlock)()) {
   pthread_atfork(lock, unlock, unlock);
 }
 
+#ifdef __GLIBC__
 void at_successful_exit(void (*action)()) {
   on_exit([](int status, void* function) { status == 0 ? reinterpret_cast<void (*)()>(function)() : void(); },
           reinterpret_cast<void*>(action));
 }
+#endif
 
 CoreSet allowed_cores() {
+  CoreSet cores;
+#ifdef __linux__
   cpu_set_t mask{};
   sched_getaffinity(0, sizeof mask, &mask);
-  CoreSet cores;
   for (std::size_t core = 0; core < cores.size(); ++core) cores[core] = CPU_ISSET(core, &mask);
+#endif
   return cores;
 }
 
@@ -80,5 +87,10 @@ std::vector<std::thread> start_threads(int count, const std::function<void(std::
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   return threads;
 }
+
+std::int32_t os::process_id() { return getpid(); }
+
+// Signal 0 only asks whether the process exists.
+bool os::has_process(std::int32_t id) { return kill(id, 0) == 0 || errno != ESRCH; }
 
 }  // namespace catena::detail

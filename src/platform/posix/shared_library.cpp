@@ -8,15 +8,20 @@
 
 namespace catena::detail {
 
-SharedLibrary::SharedLibrary(std::string_view title, const std::vector<std::string>& files) {
-  std::string reason;
-  for (const std::string& file : files) {
-    file_ = file;
-    handle_ = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL);
-    if (handle_ != nullptr) return;
-    if (const char* error = dlerror(); reason.empty()) reason = error;
-  }
-  fail<DeviceError>("{} is missing ({})", title, reason);
+std::vector<std::string> library_files(std::string_view name, std::string_view version) {
+  const std::string suffix = version.empty() ? "" : format(".{}", version);
+#ifdef __APPLE__
+  const std::string file = format("lib{}{}.dylib", name, suffix);
+  return {file, "/opt/homebrew/lib/" + file};
+#else
+  return {format("lib{}.so{}", name, suffix)};
+#endif
+}
+
+void* SharedLibrary::open_file(const std::string& file, std::string& reason) {
+  void* const handle = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (handle == nullptr) reason = dlerror();
+  return handle;
 }
 
 void* SharedLibrary::look_up(const char* name) const noexcept { return dlsym(handle_, name); }
@@ -25,12 +30,6 @@ void SharedLibrary::load_beside(const char* neighbour, const std::string& file) 
   Dl_info place{};
   if (dladdr(look_up(neighbour), &place) == 0) return;
   dlopen(std::filesystem::path(place.dli_fname).replace_filename(file).c_str(), RTLD_LAZY | RTLD_LOCAL);
-}
-
-void* SharedLibrary::require(const char* name) const {
-  void* const function = look_up(name);
-  if (function == nullptr) fail<DeviceError>("{} is too old: it has no {}", file_, name);
-  return function;
 }
 
 }  // namespace catena::detail

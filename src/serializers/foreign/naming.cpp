@@ -112,7 +112,7 @@ LoadReport load_with_naming(const FileReader& file, const SerializeCall& seriali
   try {
     return load(Naming::chainer);
   } catch (const FileError& error) {
-    return in_context(format("with Chainer's numbering of a Sequential: {}. With its links in order", error.what()),
+    return in_context(format("with Chainer's numbering of a Sequential: {}. With its links in order", error.message()),
                       [&] { return load(Naming::catena); });
   }
 }

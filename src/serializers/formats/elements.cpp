@@ -7,6 +7,7 @@
 #include "array/layout.hpp"
 #include "array/storage.hpp"
 #include "base/byte_order.hpp"
+#include "base/compiler.hpp"
 #include "base/fail.hpp"
 #include "base/foreign_dtypes.hpp"
 #include "serializers/formats/file_reader.hpp"
@@ -52,7 +53,7 @@ ElementType raw_type(std::int64_t item_bytes, std::optional<Dtype> void_dtype) {
 }
 
 void check_data_size(const Shape& shape, std::int64_t item_bytes, std::int64_t bytes) {
-  if (std::int64_t needed = 0; __builtin_mul_overflow(shape.total_size(), item_bytes, &needed) || needed != bytes) {
+  if (std::int64_t needed = shape.total_size(); !multiply_checked(needed, item_bytes) || needed != bytes) {
     fail<FileError>("it has {} bytes of data, which does not fit shape {} with {} bytes an element", bytes, shape,
                     item_bytes);
   }

@@ -37,13 +37,13 @@ decltype(auto) in_context(const std::string& context, const Action& action) {
   } catch (const OutOfMemoryError&) {
     throw;
   } catch (const UnsupportedFile& error) {
-    throw UnsupportedFile(context + ": " + error.what());
+    throw UnsupportedFile(context + ": " + error.message());
   } catch (const StringArray& error) {
-    throw StringArray(context + ": " + error.what());
+    throw StringArray(context + ": " + error.message());
   } catch (const UnreadableEntry& error) {
-    throw UnreadableEntry(context + ": " + error.what());
+    throw UnreadableEntry(context + ": " + error.message());
   } catch (const Error& error) {
-    throw FileError(context + ": " + error.what());
+    throw FileError(context + ": " + error.message());
   }
 }
 

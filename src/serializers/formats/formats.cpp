@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 #include "base/fail.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "platform/file.hpp"
 #include "platform/whole_file.hpp"
@@ -63,7 +63,7 @@ void check_key(const std::string& key) {
 std::string_view format_name(FileFormat format) { return format_of(format).name; }
 
 std::optional<FileFormat> format_by_extension(const std::string& path) {
-  const std::string name = lower_ascii(std::filesystem::path(path).filename().string());
+  const std::string name = lower_ascii(path_text(native_path(path).filename()));
   if (name.ends_with(".h5")) return FileFormat::hdf5;
   const auto* found = std::ranges::find_if(
       formats, [&](const Format& f) { return f.write != nullptr && name.ends_with(format(".{}", f.name)); });

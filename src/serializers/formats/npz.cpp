@@ -69,7 +69,7 @@ class NpzReader final : public FileReader {
     } catch (const FileError& error) {
       // An archive may hold other files beside its arrays.
       if (std::string_view(zip_get_name(archive_.get(), index, 0)).ends_with(member_suffix)) throw;
-      throw UnreadableEntry(error.what());
+      throw UnreadableEntry(error.message());
     }
   }
 

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "base/path.hpp"
 #include "platform/file.hpp"
 #include "serializers/formats/formats.hpp"
 
@@ -23,12 +24,12 @@ std::map<std::string, std::string> read_weight_map(const std::string& path) {
 
 // Only the name is checked. A shard may be a symbolic link, as in Hugging Face's cache.
 std::string shard_path(const std::string& index, const std::string& name) {
-  const std::filesystem::path relative(name);
+  const std::filesystem::path relative = native_path(name);
   if (name.empty() || relative.has_root_path() || std::ranges::count(relative, "..") > 0 ||
       name.find_first_of(std::string_view("\\\0", 2)) != std::string::npos) {
     fail<FileError>("it names the shard '{}', which is not a file within its folder", name);
   }
-  return (std::filesystem::path(index).parent_path() / relative).string();
+  return path_text(native_path(index).parent_path() / relative);
 }
 
 class ShardsReader final : public FileReader {

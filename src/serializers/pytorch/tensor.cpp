@@ -5,6 +5,7 @@
 
 #include "array/layout.hpp"
 #include "array/storage.hpp"
+#include "base/compiler.hpp"
 #include "serializers/formats/file_reader.hpp"
 
 namespace catena::detail {
@@ -67,9 +68,9 @@ Ints natural_numbers(const Pickled& tuple) {
 }
 
 std::int64_t multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) {
-  if (__builtin_mul_overflow(a, b, &a) || __builtin_add_overflow(a, c, &a))
+  if (!multiply_checked(a, b) || (c > 0 ? a > INT64_MAX - c : a < INT64_MIN - c))
     fail<FileError>("its sizes, strides and offset overflow");
-  return a;
+  return a + c;
 }
 
 // A tensor may carry flags for operations that PyTorch has put off. Conjugation changes no real number.

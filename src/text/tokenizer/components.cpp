@@ -30,7 +30,7 @@ Pattern read_pattern(const Settings& settings) {
   try {
     return regex_pattern(pattern.get<std::string>("Regex"));
   } catch (const ValueError& error) {
-    pattern.refuse("Regex", format("cannot be used: {}", error.what()));
+    pattern.refuse("Regex", format("cannot be used: {}", error.message()));
   }
 }
 

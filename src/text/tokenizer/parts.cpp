@@ -4,6 +4,7 @@
 #include <catena/data/text.hpp>
 #include <filesystem>
 
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "text/unicode/characters.hpp"
 
@@ -29,7 +30,7 @@ Settings gpt2_description(const std::string& folder) {
     fail<FileError>("'{}' has no tokenizer.json, and its vocab.json and merges.txt are not GPT-2's: {}", folder,
                     reason);
   };
-  if (std::filesystem::exists(folder + "/added_tokens.json")) refuse("there is an added_tokens.json");
+  if (path_exists(folder + "/added_tokens.json")) refuse("there is an added_tokens.json");
   for (const std::string& token : vocabulary.keys()) {
     if (!token.empty() && character_size(token[0]) < token.size() && !merged.contains(token))
       refuse(format("no merge gives the token '{}'", displayable(token)));
@@ -42,9 +43,9 @@ Settings gpt2_description(const std::string& folder) {
 }
 
 Settings description_at(const std::string& path) {
-  if (std::error_code error; !std::filesystem::is_directory(path, error)) return Settings::read(path);
-  if (std::filesystem::exists(path + "/tokenizer.json")) return Settings::read(path + "/tokenizer.json");
-  if (std::filesystem::exists(path + "/vocab.json")) return gpt2_description(path);
+  if (std::error_code error; !std::filesystem::is_directory(native_path(path), error)) return Settings::read(path);
+  if (path_exists(path + "/tokenizer.json")) return Settings::read(path + "/tokenizer.json");
+  if (path_exists(path + "/vocab.json")) return gpt2_description(path);
   fail<FileError>("'{}' has neither a tokenizer.json nor GPT-2's vocab.json and merges.txt", path);
 }
 
@@ -65,6 +66,9 @@ WordModel read_model(const Settings& model) {
 }  // namespace
 
 TokenizerParts::TokenizerParts(const std::string& path) {
+#ifndef CATENA_WITH_TOKENIZERS
+  regex_pattern({});  // this says what the build lacks, whatever the tokenizer
+#endif
   const Settings file = description_at(path);
   file.expect("version", "1.0");
   model = read_model(file.child("model"));

@@ -2,11 +2,13 @@
 #include <catena/links/describe.hpp>
 #include <catena/training/dump_graph.hpp>
 #include <catena/training/trainer.hpp>
-#include <filesystem>
 
+#include "base/path.hpp"
 #include "platform/whole_file.hpp"
 
 namespace catena::extensions {
+
+DumpGraph::DumpGraph(DumpGraphOptions options) : options_(std::move(options)) {}
 
 // The step may free its graph, so the graph is drawn when backward begins.
 class DumpGraph::Capture final : public detail::Observer {
@@ -32,8 +34,7 @@ void DumpGraph::initialize(Trainer& trainer) { capture_ = std::make_shared<Captu
 
 void DumpGraph::operator()(Trainer& trainer) {
   if (!capture_ || capture_->dot.empty()) return;
-  detail::write_whole_file((std::filesystem::path(trainer.out()) / options_.filename).string(),
-                           std::exchange(capture_, {})->dot);
+  detail::write_whole_file(detail::joined_path(trainer.out(), options_.filename), std::exchange(capture_, {})->dot);
 }
 
 }  // namespace catena::extensions

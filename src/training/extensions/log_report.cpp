@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
+#include "base/path.hpp"
 #include "platform/whole_file.hpp"
 
 namespace catena::extensions {
@@ -46,6 +47,8 @@ std::vector<Metrics> parse_log(const std::string& text, const std::string& key) 
 
 }  // namespace
 
+LogReport::LogReport(LogReportOptions options) : options_(std::move(options)), means_{options_.trigger} {}
+
 // Rewrites the file, which after a resume drops the rows that the earlier run wrote beyond its snapshot.
 void LogReport::initialize(Trainer& trainer) { write_rows(trainer, 0); }
 
@@ -62,16 +65,16 @@ void LogReport::operator()(Trainer& trainer) {
 
 void LogReport::write_rows(const Trainer& trainer, std::size_t first) const {
   if (options_.filename.empty() || trainer.rank() != 0) return;
-  const std::filesystem::path path = std::filesystem::path(trainer.out()) / options_.filename;
+  const std::string path = detail::joined_path(trainer.out(), options_.filename);
   std::string rows;
   for (std::size_t i = first; i < log_.size(); ++i) rows += to_json(log_[i]) + '\n';
   // An empty file is not replaced, so that `tail -f` keeps following it.
   std::error_code missing;
-  const bool replaces = first == 0 && std::filesystem::file_size(path, missing) > 0 && !missing;
+  const bool replaces = first == 0 && std::filesystem::file_size(detail::native_path(path), missing) > 0 && !missing;
   try {
-    replaces ? detail::write_whole_file(path.string(), rows) : detail::append_to_file(path.string(), rows);
+    replaces ? detail::write_whole_file(path, rows) : detail::append_to_file(path, rows);
   } catch (const FileError& error) {
-    detail::fail<FileError>("LogReport: {}", error.what());
+    detail::fail<FileError>("LogReport: {}", error.message());
   }
 }
 

@@ -27,6 +27,9 @@ void report_usual_statistics(std::vector<double> values, const std::string& pref
 
 }  // namespace
 
+ObserveValue::ObserveValue(std::string key, std::function<double(Trainer&)> value)
+    : key_(std::move(key)), value_(std::move(value)) {}
+
 void ObserveValue::operator()(Trainer& trainer) { report(key_, value_(trainer)); }
 
 ObserveValue observe_lr(const std::string& optimizer, std::string key) {
@@ -35,6 +38,9 @@ ObserveValue observe_lr(const std::string& optimizer, std::string key) {
             return observed.hyperparam(observed.has_hyperparam("lr") ? "lr" : "alpha");
           }};
 }
+
+ParameterStatistics::ParameterStatistics(Link& link, ParameterStatisticsOptions options)
+    : link_(link), options_(std::move(options)) {}
 
 void ParameterStatistics::operator()(Trainer& /*trainer*/) {
   for (const auto& [path, param] : link_.get().namedparams({.include_uninit = false})) {

@@ -1,14 +1,17 @@
 #include <catena/training/plot_report.hpp>
 #include <catena/training/trainer.hpp>
-#include <filesystem>
 
 #include "base/fail.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "platform/whole_file.hpp"
 #include "serializers/foreign/quirks.hpp"
 #include "training/extensions/svg_chart.hpp"
 
 namespace catena::extensions {
+
+PlotReport::PlotReport(std::initializer_list<std::string> keys, PlotReportOptions options)
+    : PlotReport(std::vector<std::string>(keys), std::move(options)) {}
 
 PlotReport::PlotReport(std::vector<std::string> keys, PlotReportOptions options)
     : keys_(std::move(keys)), options_(std::move(options)), means_{options_.trigger}, curves_(keys_.size()) {
@@ -46,7 +49,7 @@ void PlotReport::draw(const Trainer& trainer) {
   for (std::size_t i = 0; i < curves_.size(); ++i) chart.curves.push_back({keys_[i], curves_[i]});
   is_outdated_ = false;
   drawn_at_ = trainer.elapsed_time();
-  detail::write_whole_file((std::filesystem::path(trainer.out()) / options_.filename).string(), to_svg(chart));
+  detail::write_whole_file(detail::joined_path(trainer.out(), options_.filename), to_svg(chart));
 }
 
 void PlotReport::serialize(Serializer& serializer) {

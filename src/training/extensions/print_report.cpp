@@ -35,6 +35,12 @@ std::string line(const std::vector<std::string>& entries, const Cell& text_of) {
 
 }  // namespace
 
+PrintReport::PrintReport(std::initializer_list<std::string> entries, PrintReportOptions options)
+    : PrintReport(std::vector<std::string>(entries), std::move(options)) {}
+
+PrintReport::PrintReport(std::vector<std::string> entries, PrintReportOptions options)
+    : entries_(std::move(entries)), options_(std::move(options)) {}
+
 void PrintReport::initialize(Trainer& trainer) { log_of(trainer, options_.log_report); }
 
 void PrintReport::operator()(Trainer& trainer) {

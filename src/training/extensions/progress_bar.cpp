@@ -25,6 +25,8 @@ std::string clock_time(double seconds) {
 
 }  // namespace
 
+ProgressBar::ProgressBar(const ProgressBarOptions& options) : options_(options) {}
+
 void ProgressBar::initialize(Trainer& trainer) {
   if (options_.out == nullptr && detail::is_terminal(stderr)) options_.out = &std::cerr;
   recent_ = {{trainer.elapsed_time(), trainer.iteration(), progress_of(trainer)}};

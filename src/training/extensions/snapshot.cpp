@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/immovable.hpp"
+#include "base/path.hpp"
 #include "platform/whole_file.hpp"
 #include "serializers/formats/formats.hpp"
 #include "training/loop/numbered_files.hpp"
@@ -21,24 +22,26 @@ namespace {
 class SetAside : detail::Immovable {
  public:
   ~SetAside() {
-    for (const auto& [name, aside] : renamed_) std::rename(aside.c_str(), name.c_str());
+    std::error_code ignored;
+    for (const auto& [name, aside] : renamed_) std::filesystem::rename(aside, name, ignored);
   }
 
   void add(const std::string& name) {
     std::error_code error;
-    std::string aside = name + ".old";
+    const std::filesystem::path file = detail::native_path(name);
+    std::filesystem::path aside = detail::native_path(name + ".old");
     for (int number = 2; std::filesystem::exists(std::filesystem::symlink_status(aside, error)); ++number)
-      aside = detail::format("{}.{}.old", name, number);
-    std::filesystem::rename(name, aside, error);
+      aside = detail::native_path(detail::format("{}.{}.old", name, number));
+    std::filesystem::rename(file, aside, error);
     if (error) detail::fail<FileError>("snapshot: cannot set '{}' aside: {}", name, error.message());
-    renamed_.emplace_back(name, aside);
+    renamed_.emplace_back(file, aside);
   }
 
   /// Keeps the new names, and returns how many files were renamed.
   std::size_t commit() { return std::exchange(renamed_, {}).size(); }
 
  private:
-  std::vector<std::pair<std::string, std::string>> renamed_;
+  std::vector<std::pair<std::filesystem::path, std::filesystem::path>> renamed_;
 };
 
 // All that it takes to store one snapshot, so that it can be done without the trainer.
@@ -50,7 +53,7 @@ struct SnapshotFile {
     SetAside earlier_run;
     if (sets_aside_after) {
       for (const detail::NumberedFile& file : files.find(folder)) {
-        if (file.number > *sets_aside_after) earlier_run.add(file.path.string());
+        if (file.number > *sets_aside_after) earlier_run.add(file.path);
       }
     }
     detail::write_file(path, options.save.format, std::move(contents));
@@ -64,8 +67,8 @@ struct SnapshotFile {
   void remove_oldest(const std::vector<detail::NumberedFile>& files) const {
     for (std::size_t i = 0; i + static_cast<std::size_t>(options.keep) < files.size(); ++i) {
       std::error_code error;
-      std::filesystem::remove(files[i].path, error);
-      if (error) warn(detail::format("snapshot: cannot remove '{}': {}", files[i].path.string(), error.message()));
+      std::filesystem::remove(detail::native_path(files[i].path), error);
+      if (error) warn(detail::format("snapshot: cannot remove '{}': {}", files[i].path, error.message()));
     }
   }
 
@@ -94,14 +97,14 @@ void Snapshot::initialize(Trainer& trainer) {
   const NumberedFiles files(options_.filename);
   start_ = files.number(trainer.iteration(), trainer.epoch());
   saved_iteration_ = trainer.iteration();
-  detail::remove_abandoned_files(files.path(trainer.out(), 0, 0).parent_path().string());
+  detail::remove_abandoned_files(detail::path_text(detail::native_path(files.path(trainer.out(), 0, 0)).parent_path()));
 }
 
 void Snapshot::operator()(Trainer& trainer) {
   await_writing();
   const detail::SerializeCall whole_trainer = [&](Serializer& serializer) { trainer.serialize(serializer); };
   SnapshotFile file{options_, trainer.out(),
-                    NumberedFiles(options_.filename).path(trainer.out(), trainer.iteration(), trainer.epoch()).string(),
+                    NumberedFiles(options_.filename).path(trainer.out(), trainer.iteration(), trainer.epoch()),
                     !has_saved_ && (!target_ || options_.keep > 0) ? std::optional(start_) : std::nullopt,
                     detail::contents_of(target_ ? target_ : whole_trainer, options_.save)};
   if (options_.background) {

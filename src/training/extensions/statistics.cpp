@@ -1,8 +1,8 @@
 #include <catena/training/statistics.hpp>
 #include <catena/training/trainer.hpp>
-#include <filesystem>
 
 #include "base/fail.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "platform/whole_file.hpp"
 #include "serializers/foreign/quirks.hpp"
@@ -80,7 +80,7 @@ void VariableStatisticsPlot::operator()(Trainer& trainer) {
     for (const double percent : options_.percentiles) row.push_back(detail::percentile(values, percent));
   }
   rows_.push_back(std::move(row));
-  detail::write_whole_file((std::filesystem::path(trainer.out()) / options_.filename).string(), to_svg());
+  detail::write_whole_file(detail::joined_path(trainer.out(), options_.filename), to_svg());
 }
 
 std::string VariableStatisticsPlot::to_svg() const {

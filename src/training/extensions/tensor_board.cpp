@@ -10,6 +10,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "base/fail.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "platform/whole_file.hpp"
 
@@ -78,6 +79,8 @@ std::string histogram_of(std::vector<double> values) {
 
 }  // namespace
 
+TensorBoard::TensorBoard(TensorBoardOptions options) : options_(std::move(options)), means_{options_.trigger} {}
+
 void TensorBoard::add_histogram(const Trainer& trainer, const std::string& tag, const Array& values) const {
   add_message(trainer, tag, field::histo, histogram_of(values.to_vector<double>()));
 }
@@ -116,11 +119,11 @@ void TensorBoard::add_parameters(Trainer& trainer) const {
 }
 
 void TensorBoard::initialize(Trainer& trainer) {
-  const std::filesystem::path folder = std::filesystem::path(trainer.out()) / options_.folder;
+  const std::string folder = detail::joined_path(trainer.out(), options_.folder);
   std::error_code reported_by_append;
-  std::filesystem::create_directories(folder, reported_by_append);
+  std::filesystem::create_directories(detail::native_path(folder), reported_by_append);
   // TensorBoard reads the files in the order of their names.
-  path_ = (folder / detail::format("events.out.tfevents.{:.6f}.catena", wall_time())).string();
+  path_ = detail::joined_path(folder, detail::format("events.out.tfevents.{:.6f}.catena", wall_time()));
   append(event_at(0, [](protozero::pbf_writer& event) { event.add_string(field::file_version, "brain.Event:2"); }));
   append(event_at(trainer.iteration() + 1, [](protozero::pbf_writer& event) {
     protozero::pbf_writer(event, field::session_log).add_enum(field::status, session_start);
@@ -145,7 +148,7 @@ void TensorBoard::append(const std::string& event) const {
   try {
     detail::append_to_file(path_, with_checksum(bytes_of(std::uint64_t{event.size()})) + with_checksum(event));
   } catch (const FileError& error) {
-    detail::fail<FileError>("TensorBoard: {}", error.what());
+    detail::fail<FileError>("TensorBoard: {}", error.message());
   }
 }
 

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/fail.hpp"
+#include "base/path.hpp"
 
 namespace catena::detail {
 namespace {
@@ -15,9 +16,9 @@ bool is_field(std::string_view piece) { return piece == iteration_field || piece
 
 }  // namespace
 
-NumberedFiles::NumberedFiles(const std::string& pattern) : subfolder_(std::filesystem::path(pattern).parent_path()) {
-  const std::string name = std::filesystem::path(pattern).filename().string();
-  bool is_valid = !name.empty() && subfolder_.string().find_first_of("{}") == std::string::npos;
+NumberedFiles::NumberedFiles(const std::string& pattern) : subfolder_(path_text(native_path(pattern).parent_path())) {
+  const std::string name = path_text(native_path(pattern).filename());
+  bool is_valid = !name.empty() && subfolder_.find_first_of("{}") == std::string::npos;
   for (std::size_t start = 0; is_valid && start < name.size(); start += pieces_.back().size()) {
     const std::size_t end =
         name[start] == '{' ? std::min(name.find('}', start), name.size()) + 1 : name.find('{', start);
@@ -42,11 +43,11 @@ std::int64_t NumberedFiles::number(std::int64_t iteration, std::int64_t epoch) c
   return std::ranges::any_of(pieces_, is_field) ? epoch : 0;
 }
 
-std::filesystem::path NumberedFiles::path(const std::string& folder, std::int64_t iteration, std::int64_t epoch) const {
+std::string NumberedFiles::path(const std::string& folder, std::int64_t iteration, std::int64_t epoch) const {
   std::string name;
   for (const std::string& piece : pieces_)
     name += is_field(piece) ? std::to_string(piece == iteration_field ? iteration : epoch) : piece;
-  return folder / subfolder_ / name;
+  return joined_path(joined_path(folder, subfolder_), name);
 }
 
 std::optional<std::int64_t> NumberedFiles::number_in(std::string_view name) const {
@@ -66,18 +67,18 @@ std::optional<std::int64_t> NumberedFiles::number_in(std::string_view name) cons
 }
 
 std::vector<NumberedFile> NumberedFiles::find(const std::string& folder) const {
-  const std::filesystem::path parent = folder / subfolder_;
+  const std::string parent = joined_path(folder, subfolder_);
   std::vector<NumberedFile> files;
   std::error_code error;
-  for (std::filesystem::directory_iterator at(parent.empty() ? "." : parent, error), end; at != end;
+  for (std::filesystem::directory_iterator at(native_path(parent.empty() ? "." : parent), error), end; at != end;
        at.increment(error)) {
-    const std::filesystem::path name = at->path().filename();
+    const std::string name = path_text(at->path().filename());
     std::error_code unknown;
-    if (const auto found = number_in(name.string()); found && !at->is_directory(unknown))
-      files.push_back({*found, parent / name});
+    if (const auto found = number_in(name); found && !at->is_directory(unknown))
+      files.push_back({*found, joined_path(parent, name)});
   }
   if (error && error != std::errc::no_such_file_or_directory)
-    fail<FileError>("cannot list the snapshots in '{}': {}", parent.string(), error.message());
+    fail<FileError>("cannot list the snapshots in '{}': {}", parent, error.message());
   std::ranges::sort(files, {}, &NumberedFile::number);
   return files;
 }

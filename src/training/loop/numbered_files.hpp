@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,7 +10,7 @@ namespace catena::detail {
 
 struct NumberedFile {
   std::int64_t number;
-  std::filesystem::path path;
+  std::string path;
 };
 
 /// The files whose names fit a pattern such as "snapshot_{iteration}.npz". A file's number is its iteration if the
@@ -23,14 +22,14 @@ class NumberedFiles {
 
   bool counts_iterations() const;
   std::int64_t number(std::int64_t iteration, std::int64_t epoch) const;
-  std::filesystem::path path(const std::string& folder, std::int64_t iteration, std::int64_t epoch) const;
+  std::string path(const std::string& folder, std::int64_t iteration, std::int64_t epoch) const;
   /// Returns the matching files in `folder`, sorted by rising number.
   std::vector<NumberedFile> find(const std::string& folder) const;
 
  private:
   std::optional<std::int64_t> number_in(std::string_view name) const;
 
-  std::filesystem::path subfolder_;
+  std::string subfolder_;
   std::vector<std::string> pieces_;  // of the name: plain text, or a field with its braces
 };
 

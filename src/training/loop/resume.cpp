@@ -13,13 +13,13 @@ namespace {
 
 // Reads a snapshot's iteration. If that fails, the file counts as the newest, so that it is tried first and its fault
 // is reported.
-std::int64_t stored_iteration(const std::filesystem::path& path) {
+std::int64_t stored_iteration(const std::string& path) {
   struct Count {
     void serialize(Serializer& serializer) { serializer["updater"]("iteration", iteration); }
     std::int64_t iteration = INT64_MAX;
   } count;
   try {
-    load(path.string(), count, {.strict = false});
+    load(path, count, {.strict = false});
   } catch (const FileError&) {
     return INT64_MAX;
   }
@@ -56,7 +56,7 @@ struct WholeTrainer {
 // Returns the path of the snapshot that was loaded, or an empty string if there is none.
 std::string load_newest(Trainer& trainer, const LoadOptions& options) {
   for (const detail::NumberedFile& file : snapshots_from_newest(trainer)) {
-    std::string path = file.path.string();
+    const std::string& path = file.path;
     try {
       WholeTrainer whole{trainer};
       load(path, whole, options);

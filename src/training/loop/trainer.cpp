@@ -6,6 +6,7 @@
 
 #include "base/clock.hpp"
 #include "base/fail.hpp"
+#include "base/path.hpp"
 #include "optimizers/gradient_exchange.hpp"
 #include "platform/class_name.hpp"
 #include "serializers/foreign/quirks.hpp"
@@ -156,7 +157,8 @@ void Trainer::loop() {
 void Trainer::run() {
   if (has_run_) fail<ValueError>("run: a trainer runs only once");
   std::error_code error;
-  if (!options_.out.empty() && rank() == 0) std::filesystem::create_directories(options_.out, error);
+  if (!options_.out.empty() && rank() == 0)
+    std::filesystem::create_directories(detail::native_path(options_.out), error);
   if (error) fail<FileError>("cannot create the output folder '{}': {}", options_.out, error.message());
   has_run_ = true;
   started_at_ = detail::steady_seconds();

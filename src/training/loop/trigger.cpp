@@ -65,6 +65,8 @@ void ManualScheduleTrigger::serialize(Serializer& serializer) {
   state("", last_);  // its entries have no prefix
 }
 
+OnceTrigger::OnceTrigger(const OnceTriggerOptions& options) : fires_in_this_run_(options.call_on_resume) {}
+
 bool OnceTrigger::operator()(Trainer& /*trainer*/) {
   const bool fires = is_first_ || fires_in_this_run_;
   is_first_ = fires_in_this_run_ = false;

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/runtime/scratch.hpp"
 #include "backends/cpu/simd/elementwise/map_kernels.hpp"
+#include "base/compiler.hpp"
 #include "formula/schedule.hpp"
 #include "formula/tape.hpp"
 
@@ -103,7 +104,7 @@ class Interpreter {
   void prefetch(std::int64_t first, std::int64_t last) const {
     for (std::size_t i = 0; i < schedule_.outputs + schedule_.inputs; ++i) {
       for (std::int64_t at = first; operands_.masks[i] != 0 && at < last; at += width)
-        __builtin_prefetch(operands_.data[i] + at, 0, 2);
+        CATENA_PREFETCH(operands_.data[i] + at, 0, 2);
     }
   }
 

@@ -8,6 +8,7 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
 #include "backends/cpu/simd/gemm/gemm_kernels.hpp"
+#include "base/compiler.hpp"
 #include "base/fail.hpp"
 #include "kernels/elementwise.hpp"
 
@@ -108,7 +109,7 @@ class LookupWalk {
 #pragma GCC unroll 4
       for (std::int64_t i = first; i < last; ++i) {
         const std::int64_t at = table + indices[i];
-        if (at < 0) __builtin_unreachable();
+        if (at < 0) CATENA_UNREACHABLE();
         local(at, entries + i, one);
       }
     } else if (inner == 1) {
@@ -130,7 +131,7 @@ class LookupWalk {
     const std::int64_t inner = lookup_.inner;
     const std::int64_t ignored = lookup_.ignored.value_or(-1);
     const std::int64_t* const indices = indices_ + row;
-    for (std::int64_t j = first; looks_ahead && j < last; j += 8) __builtin_prefetch(indices + 4 * inner + j);
+    for (std::int64_t j = first; looks_ahead && j < last; j += 8) CATENA_PREFETCH(indices + 4 * inner + j);
     for (std::int64_t j = first; j < last; ++j)
       move(indices[j] == ignored ? skipped : table + indices[j] * inner + j, row + j,
            std::integral_constant<std::int64_t, 1>());
@@ -167,7 +168,7 @@ bool gather_within_rows(const Lookup& lookup, const Array& table, const Array& i
       const std::byte* const source = host_bytes(table) + row * lookup.size * bytes;
       std::byte* const target = host_bytes(entries) + row * count * bytes;
       for (std::int64_t at = 0; at < lookup.size * bytes && lookup.size <= 4 * count; at += 64)
-        __builtin_prefetch(source + at);
+        CATENA_PREFETCH(source + at);
       if (!are_inside(chosen, count, lookup.size)) {
         is_inside = false;
         return;

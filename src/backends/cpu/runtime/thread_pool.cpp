@@ -12,9 +12,12 @@
 #include <thread>
 #include <vector>
 
+#include "base/clock.hpp"
+#include "base/compiler.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/thread_context.hpp"
+#include "base/work_log.hpp"
 #include "platform/float_mode.hpp"
 #include "platform/process.hpp"
 
@@ -34,7 +37,7 @@ template <class Condition>
 bool spin_until(const Condition& done) {
   const auto deadline = std::chrono::steady_clock::now() + spin_time;
   for (unsigned turn = 1; !done(); ++turn) {
-#if defined(__x86_64__)
+#if defined(CATENA_X86_64)
     _mm_pause();
 #elif defined(__aarch64__)
     asm volatile("yield");
@@ -58,6 +61,7 @@ struct Job {
   void (*run)(const void*, std::int64_t);
   const void* context;
   std::uint64_t float_mode = detail::FloatMode::current();
+  detail::WorkLog* log = detail::thread_context.work_log;
   std::atomic<bool> failed = false;
   std::exception_ptr error = {};
 };
@@ -127,6 +131,8 @@ class ThreadPool {
 
   void work_on(Job& job, std::size_t own) noexcept {
     try {
+      const bool is_logged = job.log != nullptr && own > 0;
+      const double start = is_logged ? detail::steady_seconds() : 0;
       for (std::size_t i = 0; i < shares_.size(); ++i) {
         Share& share = shares_[(own + i) % shares_.size()];
         while (share.next.load(std::memory_order_relaxed) < share.end && !job.failed) {
@@ -134,6 +140,7 @@ class ThreadPool {
           if (task < share.end) job.run(job.context, task);
         }
       }
+      if (is_logged) job.log->add_work(own, start, detail::steady_seconds());
     } catch (...) {
       if (!job.failed.exchange(true)) job.error = std::current_exception();
     }
@@ -161,6 +168,14 @@ ThreadPool& pool() {
   return instance.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
 }
 
+// An error that a worker made does not know which link is running.
+[[noreturn]] void throw_here(const std::exception_ptr& failure) try {
+  std::rethrow_exception(failure);
+} catch (Error& error) {
+  if (detail::thread_context.locate_error != nullptr) detail::thread_context.locate_error(error);
+  throw;
+}
+
 constinit std::atomic<int> chosen_thread_count = 0;
 
 }  // namespace
@@ -180,7 +195,7 @@ void run_tasks(std::int64_t count, void (*run)(const void* context, std::int64_t
   const int threads = get_num_threads();
   if (count > 1 && threads > 1 && detail::thread_context.modes.uses_thread_pool &&
       pool().try_run(job, count, threads)) {
-    if (job.error) std::rethrow_exception(job.error);
+    if (job.error) throw_here(job.error);
     return;
   }
   for (std::int64_t task = 0; task < count; ++task) run(context, task);

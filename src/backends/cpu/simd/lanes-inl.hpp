@@ -183,6 +183,12 @@ HWY_INLINE Lanes<T> exp(Lanes<T> x) {
   }
 }
 
+/// A constant as the sum of two doubles. On some systems, a long double would have no more digits than one.
+struct Precise {
+  double high;
+  double low;
+};
+
 /// Splits a positive, finite x into 2^exponent * (1 + fraction), with the second factor between sqrt(1/2) and sqrt(2).
 /// The logarithm of that factor is `fraction + rest`, where `fraction` is exact and `rest` is much smaller.
 template <class T>
@@ -217,15 +223,15 @@ struct Logarithm {
 
   /// Returns the logarithm to a base, for any x, given the logarithms of 2 and of e to that base. The terms are added
   /// from the smallest up, so that a whole power of the base gives a whole number.
-  HWY_INLINE Lanes<T> in_base(long double log_of_2, long double log_of_e) const {
+  HWY_INLINE Lanes<T> in_base(Precise log_of_2, Precise log_of_e) const {
     // These leading parts have so few bits that their multiples are exact.
-    const auto leading = [](long double value) { return static_cast<double>(static_cast<int>(value * 4096)) / 4096; };
-    const auto trailing = [&](long double value) { return Lanes<T>(static_cast<double>(value - leading(value))); };
+    const auto leading = [](Precise value) { return static_cast<double>(static_cast<int>(value.high * 4096)) / 4096; };
+    const auto trailing = [&](Precise value) { return Lanes<T>(value.high - leading(value) + value.low); };
     Lanes<T> sum = rest;
-    if (log_of_e != 1) sum = fma(fraction, trailing(log_of_e), sum * Lanes<T>(static_cast<double>(log_of_e)));
-    if (log_of_2 != 1) sum = fma(exponent, trailing(log_of_2), sum);
+    if (log_of_e.high != 1) sum = fma(fraction, trailing(log_of_e), sum * Lanes<T>(log_of_e.high));
+    if (log_of_2.high != 1) sum = fma(exponent, trailing(log_of_2), sum);
     Lanes<T> high = fraction;
-    if (!HWY_NATIVE_FMA && log_of_e != 1) {
+    if (!HWY_NATIVE_FMA && log_of_e.high != 1) {
       // Without a fused multiply-add, only the product of a shortened fraction is exact.
       high = hn::And(fraction.raw, hn::BitCast(Tag<T>(), splat<Word>(~Word{0} << 13U)));
       sum = fma(fraction - high, Lanes<T>(leading(log_of_e)), sum);
@@ -238,7 +244,7 @@ struct Logarithm {
     return where((zero < x) & (x < infinity), sum, special);
   }
 
-  HWY_INLINE Lanes<T> natural() const { return in_base(std::numbers::ln2_v<long double>, 1); }
+  HWY_INLINE Lanes<T> natural() const { return in_base({std::numbers::ln2, 2.3190468138462996e-17}, {1, 0}); }
 
   Lanes<T> x;
   Lanes<T> exponent;

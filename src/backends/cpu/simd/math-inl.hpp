@@ -73,13 +73,13 @@ HWY_INLINE Lanes<T> rint(Lanes<T> x) {
 
 template <class T>
 HWY_INLINE Lanes<T> log2(Lanes<T> x) {
-  return Logarithm<T>(x).in_base(1, std::numbers::log2e_v<long double>);
+  return Logarithm<T>(x).in_base({1, 0}, {std::numbers::log2e, 2.0355273740931033e-17});
 }
 
 template <class T>
 HWY_INLINE Lanes<T> log10(Lanes<T> x) {
-  constexpr long double log_of_e = std::numbers::log10e_v<long double>;
-  return Logarithm<T>(x).in_base(std::numbers::ln2_v<long double> * log_of_e, log_of_e);
+  return Logarithm<T>(x).in_base({0.3010299956639812, -2.8037281277851704e-18},
+                                 {std::numbers::log10e, 1.098319650216765e-17});
 }
 
 // Up to this argument, exp is finite.
@@ -195,9 +195,9 @@ HWY_INLINE Lanes<T> tan(Lanes<T> x) {
 // Returns quarters * pi / 2 - x. The second part of the constant keeps the digits that the first one rounds away.
 template <class T>
 HWY_INLINE Lanes<T> quarters_less(double quarters, Lanes<T> x) {
-  constexpr long double quarter = std::numbers::pi_v<long double> / 2;
-  constexpr auto leading = static_cast<T>(quarter);
-  return Lanes<T>(quarters * leading) - (x - Lanes<T>(quarters * static_cast<double>(quarter - leading)));
+  constexpr Precise quarter{std::numbers::pi / 2, 6.123233995736766e-17};
+  constexpr auto leading = static_cast<T>(quarter.high);
+  return Lanes<T>(quarters * leading) - (x - Lanes<T>(quarters * (quarter.high - leading + quarter.low)));
 }
 
 // The arctangent on [0, 1].

@@ -62,19 +62,36 @@ struct Weights {
   std::int64_t unit = 1;
 };
 
-void run_fold(Kernels& kernels, Fold kind, FoldArrays arrays, const Ints& axes, const Array& y, const Array& z,
-              Weights weights) {
-  const Array& x = arrays.x;
+Ints axes_besides(const Ints& axes, int ndim) {
   Ints others;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
+  for (int axis = 0; axis < ndim; ++axis) {
     if (!axes.contains(axis)) others.push_back(axis);
   }
+  return others;
+}
+
+// Copies the terms so that they lie in that order of their axes.
+FoldArrays terms_in_order(FoldArrays arrays, const Ints& order) {
+  for (Array* terms : {&arrays.x, &arrays.g}) *terms = terms->defined() ? in_order(*terms, order) : Array();
+  return arrays;
+}
+
+// How many terms of the innermost axes a thread loads at once.
+int fold_width(Fold kind, const Array& x, const MergedAxes& inner, bool along) {
+  const bool has_vectors = x.size() >= fewest_for_vectors && kind != Fold::argmax &&
+                           !(along && kind == Fold::merged_moments) && inner.steps[0][0] == 1 &&
+                           inner.sizes[0] % vector_width(x.dtype()) == 0;
+  return has_vectors ? vector_width(x.dtype()) : 1;
+}
+
+void run_fold(Kernels& kernels, Fold kind, const FoldArrays& arrays, const Ints& axes, const Array& y, const Array& z,
+              Weights weights) {
+  const Array& x = arrays.x;
+  const Ints others = axes_besides(axes, x.ndim());
   MergedAxes kept = walk_of(x, others);
   MergedAxes reduced = walk_of(x, axes);
   if (kept.ndim > fold_rank || reduced.ndim > fold_rank) {
-    for (Array* terms : {&arrays.x, &arrays.g})
-      *terms = terms->defined() ? in_order(*terms, join(others, axes)) : Array();
-    run_fold(kernels, kind, arrays, axes, y, z, weights);
+    run_fold(kernels, kind, terms_in_order(arrays, join(others, axes)), axes, y, z, weights);
     return;
   }
 
@@ -84,10 +101,7 @@ void run_fold(Kernels& kernels, Fold kind, FoldArrays arrays, const Ints& axes, 
       y.size() == 1 || (y.size() < x.size() && std::abs(reduced.steps[0][0]) <= std::abs(kept.steps[0][0]));
   MergedAxes& inner = along ? reduced : kept;
   const Dtype compute = accumulator_dtype(is_floating(x.dtype()) ? wider_of(x.dtype(), y.dtype()) : x.dtype());
-  const bool has_vectors = x.size() >= fewest_for_vectors && kind != Fold::argmax &&
-                           !(along && kind == Fold::merged_moments) && inner.steps[0][0] == 1 &&
-                           inner.sizes[0] % vector_width(x.dtype()) == 0;
-  const int width = has_vectors ? vector_width(x.dtype()) : 1;
+  const int width = fold_width(kind, x, inner, along);
   const std::int64_t lane_step = inner.steps[0][1];
   inner.sizes[0] /= width;
   for (const std::size_t array : {0U, 1U}) inner.steps[0][array] *= width;

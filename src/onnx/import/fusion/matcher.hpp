@@ -11,7 +11,7 @@ using Name = std::string;
 using Match = std::optional<Node>;
 
 template <class T>
-T attribute_or(const Node& node, std::string_view name, T otherwise) {
+T attribute_or(const Node& node, std::string_view name, const T& otherwise) {
   const auto found = node.attributes.find(name);
   const T* value = found != node.attributes.end() ? std::get_if<T>(&found->second) : nullptr;
   return value != nullptr ? *value : otherwise;

@@ -43,7 +43,7 @@ Match match_affine(Matcher& m, const Node& node) {
 Match match_attention(Matcher& m, const Node& node) {
   const Node* const softmax = node.op == "MatMul" ? softmax_behind(m, node.inputs[0]) : nullptr;
   if (softmax == nullptr) return {};
-  const std::int64_t axis = attribute_or<std::int64_t>(*softmax, "axis", softmax->opset < 13 ? 1 : -1);
+  const auto axis = attribute_or<std::int64_t>(*softmax, "axis", softmax->opset < 13 ? 1 : -1);
   const Node* const sum = m.made_by(softmax->inputs[0], "Add");
   for (std::size_t i = 0; i < (sum != nullptr ? 2 : 1); ++i) {
     double scale = 1;

@@ -68,8 +68,8 @@ Kernel dropout(A a) {
   return
       [listed = a.real("ratio", 0.5), is_chosen = a.has_input(2) && !a.is_stored(2), has_mask = a.has_output(1)](C c) {
         const Variable& x = c[0];
-        const double ratio =
-            (is_chosen ? c.integer(2) != 0 : is_training()) ? (c.has(1) ? c.scalar(1).to_double() : listed) : 0;
+        double ratio = 0;
+        if (is_chosen ? c.integer(2) != 0 : is_training()) ratio = c.has(1) ? c.scalar(1).to_double() : listed;
         const TrainMode training;
         if (!has_mask) return Results(ratio == 0 ? x : F::dropout(x, ratio));
         const Variable factors = F::dropout(ones_like(x.array()), ratio);

@@ -67,7 +67,7 @@ class Scattering {
 
   Variable operator()(const Variable& table, const Variable& rows, const Variable& values) const {
     using enum F::Combine;
-    constexpr F::Combine ways[] = {replace, add, multiply, max, min};
+    constexpr F::Combine ways[] = {replace, add, multiply, maximum, minimum};
     if (choice_ < std::ssize(ways)) return F::scatter_rows("scatter", table, rows, values, ways[choice_]);
     const auto wide = [](const Variable& x) {
       return is_floating(x.dtype()) ? F::widened(x) : F::cast(x, Dtype::int64);

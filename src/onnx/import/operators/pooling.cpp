@@ -26,7 +26,7 @@ Results maxima_with_positions(const Variable& x, const Geometry& g, bool is_colu
   // Where the maximum is minus infinity, a tap in the image must win over the padding.
   const Variable top = (F::max)(windows.detach(), {2, true});
   const Variable best =
-      F::expand_dims(F::argmax(F::cast(((windows == top) | (windows != windows)) & (taps >= 0), Dtype::int32), 2), 2);
+      F::expand_dims(F::argmax(F::cast(((windows == top) | F::isnan(windows)) & (taps >= 0), Dtype::int32), 2), 2);
   Variable places = F::take_along_axis(F::broadcast_to(taps, windows.shape()), best, 2);
   if (is_column_major) {
     Shape reversed = g.input;

@@ -109,6 +109,7 @@ Kernel unique(A a) {
     for (std::int64_t i = 0; i < count; ++i)
       places[{ranks.begin() + i * (x.size() / count), ranks.begin() + (i + 1) * (x.size() / count)}].push_back(i);
     std::vector<std::vector<std::int64_t>> groups;
+    groups.reserve(places.size());
     for (auto& [slice, group] : places) groups.push_back(std::move(group));
     if (!sorts) std::ranges::sort(groups);
     std::vector<std::int64_t> firsts;

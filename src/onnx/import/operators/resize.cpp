@@ -90,8 +90,14 @@ class ResizeOperator {
     return weights;
   }
 
-  std::vector<ResizedAxis> changed_axes(C c) const {
-    const std::vector<double> scales = c.has(1) && is_old_ ? c.reals(1) : (is_old_ ? listed_scales_ : c.reals(2));
+  std::vector<double> scales_of(C c) const {
+    if (!is_old_) return c.reals(2);
+    return c.has(1) ? c.reals(1) : listed_scales_;
+  }
+
+  // The axes with their scales and regions, but not yet their output sizes.
+  std::vector<ResizedAxis> requested_axes(C c) const {
+    const std::vector<double> scales = scales_of(c);
     const std::vector<double> region = mapping_ == Mapping::crop ? c.reals(1) : std::vector<double>();
     const Ints sizes = c.integers(3);
     std::vector<ResizedAxis> axes;
@@ -101,10 +107,16 @@ class ResizeOperator {
     if (!region.empty()) check_count("roi", std::ssize(region), 2 * std::ssize(axes));
     for (std::size_t i = 0; i < axes.size(); ++i) {
       const auto whole = static_cast<double>(axes[i].input);
-      axes[i].scale =
-          !scales.empty() ? scales[i] : (whole > 0 ? static_cast<double>(sizes[static_cast<int>(i)]) / whole : 1);
+      const double by_size = whole > 0 && scales.empty() ? static_cast<double>(sizes[static_cast<int>(i)]) / whole : 1;
+      axes[i].scale = scales.empty() ? by_size : scales[i];
       if (!region.empty()) std::tie(axes[i].start, axes[i].end) = std::pair(region[i], region[axes.size() + i]);
     }
+    return axes;
+  }
+
+  std::vector<ResizedAxis> changed_axes(C c) const {
+    std::vector<ResizedAxis> axes = requested_axes(c);
+    const Ints sizes = c.integers(3);
     const bool keeps_ratio = policy_ != Policy::stretch && !sizes.empty();
     const auto [least, most] =
         keeps_ratio ? std::ranges::minmax(axes, {}, &ResizedAxis::scale) : std::ranges::minmax_result<ResizedAxis>();
@@ -114,8 +126,8 @@ class ResizeOperator {
       if (!(axis.scale > 0 && size < 0x1p24))
         fail<ValueError>("it cannot scale a size of {} by {}", axis.input, axis.scale);
       // Runtimes multiply in float32, in which a scale such as 0.7 still gives a whole size.
-      axis.output = sizes.empty() ? static_cast<std::int64_t>(static_cast<float>(size))
-                                  : (keeps_ratio ? std::llround(size) : sizes[i]);
+      axis.output = sizes.empty() ? static_cast<std::int64_t>(static_cast<float>(size)) : sizes[i];
+      if (keeps_ratio) axis.output = std::llround(size);
       ++i;
     }
     std::erase_if(axes, [&](const ResizedAxis& axis) {
@@ -151,6 +163,7 @@ class ResizeOperator {
 
   Array outside_along(const ResizedAxis& axis) const {
     std::vector<bool> flags;
+    flags.reserve(static_cast<std::size_t>(axis.output));
     for (std::int64_t i = 0; i < axis.output; ++i)
       flags.push_back(!(source_of(axis, i) >= 0 && source_of(axis, i) <= static_cast<double>(axis.input - 1)));
     return make_array(flags);
@@ -187,7 +200,7 @@ class ResizeOperator {
         total += weight;
       }
       if (terms.empty())
-        weights.add_term(static_cast<std::int64_t>(std::clamp(nearest_to(x, axis.scale), 0.0, last)), 1);
+        weights.add_term(static_cast<std::int64_t>(std::clamp(nearest_to(x, axis.scale), 0.0, last)), 1.0);
       for (const auto& [source, weight] : terms) weights.add_term(source, weight / total);
       weights.end_output();
     }

@@ -33,7 +33,8 @@ Kernel fourier_transform(A a) {
     const int axis = axis_in(c[0], c.has(2) ? c.integer(2) : listed);
     const std::optional<std::int64_t> length = c.has(1) ? std::optional(c.integer(1)) : std::nullopt;
     if (length < 1 && length) fail<ValueError>("dft_length is {} but must be positive", *length);
-    // A spectrum spans many orders of magnitude. On the CPU, float64 keeps a weak frequency accurate beside a strong one.
+    // A spectrum spans many orders of magnitude. On the CPU, float64 keeps a weak frequency accurate beside a strong
+    // one.
     const Variable x = !is_inverse && c.device() == Device() ? F::cast(c[0], Dtype::float64) : c[0];
     Ints none;
     none.resize(x.ndim());
@@ -52,7 +53,8 @@ Kernel short_time_transform(A a) {
     check_ndim("the operator", "the signal", signal.array(), 3);
     const std::int64_t samples = signal.shape()[1];
     const std::int64_t step = c.integer(1);
-    const std::int64_t length = c.has(3) ? c.integer(3) : (c.has(2) ? c[2].size() : samples);
+    const std::int64_t window_length = c.has(2) ? c[2].size() : samples;
+    const std::int64_t length = c.has(3) ? c.integer(3) : window_length;
     if (step < 1 || length < 1 || length > samples)
       fail<ValueError>("frames of {} every {} do not suit {} samples", length, step, samples);
     const Array starts = arange(0, samples - length + 1, step, {}, c.device());

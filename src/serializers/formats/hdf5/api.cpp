@@ -7,17 +7,19 @@ namespace catena::detail::hdf5 {
 namespace {
 
 // Debian adds "_serial". The numbers are those of releases 2.0 down to 1.10.
-std::vector<std::string> library_files() {
+std::vector<std::string> hdf5_files() {
   std::vector<std::string> files;
-  for (const char* suffix : {".320", ".310", ".200", ".103", ""}) {
-    for (const char* stem : {"libhdf5_serial", "libhdf5"}) files.push_back(format("{}.so{}", stem, suffix));
+  for (const char* version : {"320", "310", "200", "103", ""}) {
+    for (const char* name : {"hdf5_serial", "hdf5"}) {
+      for (std::string& file : library_files(name, version)) files.push_back(std::move(file));
+    }
   }
   return files;
 }
 
 Api load_api() {
   try {
-    const Api loaded{SharedLibrary("the HDF5 library", library_files())};
+    const Api loaded{SharedLibrary("the HDF5 library", hdf5_files())};
     unsigned major = 0;
     unsigned minor = 0;
     unsigned release = 0;
@@ -25,11 +27,11 @@ Api load_api() {
       fail<DeviceError>("the HDF5 library does not start, or is older than 1.10");
     return loaded;
   } catch (const DeviceError& error) {
-    fail<UnsupportedFile>("{}; Debian has it in libhdf5-dev", error.what());
+    fail<UnsupportedFile>("{}; Debian has it in libhdf5-dev", error.message());
   }
 }
 
-constinit std::recursive_mutex library_mutex;
+std::recursive_mutex library_mutex;
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 #include "backends/cpu/elementwise/convert.hpp"
 #include "backends/cpu/elementwise/convert_element.hpp"
 #include "backends/cpu/simd/gemm/gemm_kernels.hpp"
+#include "base/compiler.hpp"
 
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/elementwise/convert_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -118,7 +119,7 @@ void convert_patch(const Patch& source, const Patch& target, std::int64_t rows, 
   for (std::int64_t row = 0; row < rows; ++row) {
     // The hardware does not foresee the short rows of a block of 16-bit floats, as a GEMM widens them.
     for (std::int64_t i = 0; std::is_class_v<From> && rows > 1 && i < std::min<std::int64_t>(columns, 256); i += 32)
-      __builtin_prefetch(from + (row + 8) * reading.row_step + i);
+      CATENA_PREFETCH(from + (row + 8) * reading.row_step + i);
     convert_row<From, To>(from + row * reading.row_step, reading.column_step, to + row * writing.row_step,
                           writing.column_step, columns);
   }

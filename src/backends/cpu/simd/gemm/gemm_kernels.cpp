@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "backends/cpu/simd/dispatch.hpp"
+#include "base/compiler.hpp"
 
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/gemm/gemm_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -27,7 +28,7 @@ enum class Addressing : std::uint8_t {
 // Returns sum + a * b.
 template <class T>
 HWY_INLINE Vector<T> multiply_add(Vector<T> sum, Vector<T> a, Vector<T> b) {
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX2 && defined(__GNUC__)
   // With only one register to spare, GCC's own choice of operand order and schedule spills sums.
   auto raw = sum.raw;
   if constexpr (sizeof(T) == 4) {
@@ -44,7 +45,9 @@ HWY_INLINE Vector<T> multiply_add(Vector<T> sum, Vector<T> a, Vector<T> b) {
 // Keeps the compiler from folding several pointers into one index, which x86 loads more slowly.
 template <class T>
 HWY_INLINE const T* opaque(const T* pointer) {
+#ifdef __GNUC__
   asm("" : "+r"(pointer));
+#endif
   return pointer;
 }
 
@@ -130,7 +133,7 @@ class RowsOfA {
       for (; left >= unrolled; left -= unrolled, b = opaque(b + unrolled * width), advance(unrolled)) {
 #pragma GCC unroll 8
         for (int k = 0; k < unrolled; ++k) {
-          __builtin_prefetch(b + (k + unrolled) * width);
+          CATENA_PREFETCH(b + (k + unrolled) * width);
           tile.rank1_update(b + k * width, [&](int r, int /*v*/) HWY_ATTR { return splat(a_[r][k]); });
         }
       }
@@ -140,7 +143,7 @@ class RowsOfA {
     } else if constexpr (Mode == Addressing::adjacent_rows) {
 #pragma GCC unroll 4
       for (const T* a = a_[0] + at; left > 0; --left, a = opaque(a + a_step), b = opaque(b + b_step)) {
-        __builtin_prefetch(b + 8 * Vectors * lanes<T>);
+        CATENA_PREFETCH(b + 8 * Vectors * lanes<T>);
         tile.rank1_update(b, [&](int r, int /*v*/) HWY_ATTR { return splat(a[r]); });
       }
     } else {
@@ -176,7 +179,7 @@ HWY_NOINLINE void micro_kernel(const PanelProduct<T>& panel, std::int64_t row, s
     const std::int64_t column = strip * nr_vectors * lanes<T>;
     if (prefetches_c) {
 #pragma GCC unroll 8
-      for (int r = 0; r < Rows; ++r) __builtin_prefetch(panel.c + column + c_rows[r], 1);
+      for (int r = 0; r < Rows; ++r) CATENA_PREFETCH(panel.c + column + c_rows[r], 1);
     }
     const std::int64_t count = panel.columns - column - (Vectors - 1) * lanes<T>;
     const T* b = panel.b + strip * panel.b_strip_step;

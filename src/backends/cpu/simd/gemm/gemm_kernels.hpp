@@ -5,6 +5,7 @@
 
 #include "array/layout.hpp"
 #include "backends/cpu/runtime/thread_pool.hpp"
+#include "base/compiler.hpp"
 
 // The micro-kernels behind matmul, convolution and attention, with their contracts and block sizes. docs/cpu-kernels.md
 // describes the loops around them. The terms are those of BLIS, for C (M x N) = A (M x K) B (K x N):
@@ -64,7 +65,7 @@ class Prefetcher {
     if (rows_ == 0) return;
     for (std::int64_t left = lines_per_call_ * cache_line; left > 0;) {
       const std::int64_t end = std::min(width_, done_ + left);
-      for (std::int64_t at = done_; at < end; at += cache_line) __builtin_prefetch(row_ + at, 0, 2);
+      for (std::int64_t at = done_; at < end; at += cache_line) CATENA_PREFETCH(row_ + at, 0, 2);
       left -= end - done_;
       done_ = end < width_ ? end : 0;
       if (done_ > 0 || --rows_ == 0) return;

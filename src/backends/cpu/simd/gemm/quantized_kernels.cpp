@@ -7,6 +7,7 @@
 
 #include "backends/cpu/elementwise/convert_element.hpp"
 #include "backends/cpu/simd/extensions/extensions.hpp"
+#include "base/compiler.hpp"
 #include "platform/processor.hpp"
 
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/gemm/quantized_kernels.cpp"
@@ -171,7 +172,9 @@ HWY_INLINE void block_sums(const std::uint8_t* codes, const InputBlock* x, std::
                                                   four_inputs(inputs, j + 4)));
         sums[r] = j == 0 ? terms : _mm256_add_epi16(sums[r], terms);
       }
+#ifdef __GNUC__
       asm("" : "+x"(sums[r]));  // GCC would otherwise reorder the additions, and spill their terms
+#endif
     }
   }
 #pragma GCC unroll 4
@@ -187,7 +190,7 @@ HWY_INLINE void multiply_tile(const InputBlock* x, const WeightTile& tile, std::
   for (std::int64_t b = 0; b < tile.blocks; ++b) {
     const std::uint8_t* const codes = tile.codes + b * Bits * step_bytes;
 #pragma GCC unroll 8
-    for (int j = 0; Rows == 1 && j < Bits; ++j) __builtin_prefetch(codes + j * step_bytes + 2048);
+    for (int j = 0; Rows == 1 && j < Bits; ++j) CATENA_PREFETCH(codes + j * step_bytes + 2048);
 #pragma GCC unroll 2
     for (int h = 0; h < Halves; ++h) {
       __m256i sums[Rows];
@@ -242,10 +245,10 @@ void multiply_rows(const InputBlock* x, std::int64_t rows, const WeightTile& til
 
 TileKernel tile_kernel(int bits) {
   [[maybe_unused]] const detail::ProcessorExtensions& has = detail::processor_extensions();
-#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+#if defined(__x86_64__) && HWY_TARGET <= HWY_AVX2
   if (HWY_TARGET <= HWY_AVX3 && has.avx512_vnni) return native::tile_kernel_avx512_vnni(bits);
   if (has.avx_vnni) return native::tile_kernel_avx_vnni(bits);
-#elif HWY_ARCH_ARM_A64
+#elif defined(__aarch64__)
   if (HWY_TARGET == HWY_NEON)
     return (has.neon_dot_product ? native::tile_kernel_neon_dot : native::tile_kernel_neon)(bits);
 #endif
@@ -278,7 +281,7 @@ HWY_INLINE void dot_tile(const float* vector, const Narrow* matrix, std::int64_t
   std::int64_t k = 0;
   for (; k + line <= depth; k += line) {
 #pragma GCC unroll 4
-    for (int r = 0; r < Rows; ++r) __builtin_prefetch(matrix + Rows * (row_step + k) + r * line);
+    for (int r = 0; r < Rows; ++r) CATENA_PREFETCH(matrix + Rows * (row_step + k) + r * line);
 #pragma GCC unroll 4
     for (std::int64_t i = k; i < k + line; i += lanes<float>) {
 #pragma GCC unroll 4
