@@ -30,7 +30,7 @@ std::string generated_text() {
                                                     {"here", "there", "inside", "outside", "nearby", "upstairs"},
                                                     {"today", "often", "again", "slowly", "gladly", "tonight"}};
   std::string text;
-  for (std::size_t place = 0; const std::size_t choice : random::randint(0, 6, {70'000}).to_vector<std::int32_t>())
+  for (std::size_t place = 0; const std::size_t choice : random::randint(0, 6, {70'000}).to_vector<std::uint8_t>())
     text += kinds[place++ % kinds.size()][choice] + ' ';
   return text;
 }

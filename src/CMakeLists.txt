@@ -59,6 +59,7 @@ target_compile_definitions(catena PRIVATE ${CATENA_PART_DEFINITIONS} CATENA_VERS
 # Kernels say where they fuse a multiply and an add, so that every compiler gives the same bits.
 if(MSVC)
   target_compile_options(catena PRIVATE /fp:precise $<$<CXX_COMPILER_ID:Clang>:/clang:-ffp-contract=off>)
+  target_compile_options(catena PUBLIC $<$<COMPILE_LANG_AND_ID:CXX,MSVC>:/Zc:preprocessor>)  # for CATENA_MEMBERS
 else()
   target_compile_options(catena PRIVATE -ffp-contract=off $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
 endif()

@@ -28,11 +28,16 @@ decltype(auto) printable(const T& value) {
 template <class... Args>
 using Message = fmt::format_string<decltype(printable(std::declval<const Args&>()))...>;
 
-/// Works like fmt::format, and also takes a Shape, Ints, Dtype or Device.
-template <class... Args>
-std::string format(Message<Args...> message, const Args&... args) {
-  return fmt::format(message, printable(args)...);
-}
+struct Formatter {
+  template <class... Args>
+  std::string operator()(Message<Args...> message, const Args&... args) const {
+    return fmt::format(message, printable(args)...);
+  }
+};
+
+/// Works like fmt::format, and also takes a Shape, Ints, Dtype or Device. It is an object, because with a function,
+/// argument-dependent lookup would also find std::format.
+inline constexpr Formatter format;
 
 // Small arguments go by value. If their addresses were taken, a check would have to store them even when it passes.
 template <class T, class Decayed = std::decay_t<const T&>>

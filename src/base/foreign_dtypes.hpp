@@ -19,14 +19,14 @@ constexpr bool is_stored_raw(Dtype dtype) noexcept { return dtype_traits(dtype).
 
 /// Returns the dtype's entry in a column of the table, or throws a DtypeError that names the format.
 template <class Entry>
-const Entry& entry_in(std::string_view format, Entry DtypeTraits::* column, Dtype dtype) {
+const Entry& entry_in(std::string_view title, Entry DtypeTraits::* column, Dtype dtype) {
   const Entry& entry = dtype_traits(dtype).*column;
   if constexpr (std::is_array_v<Entry>) {
     if (entry[0] != '\0') return entry;
   } else if (entry >= 0) {
     return entry;
   }
-  fail<DtypeError>("{} has no type for {}", format, dtype);
+  fail<DtypeError>("{} has no type for {}", title, dtype);
 }
 
 /// The same for a library whose codes come from its own header, and so are listed where it is called.

@@ -7,6 +7,10 @@
 #include "base/fail.hpp"
 #include "base/unicode.hpp"
 
+#ifdef CATENA_WITH_FAST_FLOAT
+#include <fast_float/fast_float.h>
+#endif
+
 namespace catena::detail {
 
 std::string_view trimmed(std::string_view text) {
@@ -41,6 +45,16 @@ std::string quoted_list(const std::vector<std::string>& names, std::size_t most)
   for (std::size_t i = 0; i < std::min(names.size(), most); ++i)
     list += format("{}'{}'", i > 0 ? ", " : "", displayable(names[i]));
   return names.size() > most ? format("{} and {} more", list, names.size() - most) : list;
+}
+
+std::from_chars_result double_from_chars(std::string_view text, double& value) {
+#ifdef CATENA_WITH_FAST_FLOAT
+  using fast_float::from_chars;
+#else
+  using std::from_chars;
+#endif
+  const auto result = from_chars(text.data(), text.data() + text.size(), value);
+  return {result.ptr, result.ec};
 }
 
 std::string displayable(std::string_view text) {

@@ -25,6 +25,9 @@ std::optional<Number> parse_number(std::string_view text) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
+/// Is std::from_chars for a double, which some standard libraries lack.
+std::from_chars_result double_from_chars(std::string_view text, double& value);
+
 /// Returns the text as valid UTF-8 on one line: control characters and invalid bytes become escapes such as "\x0a".
 std::string displayable(std::string_view text);
 /// Returns the number of code points, or of bytes if the text is not valid UTF-8.

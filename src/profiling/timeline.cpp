@@ -18,10 +18,10 @@ class detail::TimelineRecorder final : public FunctionHook, public LinkHook, pub
  public:
   explicit TimelineRecorder(std::shared_ptr<TimelineEvents> events) : events_(std::move(events)) {}
 
-  void forward_preprocess(const FunctionCall& call) override { start(call); }
-  void forward_postprocess(const FunctionCall& call) override { stop(call, "forward", call.label); }
-  void backward_preprocess(const FunctionCall& call) override { start(call); }
-  void backward_postprocess(const FunctionCall& call) override { stop(call, "backward", call.label + " backward"); }
+  void forward_preprocess(const FunctionCall& call) override { start(call, call.label); }
+  void forward_postprocess(const FunctionCall& call) override { stop(call, "forward"); }
+  void backward_preprocess(const FunctionCall& call) override { start(call, call.label + " backward"); }
+  void backward_postprocess(const FunctionCall& call) override { stop(call, "backward"); }
 
   void forward_preprocess(const LinkCall& call) override { open_links_.emplace_back(&call.link, steady_seconds()); }
   void forward_postprocess(const LinkCall& call) override {
@@ -49,16 +49,16 @@ class detail::TimelineRecorder final : public FunctionHook, public LinkHook, pub
     return first->device();
   }
 
-  void start(const FunctionCall& call) {
+  void start(const FunctionCall& call, std::string name) {
     wait_for(call.given);
-    running_ = call.label;
+    running_ = std::move(name);
     started_ = steady_seconds();
   }
 
-  void stop(const FunctionCall& call, const char* category, std::string name) {
+  void stop(const FunctionCall& call, const char* category) {
     const std::optional<Device> device = wait_for(call.results);
     const double ended = steady_seconds();
-    running_ = other_work;
+    std::string name = std::exchange(running_, other_work);
     std::string shapes;
     for (const Array& x : call.given) {
       if (x.defined()) shapes += format("{}{} {}", shapes.empty() ? "" : ", ", x.dtype(), x.shape());

@@ -33,7 +33,7 @@ TEST_F(KernelCache, GoesByCompilerAndSource) {
 
 TEST_F(KernelCache, ADamagedFileIsReplaced) {
   compilations();
-  const std::string file = fs::directory_iterator(folder_ / "cache")->path();
+  const std::string file = fs::directory_iterator(folder_ / "cache")->path().string();
   const std::string whole = read_file(file);
   const auto changed_at = [&](std::size_t place) { return whole.substr(0, place) + '?' + whole.substr(place + 1); };
   for (const std::string& damaged : {std::string(), whole.substr(0, 20), whole.substr(0, whole.size() - 1), whole + "x",

@@ -197,11 +197,11 @@ TEST(ThreadPool, WorksInTheChildOfAFork) {
 
 TEST(ThreadPool, TakesItsSizeFromTheEnvironment) {
   Warnings warnings;
-  setenv("CATENA_NUM_THREADS", "5", 1);
+  set_environment("CATENA_NUM_THREADS", "5");
   EXPECT_EQ(cpu::default_thread_count(), 5);
-  setenv("CATENA_NUM_THREADS", "many", 1);
+  set_environment("CATENA_NUM_THREADS", "many");
   EXPECT_GE(cpu::default_thread_count(), 1);
-  unsetenv("CATENA_NUM_THREADS");
+  set_environment("CATENA_NUM_THREADS", nullptr);
   EXPECT_EQ(warnings.messages.size(), 1U);
   EXPECT_ERROR(ValueError, set_num_threads(0), "from 1");
 }

@@ -7,6 +7,7 @@
 #include "formula/schedule.hpp"
 #include "formula/tape.hpp"
 #include "kernels/random/philox.hpp"
+#include "support/exact_angles.hpp"
 #include "support/picks.hpp"
 
 namespace catena::tests {
@@ -50,8 +51,8 @@ TEST(CpuMath, FunctionsStayWithinTheirStatedErrors) {
   const Row rows[] = {{"exp", F::exp, std::exp, 1.5, 1.5},       {"expm1", F::expm1, std::expm1, 2, 4},
                       {"log", F::log, std::log, 1.5, 1.5},       {"log1p", F::log1p, std::log1p, 1.5, 1.5},
                       {"log2", F::log2, std::log2, 1.5, 1.5},    {"log10", F::log10, std::log10, 2, 2},
-                      {"sin", F::sin, std::sin, 2, 3},           {"cos", F::cos, std::cos, 2, 3},
-                      {"tan", F::tan, std::tan, 3.5, 4},         {"arcsin", F::arcsin, std::asin, 2.5, 3},
+                      {"sin", F::sin, exact_sin, 2, 3},          {"cos", F::cos, exact_cos, 2, 3},
+                      {"tan", F::tan, exact_tan, 3.5, 4},        {"arcsin", F::arcsin, std::asin, 2.5, 3},
                       {"arccos", F::arccos, std::acos, 2, 3},    {"arctan", F::arctan, std::atan, 2, 3},
                       {"sinh", F::sinh, std::sinh, 2.5, 4},      {"cosh", F::cosh, std::cosh, 2, 2},
                       {"arctanh", F::arctanh, std::atanh, 2, 2}, {"floor", F::floor, std::floor, 0, 0}};

@@ -14,9 +14,9 @@ using transforms::Interpolation;
 
 TEST(Augmenting, NearestResizingMakesNoNewValues) {
   // Pillow's NEAREST gives these.
-  const Array mask = make_array<std::int64_t>({7, -1, 1L << 60, 4, 5}, {1, 5});
+  const Array mask = make_array<std::int64_t>({7, -1, 1LL << 60, 4, 5}, {1, 5});
   EXPECT_EQ(transforms::resize(mask, {1, 3}, Interpolation::nearest).to_vector<std::int64_t>(),
-            (std::vector{7L, 1L << 60, 5L}));
+            (std::vector<std::int64_t>{7, 1LL << 60, 5}));
   EXPECT_EQ(values(transforms::resize(labels({1, 2, 3}).reshape({3, 1}), {7, 1}, Interpolation::nearest)),
             (Values{1, 1, 2, 2, 2, 3, 3}));
 }

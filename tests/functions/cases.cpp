@@ -6,6 +6,8 @@
 #include <numbers>
 #include <random>
 
+#include "support/exact_angles.hpp"
+
 namespace catena::tests {
 namespace {
 
@@ -116,9 +118,9 @@ void add_math(Cases& cases) {
       ELEMENTWISE(ceil, -2, 2, F::ceil(x), std::ceil(x)),
       ELEMENTWISE(sign, -2, 2, F::sign(x), x == 0 || std::isnan(x) ? x : std::copysign(1, x)),
       ELEMENTWISE(clip, -2, 2, F::clip(x, -0.5, 1), std::clamp(x, -0.5, 1.0)),
-      ELEMENTWISE(sin, -2, 2, F::sin(x), std::sin(x)),
-      ELEMENTWISE(cos, -2, 2, F::cos(x), std::cos(x)),
-      ELEMENTWISE(tan, -1, 1, F::tan(x), std::tan(x)),
+      ELEMENTWISE(sin, -2, 2, F::sin(x), static_cast<double>(exact_sin(x))),
+      ELEMENTWISE(cos, -2, 2, F::cos(x), static_cast<double>(exact_cos(x))),
+      ELEMENTWISE(tan, -1, 1, F::tan(x), static_cast<double>(exact_tan(x))),
       ELEMENTWISE(arcsin, -0.8, 0.8, F::arcsin(x), std::asin(x)),
       ELEMENTWISE(arccos, -0.8, 0.8, F::arccos(x), std::acos(x)),
       ELEMENTWISE(arctan, -2, 2, F::arctan(x), std::atan(x)),
@@ -458,7 +460,7 @@ void add_losses(Cases& cases) {
 
 // Shuffled points of a grid, so that no two are near a tie and none is near 0.
 Arrays Case::sample(Dtype dtype, const Device& device, std::int64_t size) const {
-  std::mt19937 engine(3);
+  std::mt19937 engine(1);
   Arrays arrays;
   for (const Input& input : inputs) {
     Position shape = input.shape;
@@ -469,7 +471,8 @@ Arrays Case::sample(Dtype dtype, const Device& device, std::int64_t size) const 
           input.low + (input.high - input.low) * (static_cast<double>(i) + 0.3) / static_cast<double>(points.size());
       points[i] = input.is_index ? std::floor(point) : point;
     }
-    std::ranges::shuffle(points, engine);
+    // std::shuffle would give another order with each standard library.
+    for (std::size_t left = points.size(); left > 1; --left) std::swap(points[left - 1], points[engine() % left]);
     arrays.push_back(make_array(points, shape).astype(input.is_index ? Dtype::int32 : dtype).to(device));
   }
   return arrays;

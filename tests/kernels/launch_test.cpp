@@ -283,7 +283,7 @@ TEST(Launch, IsTheOnlyCallerOfKernels) {
   const std::regex member(R"((backend_of\([^;]*?\)|cpu_backend\(\)|backend_?)\s*(\.|->)(\w+)\()");
   int uses = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(test_file("../src"))) {
-    if (!entry.is_regular_file() || entry.path().string().find("src/backends/") != std::string::npos) continue;
+    if (!entry.is_regular_file() || entry.path().generic_string().find("src/backends/") != std::string::npos) continue;
     const std::string code = read_file(entry.path().string());
     if (code.find("backend_") == std::string::npos && code.find("_backend") == std::string::npos) continue;
     for (std::sregex_iterator match(code.begin(), code.end(), member); match != std::sregex_iterator(); ++match, ++uses)

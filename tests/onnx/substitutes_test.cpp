@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/elementwise.hpp"
+#include "support/exact_angles.hpp"
 #include "support/support.hpp"
 
 namespace catena::tests {
@@ -12,13 +13,20 @@ namespace {
 TEST(OnnxSubstitutes, KeepTheirRelativeAccuracy) {
   using detail::Formula;
   const std::pair<Formula, double (*)(double)> rows[] = {
-      {Formula::log1p, std::log1p}, {Formula::expm1, std::expm1},
-      {Formula::log2, std::log2},   {Formula::log10, std::log10},
-      {Formula::erf, std::erf},     {Formula::erfc, std::erfc},
-      {Formula::tan, std::tan},     {Formula::atan, std::atan},
-      {Formula::asin, std::asin},   {Formula::acos, std::acos},
-      {Formula::sinh, std::sinh},   {Formula::cosh, std::cosh},
-      {Formula::atanh, std::atanh}, {Formula::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }}};
+      {Formula::log1p, std::log1p},
+      {Formula::expm1, std::expm1},
+      {Formula::log2, std::log2},
+      {Formula::log10, std::log10},
+      {Formula::erf, std::erf},
+      {Formula::erfc, std::erfc},
+      {Formula::tan, [](double x) { return static_cast<double>(exact_tan(x)); }},
+      {Formula::atan, std::atan},
+      {Formula::asin, std::asin},
+      {Formula::acos, std::acos},
+      {Formula::sinh, std::sinh},
+      {Formula::cosh, std::cosh},
+      {Formula::atanh, std::atanh},
+      {Formula::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }}};
   Values points{0};
   for (const double size : {1e-30, 1e-9, 1e-3, 0.5, 0.999, 1.0, 1.49, 1.5, 1.99, 2.0, 5.0, 9.0, 60.0, 1e20})
     points.insert(points.end(), {size, -size});

@@ -47,7 +47,8 @@ TEST(FromPyTorch, AHookSplitsEntriesAndOneNameServesATie) {
   Language model;
 
   load(path, model, {.convert = split_projections});
-  EXPECT_TRUE(is_close(evaluated(model, expected.at("words")), values(expected.at("language")), 1e-5));
+  model.to(Dtype::float64);
+  EXPECT_TRUE(is_close(evaluated(model, expected.at("words")), values(expected.at("language")), 1e-10));
 }
 
 void expect_common_entries(const std::string& path, std::size_t tables) {

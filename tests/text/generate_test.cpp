@@ -14,8 +14,8 @@ struct Counter : LanguageModel {
     attention(F::expand_dims(F::cast(tokens, Dtype::float32), 2), {.cache = inputs.caches->data()});
     return F::log(F::embed_id(tokens, chances));
   }
-  Array chances =
-      floats({0.05, 0.5, 0.3, 0.15, 0.15, 0.05, 0.5, 0.3, 0.3, 0.15, 0.05, 0.5, 0.5, 0.3, 0.15, 0.05}, {4, 4});
+  Array chances = floats(
+      {0.05F, 0.5F, 0.3F, 0.15F, 0.15F, 0.05F, 0.5F, 0.3F, 0.3F, 0.15F, 0.05F, 0.5F, 0.5F, 0.3F, 0.15F, 0.05F}, {4, 4});
   L::MultiHeadAttention attention{1, 1};
   CATENA_MEMBERS(attention)
 };

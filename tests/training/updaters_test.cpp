@@ -84,7 +84,10 @@ TEST(Predict, GivesARowForEachExampleAndChangesNothing) {
   L::Classifier<SmallNet> model;
   model(features(10), classes(10));
   const EvalMode evaluating;
-  const Values expected = values(model.predictor(features(10)));
+  // The order of a product's sums may depend on its number of rows, so these are the same batches.
+  std::vector<Variable> batches;
+  for (const int first : {0, 3, 6, 9}) batches.push_back(model.predictor(features(10).slice(0, {first, first + 3})));
+  const Values expected = values(F::concat(batches, 0));
   const TrainMode training;
   model.to("native:1");
   const Values state = state_of(model);

@@ -2,14 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include "base/text.hpp"
-
-#ifdef CATENA_WITH_FAST_FLOAT
-#include <fast_float/fast_float.h>
-#endif
 
 namespace catena::detail::csv {
 namespace {
@@ -36,13 +31,8 @@ std::string_view take_sign(std::string_view& text, const std::array<std::string_
 }
 
 std::optional<double> plain_number(std::string_view text) {
-#ifdef CATENA_WITH_FAST_FLOAT
-  using fast_float::from_chars;
-#else
-  using std::from_chars;
-#endif
   double value = 0;
-  const auto [end, error] = from_chars(text.data(), text.data() + text.size(), value);
+  const auto [end, error] = double_from_chars(text, value);
   const bool is_whole_text = error == std::errc() && end == text.data() + text.size();
   return is_whole_text && std::isfinite(value) ? std::optional(value) : std::nullopt;
 }

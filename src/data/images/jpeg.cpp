@@ -33,9 +33,11 @@ class JpegReader : Immovable {
   ~JpegReader() { jpeg_destroy_decompress(&info_); }
 
   Pixels read(const ImageOptions& options) {
+    if (bytes_.size() > UINT32_MAX) throw FileError("it is larger than 4 GB");
     run([&] {
       jpeg_create_decompress(&info_);
-      jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(bytes_.data()), bytes_.size());
+      jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(bytes_.data()),
+                   static_cast<std::uint32_t>(bytes_.size()));
       jpeg_save_markers(&info_, JPEG_APP0 + 1, 0xffff);
       jpeg_read_header(&info_, TRUE);
     });

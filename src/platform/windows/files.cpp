@@ -2,6 +2,7 @@
 
 #include <array>
 #include <catena/core/error.hpp>
+#include <cerrno>
 
 #include "platform/system.hpp"
 #include "platform/windows/api.hpp"
@@ -26,6 +27,10 @@ bool has_attribute(const std::filesystem::path& path, DWORD attribute) {
 }  // namespace
 
 std::FILE* open_stream(const std::filesystem::path& path, char mode) {
+  if (has_attribute(path, FILE_ATTRIBUTE_DIRECTORY)) {
+    errno = EISDIR;  // the C library would say that permission is denied
+    return nullptr;
+  }
   return _wfsopen(path.c_str(), std::array{static_cast<wchar_t>(mode), L'b', L'N', L'\0'}.data(), _SH_DENYNO);
 }
 

@@ -1,9 +1,9 @@
 #include <catena/core/creation.hpp>
-#include <charconv>
 
 #include "array/layout.hpp"
 #include "base/fail.hpp"
 #include "base/foreign_dtypes.hpp"
+#include "base/text.hpp"
 #include "serializers/foreign/marshal_parser.hpp"
 #include "serializers/foreign/naming.hpp"
 #include "serializers/formats/elements.hpp"
@@ -57,8 +57,7 @@ class MarshalReader final : public FileReader {
 
   static Array read_real(const std::string& digits) {
     double number = 0;
-    if (std::from_chars(digits.data(), digits.data() + digits.size(), number).ec != std::errc())
-      fail<FileError>("it is a Float without a value");
+    if (double_from_chars(digits, number).ec != std::errc()) fail<FileError>("it is a Float without a value");
     return full({}, number, Dtype::float64);
   }
 

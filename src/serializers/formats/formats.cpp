@@ -34,7 +34,7 @@ bool is_json_object(std::string_view start) {
   return trimmed(start.substr(start.starts_with("\ufeff") ? 3 : 0)).starts_with('{');
 }
 
-const Format& format_of(FileFormat format) { return formats.at(static_cast<std::size_t>(format)); }
+const Format& format_of(FileFormat kind) { return formats.at(static_cast<std::size_t>(kind)); }
 
 // A safetensors file starts with a 64-bit length, which may look like another format's magic number. So this checks the
 // upper half of the length, which is zero within the limits, and the brace that opens the header.
@@ -60,7 +60,7 @@ void check_key(const std::string& key) {
 
 }  // namespace
 
-std::string_view format_name(FileFormat format) { return format_of(format).name; }
+std::string_view format_name(FileFormat kind) { return format_of(kind).name; }
 
 std::optional<FileFormat> format_by_extension(const std::string& path) {
   const std::string name = lower_ascii(path_text(native_path(path).filename()));
@@ -88,18 +88,18 @@ FileFormat format_by_content(const std::string& path) {
 
 std::unique_ptr<FileReader> open_file(const std::string& path) { return format_of(format_by_content(path)).open(path); }
 
-void write_file(const std::string& path, std::optional<FileFormat> format, Contents contents) {
-  if (!format) format = format_by_extension(path);
-  if (!format) {
+void write_file(const std::string& path, std::optional<FileFormat> kind, Contents contents) {
+  if (!kind) kind = format_by_extension(path);
+  if (!kind) {
     fail<FileError>(
         "cannot write '{}': the name must end in .npz, .npy, .safetensors, .h5, .hdf5 or .marshal, unless a format is "
         "given",
         path);
   }
-  if (format_of(*format).write == nullptr)
+  if (format_of(*kind).write == nullptr)
     fail<FileError>("cannot write '{}': Catena only reads that format; PyTorch can load safetensors", path);
   for (const auto& [key, entry] : contents.entries) check_key(key);
-  write_atomically(path, [&](const std::string& temporary) { format_of(*format).write(temporary, contents); });
+  write_atomically(path, [&](const std::string& temporary) { format_of(*kind).write(temporary, contents); });
 }
 
 std::optional<std::string> find_damage(const std::string& path) {

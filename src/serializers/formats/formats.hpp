@@ -20,13 +20,13 @@ struct Contents {
 /// Returns what `save` would write for an object. The arrays are the object's own, and not copies.
 Contents contents_of(const SerializeCall& serialize, const SaveOptions& options);
 
-std::string_view format_name(FileFormat format);
+std::string_view format_name(FileFormat kind);
 std::optional<FileFormat> format_by_extension(const std::string& path);
 FileFormat format_by_content(const std::string& path);
 
 std::unique_ptr<FileReader> open_file(const std::string& path);
 /// Writes to a temporary file, and replaces `path` atomically once that is complete.
-void write_file(const std::string& path, std::optional<FileFormat> format, Contents contents);
+void write_file(const std::string& path, std::optional<FileFormat> kind, Contents contents);
 /// Reads a whole file, and returns the error message if it is damaged. A file that is merely unsupported does not count
 /// as damaged.
 std::optional<std::string> find_damage(const std::string& path);

@@ -64,7 +64,8 @@ class CharacterMap {
 
   // Returns the replacement of the shortest start of `text` that has one.
   std::optional<std::string_view> look_up(std::string_view text) const {
-    for (std::uint32_t place = 0; const unsigned char byte : text) {
+    for (std::uint32_t place = 0; const char letter : text) {
+      const auto byte = static_cast<unsigned char>(letter);
       place = children_of(place) ^ byte;
       if (byte == 0 || (unit(place) & 0x800000ffU) != byte) break;
       if ((unit(place) & 0x100U) == 0) continue;

@@ -54,7 +54,8 @@ Metaspace::Metaspace(const Settings& settings)
 
 bool append_byte_tokens(const Vocabulary& vocabulary, std::string_view text, TokenIds& ids) {
   const std::size_t before = ids.size();
-  for (const unsigned char byte : text) {
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
     const std::optional<std::int32_t> id = vocabulary.find(format("<0x{:02X}>", byte));
     if (!id) {
       ids.resize(before);

@@ -207,7 +207,7 @@ std::string newer_members_of(std::string_view property) {
 }
 
 void append_spelled_bytes(std::string& text, std::string_view bytes) {
-  for (const unsigned char byte : bytes) append_character(text, byte_spellings[byte]);
+  for (const char byte : bytes) append_character(text, byte_spellings[static_cast<unsigned char>(byte)]);
 }
 
 std::string bytes_spelled_by(std::string_view token) {

@@ -9,6 +9,7 @@
 #endif
 
 #include "backends/cpu/simd/lanes-inl.hpp"
+#include "platform/trigonometry.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace catena::cpu::HWY_NAMESPACE {
@@ -179,17 +180,18 @@ HWY_INLINE Lanes<double> cosine_of(Lanes<double> x) { return hn::Cos(Tag<double>
 
 template <class T>
 HWY_INLINE Lanes<T> sin(Lanes<T> x) {
-  return guarded<T>(abs(x) < Lanes<T>(angle_limit), times_sign(sine_of(abs(x)), x), std::sin, x);
+  return guarded<T>(abs(x) < Lanes<T>(angle_limit), times_sign(sine_of(abs(x)), x), detail::system_sin<T>, x);
 }
 
 template <class T>
 HWY_INLINE Lanes<T> cos(Lanes<T> x) {
-  return guarded<T>(abs(x) < Lanes<T>(angle_limit), cosine_of(abs(x)), std::cos, x);
+  return guarded<T>(abs(x) < Lanes<T>(angle_limit), cosine_of(abs(x)), detail::system_cos<T>, x);
 }
 
 template <class T>
 HWY_INLINE Lanes<T> tan(Lanes<T> x) {
-  return guarded<T>(abs(x) < Lanes<T>(angle_limit), times_sign(sine_of(abs(x)) / cosine_of(abs(x)), x), std::tan, x);
+  return guarded<T>(abs(x) < Lanes<T>(angle_limit), times_sign(sine_of(abs(x)) / cosine_of(abs(x)), x),
+                    detail::system_tan<T>, x);
 }
 
 // Returns quarters * pi / 2 - x. The second part of the constant keeps the digits that the first one rounds away.
@@ -309,6 +311,23 @@ HWY_INLINE Lanes<float> pow(Lanes<float> base, Lanes<float> exponent) {
   const L negative = where(is_whole | (size == L(0)), where(is_odd, -power, power), L(NAN));
   const L value = where(exponent == L(0), L(1), where(has_sign_bit(base), negative, power));
   return guarded<float>(size + abs(exponent) < L(HUGE_VAL), value, std::pow, base, exponent);
+}
+
+#else
+
+template <class T>
+HWY_INLINE Lanes<T> sin(Lanes<T> x) {
+  return each_lane<T>(detail::system_sin<T>, x);
+}
+
+template <class T>
+HWY_INLINE Lanes<T> cos(Lanes<T> x) {
+  return each_lane<T>(detail::system_cos<T>, x);
+}
+
+template <class T>
+HWY_INLINE Lanes<T> tan(Lanes<T> x) {
+  return each_lane<T>(detail::system_tan<T>, x);
 }
 
 #endif

@@ -15,7 +15,7 @@ namespace {
 // Montgomery, 1994). The result has the shift in its high 32 bits, and the multiplier in the low ones.
 std::uint64_t packed_inverse(std::int64_t size) {
   const auto divisor = static_cast<std::uint64_t>(size);
-  const std::uint64_t shift = 31 + std::bit_width(divisor - 1);
+  const std::uint64_t shift = 31 + static_cast<unsigned>(std::bit_width(divisor - 1));
   return shift << 32U | ((std::uint64_t{1} << shift) + divisor - 1) / divisor;
 }
 

@@ -22,6 +22,10 @@ template <class T>
 struct Element {
   static constexpr std::int64_t size = 2 * lanes<T>;
 
+  // On Arm, GCC would compile an implicit constructor for another target than that of the vectors.
+  HWY_INLINE Element() {}  // NOLINT(modernize-use-equals-default)
+  HWY_INLINE Element(Vector<T> real_parts, Vector<T> imaginary_parts) : real(real_parts), imag(imaginary_parts) {}
+
   static HWY_INLINE Element at(const T* from) { return {load(from), load(from + lanes<T>)}; }
   HWY_INLINE void put(T* to) const {
     store(real, to);
