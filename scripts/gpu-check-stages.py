@@ -1,8 +1,8 @@
 """Runs Catena's tests on a device, and times it beside PyTorch, within a fixed time.
 
 The stages are smoke (one case of each kernel family and library call), tables (all tests that suit any device),
-bench, and on CUDA full (GPT-2 and ResNet-50 in each precision, eager and captured, and their costliest kernels). "tests"
-is the first two. Flags that start with --gtest_ go to the tests. All other arguments, such as
+bench, and on CUDA full (GPT-2 and ResNet-50 in each precision, eager and captured, and their costliest kernels).
+"tests" is the first two. Flags that start with --gtest_ go to the tests. All other arguments, such as
 --rounds N, --tf32 and the names of workloads, go to benchmarks/compare.
 
 The status is 0 if everything ran and passed, 1 if something failed, and 3 if nothing failed but the time ran out.

@@ -47,7 +47,11 @@ def cases() -> Iterator[tuple[str, Path, Arrays]]:
         yield f"MiniLM, {batch} x {length}", DOWNLOADS / "all-MiniLM-L6-v2/onnx/model.onnx", inputs
         if batch == 1:
             yield f"MiniLM, quantized, 1 x {length}", DOWNLOADS / "all-MiniLM-L6-v2/onnx/model_quantized.onnx", inputs
-    speech = {"input": random.integers(3, 100, (1, 80)), "input_lengths": np.array([80]), "scales": np.array([0, 1, 0], "f4")}
+    speech = {
+        "input": random.integers(3, 100, (1, 80)),
+        "input_lengths": np.array([80]),
+        "scales": np.array([0, 1, 0], "f4"),
+    }
     yield "Piper", next(DOWNLOADS.glob("piper-voices/**/en_US-ljspeech-medium.onnx")), speech
     image = (1, 3, 224, 224)
     for name, shape in (("resnet-50", image), ("vit-base-patch16-224", image), ("whisper-tiny", (1, 80, 3000))):
@@ -56,7 +60,9 @@ def cases() -> Iterator[tuple[str, Path, Arrays]]:
             path = WORK / f"{name}.{exporter}.onnx"
             if not path.exists():
                 example = (torch.from_numpy(x),)
-                torch.onnx.export(published(name), example, path, input_names=["x"], dynamo=exporter == "dynamo", verbose=False)
+                torch.onnx.export(
+                    published(name), example, path, input_names=["x"], dynamo=exporter == "dynamo", verbose=False
+                )
             yield f"{name}, {exporter}", path, {"x": x}
 
 
@@ -89,7 +95,7 @@ def compare(name: str, model: Path, inputs: Arrays) -> bool:
     options.intra_op_num_threads = len(os.sched_getaffinity(0))
     session = onnxruntime.InferenceSession(model, options)
     if "quantized" in name:
-        # Once a last bit makes one code round the other way, the later layers round differently everywhere. ONNX Runtime
+        # Once a last bit makes one code round the other way, later layers round differently everywhere. ONNX Runtime
         # then differs as much from itself with its optimizer off. So the median over several inputs counts.
         variants = [inputs | {"input_ids": inputs["input_ids"] + shift} for shift in range(15)]
         cosines = sorted(cosine(*first_outputs(model, session, variant)) for variant in variants)
@@ -121,7 +127,10 @@ def compare_gradients() -> bool:
     torch.nn.functional.cross_entropy(model.double()(x.double()), labels).backward()
     ours, theirs = np.load(results), {name: np.asarray(p.grad) for name, p in model.named_parameters()}
     error = max(np.abs(ours[name] - wanted).max() / np.abs(wanted).max() for name, wanted in theirs.items())
-    print(f"The gradients of ResNet-50's {len(theirs)} parameters differ from PyTorch's by {error:.0e} of the largest in each")
+    print(
+        f"The gradients of ResNet-50's {len(theirs)} parameters differ from PyTorch's"
+        f" by {error:.0e} of the largest in each"
+    )
     return set(ours) == set(theirs) and error < 1e-8
 
 

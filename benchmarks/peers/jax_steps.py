@@ -8,6 +8,7 @@ import statistics
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import jax
@@ -100,7 +101,7 @@ def resnet20() -> Workload:
         return linear(p[-1], x.mean((1, 2)))
 
     widths = [16] * 4 + [32] * 3 + [64] * 3
-    pairs = zip(widths, widths[1:], strict=False)
+    pairs = pairwise(widths)
     blocks = [[filters(a, b), filters(b, b), *([filters(a, b, 1)] if a != b else [])] for a, b in pairs]
     sgd = optax.chain(optax.add_decayed_weights(1e-4), optax.sgd(0.01, 0.9))
     return classifier([filters(3, 16), *blocks, dense(64, 10)], model, normal(64, 32, 32, 3), 10, sgd)

@@ -23,7 +23,7 @@ class Catena(ConanFile):
     description = "A define-by-run deep-learning framework"
     license = "MIT"
     package_type = "library"
-    settings = "os", "arch", "compiler", "build_type"
+    settings: Any = ("os", "arch", "compiler", "build_type")
     options: Any = {name: [True, False] for name in ["shared", *PARTS]}  # noqa: RUF012
     default_options: ClassVar = {"shared": False, "boost/*:header_only": True, **PARTS}
 
@@ -38,7 +38,9 @@ class Catena(ConanFile):
             "tokenizers": ["pcre2/[>=10.42 <11]"],
             "hdf5": ["hdf5/[>=1.10 <3]"],
         }
-        for reference in LINKED + HEADERS + [r for part in optional if self.options.get_safe(part) for r in optional[part]]:
+        for reference in (
+            LINKED + HEADERS + [r for part in optional if self.options.get_safe(part) for r in optional[part]]
+        ):
             self.requires(reference)
         self.requires("dlpack/[>=0.6 <2]", transitive_headers=True)
         if self.settings.os == "Windows":

@@ -39,7 +39,9 @@ def run(model, *arrays, versioned=True):
     capsules = [array.__dlpack__() for array in arrays]
     inputs = (POINTER * len(arrays))(*(python.PyCapsule_GetPointer(capsule, b"dltensor") for capsule in capsules))
     outputs = (POINTER * catena.catena_output_count(model))()
-    function, name = (catena.catena_run_versioned, b"dltensor_versioned") if versioned else (catena.catena_run, b"dltensor")
+    function, name = (
+        (catena.catena_run_versioned, b"dltensor_versioned") if versioned else (catena.catena_run, b"dltensor")
+    )
     if function(model, inputs, len(inputs), outputs, len(outputs)) != 0:
         raise RuntimeError(catena.catena_last_error().decode())
     return [np.from_dlpack(Output(tensor, name)) for tensor in outputs]

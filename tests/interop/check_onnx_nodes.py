@@ -54,7 +54,9 @@ def outcome_of(case, command, folder):
     for given, expected in case.data_sets:
         arrays = {value.name: as_array(array).copy(order="C") for value, array in zip(graph.input, given, strict=True)}
         safetensors.numpy.save_file(arrays, inputs)
-        run = subprocess.run([*command, model, "--inputs", inputs, "--outputs", outputs], capture_output=True, text=True)
+        run = subprocess.run(
+            [*command, model, "--inputs", inputs, "--outputs", outputs], capture_output=True, text=True
+        )
         if run.returncode != 0:
             refusal = re.search("does not support (.*)", run.stderr) if run.returncode == 2 else None
             return ("refused", refusal[1]) if refusal else ("wrong", f"status {run.returncode}: {run.stderr.strip()}")
@@ -81,7 +83,10 @@ def main(catena, device="cpu", pattern=""):
                 refusals[reason] += 1
     for reason, count in refusals.most_common():
         print(f"{count} refused for {reason}")
-    print(f"Of {counts.total()} node cases, {counts['passed']} pass, {counts['refused']} are refused, {counts['wrong']} are wrong")
+    print(
+        f"Of {counts.total()} node cases, {counts['passed']} pass,"
+        f" {counts['refused']} are refused, {counts['wrong']} are wrong"
+    )
     sys.exit(counts["wrong"] > 0 or (not pattern and counts["passed"] < FEWEST_PASSES))
 
 

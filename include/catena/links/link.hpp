@@ -262,11 +262,14 @@ T clone(const T& original, CloneMode mode = CloneMode::copy) {
 }  // namespace catena
 
 /// Generates `operator()` and cloning for a link that writes its own `visit` or inherits one.
-#define CATENA_LINK()                                                      \
+#define CATENA_LINK() CATENA_DETAIL_COPY() CATENA_DETAIL_CALL()
+
+/// The part of CATENA_LINK that generates cloning. Each level of macros would lengthen a compiler's messages, so those
+/// below use the parts directly.
+#define CATENA_DETAIL_COPY()                                               \
   std::shared_ptr<::catena::DeviceResident> catena_copy() const override { \
     return ::catena::detail::copy_resident(*this);                         \
-  }                                                                        \
-  CATENA_DETAIL_CALL()
+  }
 
 /// CATENA_LINK for Catena's own links. The library has their `catena_copy`, so that no program needs to compile it.
 #define CATENA_DETAIL_LINK()                                              \
@@ -293,7 +296,7 @@ T clone(const T& original, CloneMode mode = CloneMode::copy) {
   void visit(::catena::Visitor& catena_visitor) override {                                    \
     ::catena::detail::visit_members(catena_visitor, #__VA_ARGS__ __VA_OPT__(, ) __VA_ARGS__); \
   }                                                                                           \
-  CATENA_LINK()
+  CATENA_DETAIL_COPY() CATENA_DETAIL_CALL()
 
 /// CATENA_MEMBERS for a link that derives from `Base` and adds members to those that `Base` lists.
 #define CATENA_MEMBERS_WITH_BASE(Base, ...)                                     \
@@ -301,4 +304,4 @@ T clone(const T& original, CloneMode mode = CloneMode::copy) {
     Base::visit(catena_visitor);                                                \
     ::catena::detail::visit_members(catena_visitor, #__VA_ARGS__, __VA_ARGS__); \
   }                                                                             \
-  CATENA_LINK()
+  CATENA_DETAIL_COPY() CATENA_DETAIL_CALL()
