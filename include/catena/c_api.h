@@ -12,7 +12,7 @@ extern "C" {
 struct DLManagedTensorVersioned;
 
 /** A model that is ready to run. Several threads may run one at once. */
-typedef struct CatenaModel CatenaModel;
+typedef struct CatenaModel CatenaModel; /* NOLINT(modernize-use-using) */
 
 /** Opens an ONNX file, or the folder of a published model, on a device such as "cuda:0". A null device is the CPU.
     The path is in UTF-8. A failure gives null. */

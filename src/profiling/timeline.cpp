@@ -26,8 +26,8 @@ class detail::TimelineRecorder final : public FunctionHook, public LinkHook, pub
   void forward_preprocess(const LinkCall& call) override { open_links_.emplace_back(&call.link, steady_seconds()); }
   void forward_postprocess(const LinkCall& call) override {
     // A link that has thrown is still on the stack, and one that started before this scope is not.
-    const auto open = std::find_if(open_links_.rbegin(), open_links_.rend(),
-                                   [&](const auto& entry) { return entry.first == &call.link; });
+    const auto open = std::ranges::find_if(open_links_.rbegin(), open_links_.rend(),
+                                           [&](const auto& entry) { return entry.first == &call.link; });
     if (open == open_links_.rend()) return;
     const double started = open->second;
     open_links_.erase(open.base() - 1, open_links_.end());
@@ -43,7 +43,7 @@ class detail::TimelineRecorder final : public FunctionHook, public LinkHook, pub
 
  private:
   static std::optional<Device> wait_for(const Arrays& arrays) {
-    const auto first = std::ranges::find_if(arrays, &Array::defined);
+    const auto* const first = std::ranges::find_if(arrays, &Array::defined);
     if (first == arrays.end()) return std::nullopt;
     first->device().synchronize();
     return first->device();

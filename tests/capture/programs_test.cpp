@@ -25,7 +25,7 @@ class RandomProgram {
   Array any() { return arrays_[below(2) == 0 ? arrays_.size() - 1 : below(arrays_.size())]; }
 
   Array view() {
-    const Array x = any();
+    Array x = any();
     switch (below(10)) {
       case 0:
         return x.transpose();
@@ -36,7 +36,7 @@ class RandomProgram {
       case 3:
         return x[{Slice{}, Slice{1, 2}}].broadcast_to(x.shape());
       default:
-        return {x};
+        return x;
     }
   }
 

@@ -43,7 +43,7 @@ void make_a_worker_work() {
   cpu::run_tasks(2, task, &started);
 }
 
-TEST(ForTimelineTools, ATimelineHasLinksFunctionsThreadsAndMemory) {
+TEST(Timeline, HasLinksFunctionsThreadsAndMemory) {
   const ThreadCount two(2);
   Timed model;
   Timeline timeline;
@@ -58,7 +58,7 @@ TEST(ForTimelineTools, ATimelineHasLinksFunctionsThreadsAndMemory) {
   }).join();
   F::exp(ones({1}));
 
-  const OutputFolder folder;
+  const TemporaryFolder folder;
   const auto events = events_of(timeline, folder / "timeline.json");
   EXPECT_TRUE(encloses(events.at("Timed"), events.at("Linear /first")));
   EXPECT_TRUE(encloses(events.at("Timed"), events.at("relu")));

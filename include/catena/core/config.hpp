@@ -34,7 +34,7 @@ Config& thread_config() noexcept;
 template <class T>
 class ScopedValue {
  public:
-  [[nodiscard]] ScopedValue(T& variable, std::type_identity_t<T> value) noexcept
+  [[nodiscard]] ScopedValue(T& variable, std::type_identity_t<T> value) noexcept  // NOLINT(*-unnecessary-value-param)
       : variable_(variable), previous_(std::exchange(variable, std::move(value))) {}
   ScopedValue(const ScopedValue&) = delete;
   ScopedValue& operator=(const ScopedValue&) = delete;

@@ -48,6 +48,13 @@ void shift(bool left, const Array& a, const Array& b, const Array& y) {
 }
 
 template <class T>
+std::int64_t floored_remainder(T x, T divisor) {
+  if (divisor == 0) detail::fail<ValueError>("remainder: an integer divisor is 0");
+  const std::int64_t rest = std::cmp_equal(divisor, -1) ? 0 : x % divisor;  // the lowest x would trap
+  return rest != 0 && (rest ^ divisor) < 0 ? rest + divisor : rest;
+}
+
+template <class T>
 void apply_to_integers(Bitwise function, const Array& a, const Array& b, const Array& y) {
   if constexpr (sizeof(T) >= 4) {
     const bool is_shift = function == Bitwise::left_shift || function == Bitwise::right_shift;
@@ -71,13 +78,7 @@ void apply_to_integers(Bitwise function, const Array& a, const Array& b, const A
     case Bitwise::right_shift:
       return apply([](T x, T count) { return static_cast<Bits>(count) < width ? x >> count : x >> (width - 1) >> 1; });
     case Bitwise::remainder:
-      return apply(
-          [](T x, T divisor) -> std::int64_t {
-            if (divisor == 0) detail::fail<ValueError>("remainder: an integer divisor is 0");
-            const std::int64_t rest = std::cmp_equal(divisor, -1) ? 0 : x % divisor;  // the lowest x would trap
-            return rest != 0 && (rest ^ divisor) < 0 ? rest + divisor : rest;
-          },
-          16);
+      return apply([](T x, T divisor) { return floored_remainder(x, divisor); }, 16);
     case Bitwise::quotient:
       return apply(
           [](T x, T divisor) -> T {

@@ -136,8 +136,7 @@ void CallScope::locate(Error& error) try {
       if (link == model->innermost && link != &scope->link_) set_link_path(error, std::move(path));
     }
   }
-} catch (
-    const Error&) {  // NOLINT(bugprone-empty-catch): the first error matters more than a model that cannot be listed
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error matters more
 }
 
 Placement running_placement() {

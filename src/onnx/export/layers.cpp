@@ -121,7 +121,7 @@ Names convert_fold(Builder& b) {
   Lists stops;
   for (const Attributes& run : b.step().attributes) {
     const auto& placed = std::get<Window>(run);
-    tiled.push_back(Ints{0, 0});  // Reshape reads 0 as "keep this size"
+    tiled.emplace_back(0, 0);  // Reshape reads 0 as "keep this size"
     stops.emplace_back();
     for (int axis = 0; axis < window.ndim(); ++axis) {
       tiled.back().push_back(covered(placed, axis));

@@ -79,9 +79,9 @@ Names convert_scatter(Builder& b) {
   Lists tables;
   for (std::size_t run = 0; const Ints& shape : table.shapes) {
     const std::int64_t count = product(b.input_value(1).shapes[run++]);
-    tables.push_back(Ints{product(shape, 0, static_cast<int>(axis)), shape[axis],
-                          product(shape, static_cast<int>(axis) + 1, shape.size())});
-    entries.push_back(Ints{tables.back()[0], count, tables.back()[2]});
+    tables.emplace_back(product(shape, 0, static_cast<int>(axis)), shape[axis],
+                        product(shape, static_cast<int>(axis) + 1, shape.size()));
+    entries.emplace_back(tables.back()[0], count, tables.back()[2]);
   }
   const Name shape = b.varying_sizes(entries);
   Name column = b.node("Reshape", {b.input_as(1, Dtype::int64), b.sizes({-1, 1})});

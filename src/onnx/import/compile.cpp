@@ -37,10 +37,10 @@ void plan_frees(const std::vector<std::vector<Step>*>& tiers, const std::vector<
   std::unordered_set<int> later(kept.begin(), kept.end());
   later.insert(no_slot);
   for (auto* tier : std::views::reverse(tiers)) {
-    for (auto step = tier->rbegin(); step != tier->rend(); ++step) {
-      for (const std::vector<int>* slots : {&step->inputs, &step->captured, &step->outputs}) {
+    for (Step& step : std::views::reverse(*tier)) {
+      for (const std::vector<int>* slots : {&step.inputs, &step.captured, &step.outputs}) {
         for (const int slot : *slots) {
-          if (later.insert(slot).second && (owns_all || own.contains(slot))) step->freed.push_back(slot);
+          if (later.insert(slot).second && (owns_all || own.contains(slot))) step.freed.push_back(slot);
         }
       }
     }

@@ -32,6 +32,7 @@ void multiply_tile(const PairProduct& product, std::int64_t row) {
   for (int i = 0; i < Rows * Vectors; ++i) {
     float* const c = product.c + (row + i / Vectors) * product.c_step + i % Vectors * pair_lanes;
     const __m512 sum = sums[i / Vectors][i % Vectors];
+    // NOLINTNEXTLINE(portability-simd-intrinsics)
     _mm512_storeu_ps(c, product.accumulate ? _mm512_add_ps(sum, _mm512_loadu_ps(c)) : sum);
   }
 }

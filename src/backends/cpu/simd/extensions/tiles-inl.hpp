@@ -27,7 +27,8 @@ HWY_INLINE Ints four_inputs(const InputBlock& x, std::int64_t step) {
 template <int Bits, int Rows>
 HWY_INLINE void block_sums(const std::uint8_t* codes, const InputBlock* x, std::int64_t x_step, Ints* sums) {
   // Codes of 4 bits are stored plus 8, and signed ones of 8 bits become unsigned by adding 128.
-  constexpr int bias = Bits == 4 ? 8 : (weights_are_unsigned ? 128 : 0);
+  constexpr int byte_bias = weights_are_unsigned ? 128 : 0;
+  constexpr int bias = Bits == 4 ? 8 : byte_bias;
   constexpr std::int32_t low_halves = 0x0f0f0f0f;
   constexpr auto sign_bits = static_cast<std::int32_t>(0x80808080U);
 #pragma GCC unroll 8
