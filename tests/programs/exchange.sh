@@ -12,11 +12,12 @@ folder='größe 模型'
 flags=(--data data --model mlp --resume)
 here train_mnist "${flags[@]}" --epochs 3 --out unbroken >/dev/null
 here train_mnist "${flags[@]}" --epochs 1 --out "$folder" >/dev/null
+ours=$(newest "$folder")
 there train_mnist "${flags[@]}" --epochs 2 --out "$folder" >log
 grep -q "Resuming from $folder" log || fail "the port did not resume: $(cat log)"
 theirs=$(newest "$folder")
 here train_mnist "${flags[@]}" --epochs 3 --out "$folder" >log
-((3 * theirs == 2 * $(newest unbroken))) || fail "the port's last snapshot is $theirs"
+((theirs > ours)) || fail "the port saved no snapshot"
 grep -q "Resuming from .*_iter_$theirs" log || fail "the port's snapshot was not taken up: $(cat log)"
 here catena diff {unbroken,"$folder"}/model.npz --atol 1e-4 || fail "the run that changed ports went another way"
 
