@@ -28,5 +28,6 @@ for format in npz safetensors; do
 done
 
 printf 'a\r\n\x1a é' >text
-tokens() { "$1" catena tokenize "$tests/pretrained/fixtures/gpt2" <text | tr -d '\r'; }
+cp -r "$tests/pretrained/fixtures/gpt2" . # on Windows, an argument that starts with a slash is a flag
+tokens() { "$1" catena tokenize gpt2 <text | tr -d '\r'; }
 [[ $(tokens here) == "$(tokens there)" ]] || fail "the port reads standard input differently"
