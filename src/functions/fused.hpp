@@ -10,7 +10,7 @@
 //       Optional: the fast forward pass. It may keep arrays in the struct for `backward`.
 //   Arrays backward(const BackwardContext& c) const
 //       Optional: the fast backward pass, which returns the gradients of the inputs in order.
-//   Retain retain, which may be static
+//   Retain retain (a static constant, or a field that `forward` may set)
 //       What the node keeps. That must include all inputs, from which backward may compute the composite again, unless
 //       there is a `composite_backward`, which `fused_rule` describes.
 //

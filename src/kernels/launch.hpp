@@ -85,7 +85,7 @@ struct KernelCall {
 class KernelObserver {
  public:
   virtual ~KernelObserver() = default;
-  /// Returns true if the observer will run this kernel, which has no results, itself and later.
+  /// Returns true to take over a kernel that returns nothing. `launch` then skips it, and the observer runs it later.
   virtual bool defers(const KernelCall& /*call*/) { return false; }
   /// Runs the kernels that it has deferred.
   virtual void settle() {}

@@ -12,7 +12,7 @@ namespace catena::detail {
 /// a few launches for all parameters, while its rules and hooks know of one parameter at a time.
 class MapQueue final : KernelObserver, Immovable {
  public:
-  /// It does nothing unless `is_wanted`, or if another observer wants to see each kernel.
+  /// The queue holds nothing back if `is_wanted` is false, or if another observer must see each kernel.
   explicit MapQueue(bool is_wanted);
   /// Runs what is left, which is only the case after an exception.
   ~MapQueue() override;

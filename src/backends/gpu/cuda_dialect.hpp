@@ -6,7 +6,8 @@
 
 namespace catena::gpu {
 
-/// The CUDA side of what source.cpp lists. NVRTC comes without headers, so halves are converted by PTX instructions.
+/// CUDA's definitions of the types and macros that the shared kernels use, which source.cpp lists. NVRTC comes without
+/// headers, so PTX instructions convert float16.
 inline constexpr std::string_view cuda_dialect = R"cuda(
 typedef signed char i8;
 typedef unsigned char u8;

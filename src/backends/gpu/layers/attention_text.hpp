@@ -251,8 +251,8 @@ inline constexpr std::string_view attention_key_grad = R"(
   STORE_SUMS(gv, value_totals, 1, key0, p.keys, p.value_depth)
 )";
 
-// For decoding, where a tile would be nearly empty. A group takes one query. Each thread scores one key of 256, and
-// then adds up one column of some of their values.
+// This kernel serves decoding, where a tile would be nearly empty. A group of threads takes one query, and walks the
+// keys in blocks. Each thread scores one key of a block, and then sums part of one column of the weighted values.
 inline constexpr std::string_view attention_of_one_query = R"(
   SHARED T shared[GROUP];
   SHARED T weights[GROUP];
