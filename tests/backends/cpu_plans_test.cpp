@@ -66,6 +66,19 @@ TEST(GemmPlan, NamesTheStrategyAndItsBlockSizes) {
   }
 }
 
+TEST(GemmPlan, DeepensThePanelsOfALinearLayer) {
+  const auto depth = [](std::int64_t k, std::string_view layout, const cpu::CpuTraits& traits) {
+    const cpu::GemmPlan plan = cpu::plan_gemm(gemm_shape(100, 1000, k, layout), traits);
+    return std::pair(plan.panel_kcs, plan.kc);
+  };
+  using Depth = std::pair<std::int64_t, std::int64_t>;
+  EXPECT_EQ(depth(681, "NT", avx2_cpu), Depth(3, 227));
+  EXPECT_EQ(depth(682, "NT", avx2_cpu), Depth(2, 228));
+  EXPECT_EQ(depth(681, "NT", avx512_cpu), Depth(1, 227));
+  EXPECT_EQ(depth(681, "NN", avx2_cpu), Depth(1, 227));
+  EXPECT_EQ(depth(681, "TT", avx2_cpu), Depth(1, 227));
+}
+
 TEST(GemmPlan, TurnsASingleColumnIntoARow) {
   cpu::GemmShape shape = gemm_shape(1000, 1, 300, "TN");
   const cpu::GemmPlan plan = cpu::plan_gemm(shape, avx2_cpu);
@@ -107,6 +120,8 @@ TEST(GemmGrid, KeepsAPanelWithin128KBAndCutsFurtherForThreads) {
   EXPECT_EQ(first_block(gemm_shape(960, 1024, 1024, "NN"), avx2_float64_cpu, 1), std::tuple(32, 480, 64));
   EXPECT_EQ(first_block(gemm_shape(480, 64, 256, "NN"), avx512_cpu, 1), std::tuple(1, 480, 64));
   EXPECT_EQ(first_block(gemm_shape(480, 64, 256, "NN"), avx512_cpu, 2), std::tuple(4, 120, 64));
+  EXPECT_EQ(first_block(gemm_shape(960, 480, 600, "NT"), avx2_cpu, 2), std::tuple(10, 960, 48));
+  EXPECT_EQ(first_block(gemm_shape(960, 432, 600, "NT"), avx2_cpu, 2), std::tuple(10, 960, 32));
 }
 
 TEST(GemmGrid, CoversCOnceWithWholeTiles) {

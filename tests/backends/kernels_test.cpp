@@ -181,6 +181,23 @@ RC_GTEST_PROP(Kernels, ProductsWithManyTerms, ()) {
   }
 }
 
+// The panels of a linear layer are deep. Up to 256 rows, the third call reads the weights from their packed copy.
+RC_GTEST_PROP(CpuKernels, LinearLayersWithManyInputs, ()) {
+  const std::int64_t depth = one_of({300, 682, 700});
+  const Array x = pick_array({one_of({5, 50, 263}), depth}, pick_real());
+  const Array w = pick_array({one_of({17, 100, 150}), depth}, x.dtype());
+  const Values rows = values(x);
+  const Values weights = values(w);
+  for (int call = 0; call < 3; ++call) {
+    const Values found = values(F::linear(x, w));
+    for (std::int64_t i = pick(0, 30); i < std::ssize(found); i += 31) {
+      const double* row = rows.data() + i / w.shape()[0] * depth;
+      RC_ASSERT(found[static_cast<std::size_t>(i)] ==
+                std::inner_product(row, row + depth, weights.data() + i % w.shape()[0] * depth, 0.0));
+    }
+  }
+}
+
 // Many indices, of which many are equal.
 RC_GTEST_PROP(Kernels, GatherAndScatter, ()) {
   const Dtype dtype = pick(0, 3) == 0 ? Dtype::float16 : pick_real();

@@ -45,8 +45,10 @@ struct GemmPlan {
   std::int64_t k_parts = 1;
   /// The length of the part that this plan is for. Only the last part may be shorter than the others.
   std::int64_t k = 0;
-  /// KC, the terms that one call of the micro-kernel adds up.
+  /// KC, the terms that the micro-kernel adds up in one run.
   std::int64_t kc = 0;
+  /// A panel of B holds the rows for this many runs. With more than one, it is called deep.
+  std::int64_t panel_kcs = 1;
   /// Whether the columns of a transposed A are copied to a buffer, for blocks of C that are at least two strips wide.
   bool packs_a = false;
   /// Whether all of B may be packed once and kept for later calls, as PackedCopy does for unchanged weights.
@@ -69,6 +71,14 @@ constexpr std::int64_t count_k_parts(std::int64_t c_size, std::int64_t k) {
   // The count must not depend on the threads. 4, 8, 12 or 16 parts divide evenly among two or four of them.
   const std::int64_t parts = std::min<std::int64_t>(k / std::max(max_kc, min_part_work / c_size), 16);
   return parts < 4 ? 1 : parts / 4 * 4;
+}
+
+/// Returns `panel_kcs` for operands that are both contiguous along K, as in a linear layer. Long runs of memory are
+/// cheap to fetch, so their panels are narrow and deep, and C is passed over less often.
+constexpr std::int64_t count_panel_kcs(std::int64_t k, std::int64_t kc, const CpuTraits& cpu) {
+  constexpr std::int64_t min_strips = 3;
+  const std::int64_t most = max_panel_bytes / (min_strips * cpu.nr * cpu.element_bytes * kc);
+  return even_block(detail::divide_up(k, kc), std::max<std::int64_t>(most, 1));
 }
 
 /// Plans a product. With split-K, the plan is for the part with the index `part`.
@@ -99,7 +109,9 @@ constexpr GemmPlan plan_gemm(const GemmShape& shape, const CpuTraits& cpu, std::
     // Read in place, a transposed A would take a new cache line for each term of each tile.
     const bool packs_a = a.row_step == 1 && a.column_step >= far_a_step && m > thin_size && !is_dot;
     const bool caches_b = strategy == GemmStrategy::packed && m <= max_caching_m && shape.batch == 1 && !swaps;
-    return GemmPlan{strategy, swaps, m, n, k_parts, k, kc, packs_a, caches_b, cost};
+    const bool is_deep = strategy == GemmStrategy::packed && a.column_step == 1 && a.row_step != 1 && b.row_step == 1;
+    return GemmPlan{strategy, swaps,    m,   n, k_parts, k, kc, is_deep ? count_panel_kcs(k, kc, cpu) : 1,
+                    packs_a,  caches_b, cost};
   };
   if (is_dot) return plan(GemmStrategy::dot, dot_kc);
   if (m <= thin_size && b.column_step == 1 && n > 4 * cpu.nr) return plan(GemmStrategy::axpy, axpy_kc);
@@ -130,12 +142,15 @@ class GemmGrid {
   constexpr GemmGrid(const GemmPlan& plan, const CpuTraits& cpu, std::int64_t products, std::int64_t threads,
                      bool is_b_cached)
       : m_(plan.m), n_(plan.n), nr_(cpu.nr) {
-    constexpr std::int64_t max_mc = 512;     // each panel of B is packed again for this many rows of C
+    // Each block packs its panels of B again. Deep panels are narrow, so their blocks can be higher.
+    const bool is_deep = plan.panel_kcs > 1;
+    const std::int64_t max_mc = is_deep ? 1024 : 512;
     constexpr std::int64_t ample_side = 96;  // a block that keeps a side this long is still worth cutting for balance
     // NC is the most whole strips that keep a panel within `max_panel_bytes`. Each block copies a transposed A again,
     // so it then gets twice as many.
     const std::int64_t panel_bytes = (plan.packs_a ? 2 : 1) * max_panel_bytes;
-    const std::int64_t depth = plan.strategy == GemmStrategy::dot ? even_block(plan.k, max_kc) : plan.kc;
+    const std::int64_t depth =
+        plan.strategy == GemmStrategy::dot ? even_block(plan.k, max_kc) : plan.kc * plan.panel_kcs;
     const std::int64_t strips = detail::divide_up(n_, nr_);
     down_ = detail::divide_up(m_, max_mc);
     across_ = detail::divide_up(strips, std::max<std::int64_t>(panel_bytes / cpu.element_bytes / depth / nr_, 1));
@@ -149,7 +164,9 @@ class GemmGrid {
       const std::int64_t width = across_ < strips ? n_ / (across_ + 1) : 0;
       const bool is_balanced = tasks % threads == 0 || tasks >= 8 * threads;
       // A cached B needs no packing, and cutting between its strips lets each thread read a different part of it.
-      if (is_b_cached && across_ < strips && tasks < 4 * threads) {
+      // Such a cut costs little in deep panels too, whose blocks read A from memory anyway.
+      if (is_b_cached ? width > 0 && (tasks < 4 * threads || !is_balanced)
+                      : is_deep && !is_balanced && width >= 2 * nr_) {
         ++across_;
         continue;
       }

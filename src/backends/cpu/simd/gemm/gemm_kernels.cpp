@@ -73,6 +73,18 @@ class Accumulators {
     }
   }
 
+  // These two move the sums to and from a buffer, so that a new run of terms can start from zero.
+  HWY_INLINE void move_to(T* buffer) {
+    for_each(lanes<T>, [&](Vector<T>& sum, int r, std::int64_t j, std::int64_t /*count*/) HWY_ATTR {
+      store(sum, buffer + r * Vectors * lanes<T> + j);
+      sum = splat(T{0});
+    });
+  }
+  HWY_INLINE void add(const T* buffer) {
+    for_each(lanes<T>, [&](Vector<T>& sum, int r, std::int64_t j, std::int64_t /*count*/)
+                           HWY_ATTR { sum = hn::Add(sum, load(buffer + r * Vectors * lanes<T> + j)); });
+  }
+
   // Adds the bias and the old C, if the panel asks for them, and stores the tile. The last vector of each row has
   // `last` elements.
   HWY_INLINE void epilogue(const PanelProduct<T>& panel, const std::int64_t* rows, std::int64_t column,
@@ -117,14 +129,13 @@ class RowsOfA {
     for (int r = 0; r < Rows; ++r) a_[r] = panel.a + panel.a_rows[row + r];
   }
 
-  // Adds the terms of the segment at offset `at` to the tile, and moves `b` past the rows that it used. The last vector
-  // of each row has `last` elements.
+  // Adds `left` terms from offset `at` on to the tile, and moves `b` past the rows that it used. The last vector of
+  // each row has `last` elements.
   template <int Vectors>
   HWY_INLINE void add_to(Accumulators<T, Rows, Vectors>& tile, const PanelProduct<T>& panel, std::int64_t at,
-                         const T*& b, std::int64_t last = lanes<T>) {
+                         std::int64_t left, const T*& b, std::int64_t last = lanes<T>) {
     const std::int64_t a_step = panel.a_step;
     const std::int64_t b_step = panel.b_step;
-    std::int64_t left = panel.depth;
     if constexpr (Mode == Addressing::contiguous) {
       constexpr int unrolled = 8;
       constexpr std::int64_t width = Vectors * lanes<T>;
@@ -186,11 +197,20 @@ HWY_NOINLINE void micro_kernel(const PanelProduct<T>& panel, std::int64_t row, s
     Accumulators<T, Rows, Vectors> tile;
     for (std::int64_t segment = 0; segment < panel.segments; ++segment) {
       const std::int64_t at = panel.segment_offsets[segment];
-      if constexpr (Mode != Addressing::per_lane) {
-        a.add_to(tile, panel, at, b);
+      if constexpr (Mode == Addressing::adjacent_rows) {
+        a.add_to(tile, panel, at, panel.depth, b);
+      } else if constexpr (Mode != Addressing::per_lane) {
+        T earlier[Rows * Vectors * lanes<T>];
+        for (std::int64_t done = 0;; done += panel.kc) {
+          a.add_to(tile, panel, at + done * panel.a_step, std::min(panel.kc, panel.depth - done), b);
+          if (done > 0) tile.add(earlier);
+          if (panel.depth - done <= panel.kc) break;
+          tile.move_to(earlier);
+        }
       } else {
         if (segment > 0) b += panel.b_gap;
-        count >= lanes<T> ? a.add_to(tile, panel, at + column, b) : a.add_to(tile, panel, at + column, b, count);
+        count >= lanes<T> ? a.add_to(tile, panel, at + column, panel.depth, b)
+                          : a.add_to(tile, panel, at + column, panel.depth, b, count);
       }
     }
     count >= lanes<T> ? tile.epilogue(panel, c_rows, column, lanes<T>) : tile.epilogue(panel, c_rows, column, count);

@@ -12,7 +12,7 @@
 //
 //   tile   MR x NR elements of C, which a micro-kernel sums in registers
 //   strip  NR columns of B; BLIS calls it a micro-panel
-//   panel  KC rows of one or more strips, few enough to stay in the L2 cache
+//   panel  KC rows of one or more strips, or a multiple of KC, few enough to stay in the L2 cache
 //   step   a stride, counted in elements
 //
 // Every micro-kernel runs on the calling thread, allocates nothing and needs no alignment.
@@ -21,8 +21,8 @@ namespace catena::cpu {
 /// MR, the rows of a full tile. `nr_vectors` in packing-inl.hpp shows how such a tile fills the registers.
 inline constexpr std::int64_t mr = 6;
 
-/// The largest KC. A tile of C is loaded and stored once for each KC multiply-adds, so a deep panel hides that cost,
-/// but a deeper one would leave room for too few strips in `max_panel_bytes`.
+/// The largest KC. A tile's sums leave the registers once for each KC multiply-adds, so a large KC hides that cost. A
+/// larger one would make the sums less accurate, and leave room for too few strips in `max_panel_bytes`.
 inline constexpr std::int64_t max_kc = 256;
 
 /// The largest panel of B. It takes only a part of the L2 cache, since A, C and the next panel pass through it too.
@@ -98,9 +98,11 @@ inline constexpr std::int64_t one_segment = 0;
 ///     A(r, s, k) = a[a_rows[r] + segment_offsets[s] + k * a_step]
 ///     B(i, j)    = b[j / NR * b_strip_step + i * b_step + j % NR]
 ///
-/// The terms are added in that order, starting from zero. The epilogue then adds the bias, and last the old value of C.
-/// `a_rows` must ascend or be evenly spaced, and `b_step` must not be zero. The rows of B must be readable up to a
-/// whole number of vectors; C and the bias are not touched beyond `columns`.
+/// The terms are added in that order, starting from zero. A segment that is deeper than `kc` starts from zero again
+/// after that many terms, and the sums of these runs are added in order; A's rows must then not be adjacent. The
+/// epilogue then adds the bias, and last the old value of C. `a_rows` must ascend or be evenly spaced, and `b_step`
+/// must not be zero. The rows of B must be readable up to a whole number of vectors; C and the bias are not touched
+/// beyond `columns`.
 template <class T>
 struct PanelProduct {
   const T* a;
@@ -109,6 +111,7 @@ struct PanelProduct {
   const std::int64_t* segment_offsets = &one_segment;
   std::int64_t segments = 1;
   std::int64_t depth;
+  std::int64_t kc = INT64_MAX;
   const T* b;
   std::int64_t b_step;
   std::int64_t b_strip_step;
