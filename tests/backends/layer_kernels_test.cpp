@@ -159,6 +159,22 @@ RC_GTEST_PROP(CpuKernels, Attention, ()) {
       tolerance_of(dtype));
 }
 
+// Each query gives two keys the scores 0 and s, and only the second has a value. The result is its weight, sigmoid(s).
+TEST(CpuKernels, AttentionWeightsKeepTheirDigitsDownToTheSmallestFloat) {
+  const Array scores = (arange(0, 12000).astype(Dtype::float32) * -0.01).reshape({-1, 1});
+  const Array keys = make_array(std::vector<float>{0, 1}).reshape({2, 1});
+  const Values given = values(scores);
+  on_each_simd_target([&] {
+    const Values weights = values(F::scaled_dot_product_attention(scores, keys, keys));
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      const double wanted = 1 / (1 + std::exp(-given[i]));
+      ASSERT_NEAR(weights[i], wanted, wanted * (4e-7 - 1.4e-8 * given[i]) + std::numeric_limits<float>::min())
+          << given[i];
+    }
+    EXPECT_EQ(weights.back(), 0);
+  });
+}
+
 TEST(CpuKernels, SecondDerivativesOfAttentionKeepItsDropoutMask) {
   const Arrays inputs{random::normal({2, 6, 3}, {.dtype = Dtype::float64}),
                       random::normal({2, 5, 3}, {.dtype = Dtype::float64})};

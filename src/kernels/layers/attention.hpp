@@ -1,5 +1,6 @@
 #pragma once
 
+#include "array/layout.hpp"
 #include "kernels/backend.hpp"
 
 namespace catena::detail {
@@ -12,6 +13,18 @@ struct AttentionSettings {
   double dropout_ratio = 0;
   Draw noise = {};
 };
+
+/// Allocates a result like x but for its last size, with the axes in the same memory order. Heads that were split from
+/// one matrix can then be joined again without a copy.
+inline Array allocate_heads(const Array& x, std::int64_t columns) {
+  Shape shape = x.shape();
+  shape[-1] = columns;
+  Ints order;
+  for (const std::int64_t axis : memory_order(x)) {
+    if (axis != x.ndim() - 1) order.push_back(axis);
+  }
+  return allocate_in_order(shape, join(order, x.ndim() - 1), x.dtype(), x.device());
+}
 
 /// The arrays have the same leading axes. `mask` is undefined, or has the shape of the scores. It is bool, and true for
 /// the visible keys; or it has the accumulator dtype of q, and is added to the scores.

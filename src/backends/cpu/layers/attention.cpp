@@ -45,11 +45,12 @@ class Head {
         weights_(block_size(attention) * score_step_),
         is_kept_(attention.dropout_ratio > 0 ? block_size(attention) * score_step_ : 0) {}
 
-  // Returns the queries in a block. Under a causal mask, small blocks skip more of a short sequence. Otherwise large
-  // blocks are better, since they read the keys less often.
+  // Returns the queries in a block. Under a causal mask, small blocks skip more keys, above all in a short sequence.
+  // Otherwise large blocks are better, since they read the keys less often.
   static std::int64_t block_size(const Attention& attention) {
     const std::int64_t keys = attention.key.shape()[-2];
-    return std::min(attention.reach < keys - 1 && keys <= 256 ? 16 : max_block_queries, attention.query.shape()[-2]);
+    const std::int64_t causal = keys <= 256 ? 16 : max_block_queries / 2;
+    return std::min(attention.reach < keys - 1 ? causal : max_block_queries, attention.query.shape()[-2]);
   }
 
   // Computes the blocks first, first + step, ... of y. Interleaving them evens out the work under a causal mask.
@@ -192,7 +193,7 @@ class Head {
     }
     bool sees[max_block_queries];
     for (std::int64_t i = 0; i < rows; ++i) sees[i] = mask_scores(row + i, weights_.data() + i * score_step_, keys);
-    loops_.rows.softmax(weights_.data(), {rows, keys, score_step_}, false, weights_.data());
+    loops_.weigh(weights_.data(), {rows, keys, score_step_});
     for (std::int64_t i = 0; i < rows; ++i) {
       if (!sees[i]) std::fill_n(weights_.data() + i * score_step_, keys, T{0});
       if (attention_.dropout_ratio > 0) draw_mask(row + i, keys, is_kept_.data() + i * score_step_);
@@ -266,18 +267,6 @@ Attention prepared(const Array& q, const Array& k, const Array& v, const Array& 
           settings.dropout_ratio > 0 ? dropout_threshold(settings.dropout_ratio) : 0};
 }
 
-// Allocates a result with the memory order of `like`, so that heads which were split from one matrix can be joined
-// again without a copy.
-Array allocate_heads(const Array& like, std::int64_t columns) {
-  Shape shape = like.shape();
-  shape[-1] = columns;
-  Ints order;
-  for (const std::int64_t axis : memory_order(like)) {
-    if (axis != like.ndim() - 1) order.push_back(axis);
-  }
-  return allocate_in_order(shape, join(order, like.ndim() - 1), like.dtype(), like.device());
-}
-
 std::int64_t head_count(const Attention& attention) {
   return product(attention.key.shape(), 0, attention.key.ndim() - 2);
 }
@@ -289,15 +278,23 @@ std::int64_t head_cost(const Attention& attention) {
   return std::max<std::int64_t>(attention.query.shape()[-2], 16) * attention.key.shape()[-2] * (products + 4);
 }
 
+// Returns how many tasks divide the blocks of one head among them. Each packs the keys and values again, so there are
+// no more than it takes to keep the threads equally busy.
+std::int64_t shares_per_head(std::int64_t heads, std::int64_t queries) {
+  const std::int64_t threads = get_num_threads();
+  const auto is_balanced = [&](std::int64_t tasks) { return tasks >= (tasks % threads == 0 ? 2 : 16) * threads; };
+  std::int64_t shares = 1;
+  while (threads > 1 && !is_balanced(heads * shares) && shares * max_block_queries < queries) ++shares;
+  return shares;
+}
+
 Arrays attend_by_blocks(const Array& q, const Array& k, const Array& v, const Array& mask,
                         const AttentionSettings& settings) {
   const FloatMode mode(FloatMode::flushing_denormals());
   const Attention plain = prepared(q, k, v, mask, settings);
   Array y = allocate_heads(plain.query, plain.value.shape()[-1]);
   const std::int64_t heads = head_count(plain);
-  // If there are too few heads for the threads, the blocks of each head are divided into shares.
-  const std::int64_t shares =
-      std::min(divide_up(2 * std::int64_t{get_num_threads()}, heads), divide_up(y.shape()[-2], max_block_queries));
+  const std::int64_t shares = shares_per_head(heads, y.shape()[-2]);
   with_real_type(y.dtype(), [&]<class T>(T /*type*/) {
     parallel_each(heads * shares, divide_up(head_cost(plain), shares),
                   [&](std::int64_t task) { Head<T>(plain, task / shares).forward(task % shares, shares, y); });

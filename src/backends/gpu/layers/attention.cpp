@@ -14,17 +14,6 @@ constexpr int most_leading_axes = 3;
 
 Array with_dense_rows(const Array& x) { return x.strides()[-1] == 1 || x.shape()[-1] == 1 ? x : x.copy(); }
 
-// An array like x but for its last size, whose axes lie in the same order. Joining the heads then needs no copy.
-Array allocate_heads_like(const Array& x, std::int64_t depth) {
-  Shape shape = x.shape();
-  shape[-1] = depth;
-  Ints order;
-  for (const std::int64_t axis : memory_order(x)) {
-    if (axis != x.ndim() - 1) order.push_back(axis);
-  }
-  return allocate_in_order(shape, join(order, x.ndim() - 1), x.dtype(), x.device());
-}
-
 class TiledAttention {
  public:
   TiledAttention(const Array& q, const Array& k, const Array& v, Array mask, const AttentionSettings& settings,
@@ -45,7 +34,7 @@ class TiledAttention {
 
   Arrays forward() const {
     constexpr std::int64_t fewest_queries_for_tiles = 5;
-    const Array y = allocate_heads_like(q_, v_.shape()[-1]);
+    const Array y = allocate_heads(q_, v_.shape()[-1]);
     const Array sums = allocate({heads() * queries(), 2}, Dtype::float32, y.device());
     if (queries() < fewest_queries_for_tiles) {
       run("attention of one query", attention_of_one_query, queries(), {{"y", y}}, sums);
@@ -57,7 +46,7 @@ class TiledAttention {
 
   Arrays backward(const Array& gradient, const Array& y, const Array& sums) const {
     const Array gy = with_dense_rows(gradient);
-    const auto like = [](const Array& x) { return allocate_heads_like(x, x.shape()[-1]); };
+    const auto like = [](const Array& x) { return allocate_heads(x, x.shape()[-1]); };
     Arrays all{like(q_), like(k_), like(v_)};
     const Array deltas = allocate({heads() * queries()}, Dtype::float32, y.device());
     run("attention, gradient of the queries", attention_query_grad, divide_up(queries(), attention_tile),

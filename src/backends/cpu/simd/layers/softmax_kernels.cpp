@@ -100,26 +100,46 @@ struct LargestNumber {
   static HWY_INLINE T across_lanes(Lanes<T> a) { return hn::GetLane(hn::MaxOfLanes(Tag<T>(), a.raw)); }
 };
 
+// Returns exp(x) for x <= 0 as 2^whole * 2^rest, in half the instructions of `exp`. It needs fused multiply-adds. The
+// relative error is below 2e-7 + 1.4e-8 |x|, and results below 2^-126.5 become zero.
+[[maybe_unused]] HWY_INLINE Lanes<float> quick_exp(Lanes<float> x) {
+  const Lanes<float> lowest(-127 * std::numbers::ln2);
+  const Lanes<float> log2e(std::numbers::log2e);
+  x = extremes_prefer_second ? Lanes<float>(hn::Max(lowest.raw, x.raw)) : where(x < lowest, lowest, x);  // NaN stays
+  // Adding this rounds to an integer, which then stands in the lowest bits with the bias of a float's exponent.
+  const Lanes<float> shifter(0x1.8p23 + 127);
+  const Lanes<float> shifted = fma(x, log2e, shifter);
+  const Lanes<float> rest = fma(x, log2e, shifter - shifted);
+  const auto power = hn::ShiftLeft<Exponential::fraction_bits>(hn::BitCast(Tag<std::uint32_t>(), shifted.raw));
+  // The minimax polynomial for 2^rest between -1/2 and 1/2, among those that are 1 at 0.
+  return polynomial(rest, 0.00132647276, 0.00967151294, 0.0555073375, 0.240222421, 0.693146978, 1.0) *
+         Lanes<float>(hn::BitCast(Tag<float>(), power));
+}
+
 // Finds each line's largest value and the sum of its exponentials, which go to `powers` too unless that is null.
-template <class T, class Group>
+template <class T, bool IsQuick = false, class Group>
 HWY_NOINLINE void sum_exponentials(const Group group, const T* x, T* HWY_RESTRICT largest, T* HWY_RESTRICT total,
                                    T* powers) {
   group.template fold<LargestNumber<T>>(
       largest, [&](std::int64_t at, std::int64_t count, auto /*own*/) HWY_ATTR { return load(x + at, count); });
   group.template fold<Sum<T>>(total, [&](std::int64_t at, std::int64_t count, auto own) HWY_ATTR {
-    const Lanes<T> shifted = Lanes<T>(load(x + at, count)) - own(largest);
-    const Lanes<T> power = exp(Lanes<T>(first_lanes(shifted.raw, count, T{0})));
+    Lanes<T> power = first_lanes((Lanes<T>(load(x + at, count)) - own(largest)).raw, count, T{0});
+    if constexpr (IsQuick) {
+      power = quick_exp(power);
+    } else {
+      power = exp(power);
+    }
     if (powers != nullptr) store(power.raw, powers + at, count);
     return power;
   });
 }
 
-template <class T, class Group>
+template <class T, class Group, bool IsQuick = false>
 void softmax(const T* x, const Rows& block, bool logarithm, T* y) {
   Group::for_each(block, [&](const Group group) HWY_ATTR {
     T largest[Group::capacity];
     T total[Group::capacity];
-    sum_exponentials(group, x, largest, total, logarithm ? nullptr : y);
+    sum_exponentials<T, IsQuick>(group, x, largest, total, logarithm ? nullptr : y);
     for_each_vector<T>(group.lines, [&](std::int64_t i, std::int64_t count) HWY_ATTR {
       const Lanes<T> sum = first_lanes(load(total + i, count), count, T{1});
       store((logarithm ? log(sum) : Lanes<T>(1) / sum).raw, total + i, count);
@@ -170,6 +190,11 @@ void sums(const T* x, const Rows& block, T* largest, T* total, T* spread) {
   });
 }
 
+template <class T>
+void weigh(T* scores, const Rows& block) {
+  softmax<T, RowGroup<T>, sizeof(T) == 4 && HWY_NATIVE_FMA>(scores, block, false, scores);
+}
+
 // The compiler vectorizes the next two.
 
 template <class T>
@@ -205,8 +230,8 @@ template <class T, class Group>
 constexpr SoftmaxLines<T> lines_of{softmax<T, Group>, softmax_grad<T, Group>, sums<T, Group>};
 
 template <class T>
-constexpr SoftmaxLoops<T> softmax_loops_table{lines_of<T, RowGroup<T>>, lines_of<T, ColumnGroup<T>>, hide<T>,
-                                              add_mask<T>, drop<T>};
+constexpr SoftmaxLoops<T> softmax_loops_table{
+    lines_of<T, RowGroup<T>>, lines_of<T, ColumnGroup<T>>, weigh<T>, hide<T>, add_mask<T>, drop<T>};
 CATENA_TARGET_TABLES(softmax_loops)
 
 }  // namespace

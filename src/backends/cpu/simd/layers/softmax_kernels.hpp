@@ -24,6 +24,10 @@ struct SoftmaxLoops {
   SoftmaxLines<T> rows;
   SoftmaxLines<T> columns;
 
+  /// Replaces each row of attention scores by its softmax. It is quicker than `rows.softmax`, but a weight that would
+  /// be denormal may become zero, and the others may be off by a few more units in the last place.
+  void (*weigh)(T* scores, const Rows& block);
+
   // The rest work on `count` contiguous attention scores or weights.
 
   /// Sets a score to minus infinity where `visible` is 0. Returns whether any is visible.
