@@ -53,6 +53,19 @@ TEST(TransformerBlock, PackedSequencesAndTheLastPositionEqualPlainCalls) {
   EXPECT_ERROR(ValueError, block(x, {.mask = mask, .lengths = {7}}), "lengths");
 }
 
+// The block fuses F::silu with its gate, but does not recognize it within a lambda.
+TEST(TransformerBlock, FusedSwiGluEqualsItsSteps) {
+  const auto results = [](const std::function<Variable(const Variable&)>& activation) {
+    random::seed(1);
+    L::TransformerBlock block(8, 2, {.activation = activation, .gated = true});
+    const Variable x = leaf(random::normal({2, 5, 8}) * 3);
+    const Variable y = block(x);
+    const Variable gx = grad({F::sum(y * x)}, {x}, {.enable_double_backprop = true})[0];
+    return values(F::stack({y, gx, grad({F::sum(gx * gx)}, {x})[0]}));
+  };
+  EXPECT_TRUE(sums_are_close(results(F::silu), results([](const Variable& x) { return F::silu(x); }), 1e-5));
+}
+
 TEST(RotaryAttention, DependsOnDistancesOnly) {
   L::MultiHeadAttention attention(8, 2, {.rotary = F::RotaryOptions()});
   const Array x = random::normal({1, 5, 8});

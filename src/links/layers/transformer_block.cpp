@@ -2,6 +2,7 @@
 #include <catena/functions/noise.hpp>
 #include <catena/links/transformer_block.hpp>
 
+#include "functions/elementwise.hpp"
 #include "functions/shape/parts.hpp"
 #include "links/layers/layer_parts.hpp"
 #include "links/layers/twins.hpp"
@@ -24,6 +25,21 @@ MultiHeadAttentionOptions attention_options(const TransformerBlockOptions& block
           .head_size = block.head_size,
           .rotary = is_cross ? std::nullopt : block.rotary,
           .window = is_cross ? std::nullopt : block.window};
+}
+
+// Returns `activation(gate) * value`. SwiGLU, the usual case, takes one pass and keeps one array less for backward.
+Variable gated(const std::function<Variable(const Variable&)>& activation, const Variable& gate,
+               const Variable& value) {
+  const auto* const function = activation.target<decltype(&F::silu)>();
+  if (function == nullptr || *function != &F::silu || gate.dtype() != value.dtype()) return activation(gate) * value;
+  using F::E;
+  const F::WithGradient formula{[](E g, E v) { return g * sigmoid(g) * v; },
+                                [](E g, E v, E gy) {
+                                  const Expr share = sigmoid(g);
+                                  return gy * v * (g * share * (1 - share) + share);
+                                },
+                                [](E g, E /*v*/, E gy) { return g * sigmoid(g) * gy; }};
+  return F::elementwise("swiglu", formula, gate, value);
 }
 
 }  // namespace
@@ -54,7 +70,8 @@ void TransformerBlock::visit(Visitor& visitor) {
 }
 
 Variable TransformerBlock::feed_forward(const Variable& x) {
-  const Variable hidden = gate ? activation_((*gate)(x, 2)) * linear1(x, 2) : activation_(linear1(x, 2));
+  const Variable value = linear1(x, 2);
+  const Variable hidden = gate ? gated(activation_, (*gate)(x, 2), value) : activation_(value);
   return linear2(F::dropout(hidden, hidden_dropout_), 2);
 }
 
