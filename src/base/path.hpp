@@ -34,10 +34,12 @@ inline std::string joined_path(std::string_view folder, std::string_view name) {
   return path_text(native_path(folder) / native_path(name));
 }
 
-/// A path that cannot be examined counts as absent.
+/// Throws a FileError if the system cannot tell, as when a folder on the way may not be entered.
 inline bool path_exists(std::string_view path) {
-  std::error_code unknown;
-  return std::filesystem::exists(native_path(path), unknown);
+  std::error_code error;
+  const bool exists = std::filesystem::exists(native_path(path), error);
+  if (error) fail<FileError>("cannot examine '{}': {}", path, error.message());
+  return exists;
 }
 
 }  // namespace catena::detail

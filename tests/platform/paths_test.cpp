@@ -36,6 +36,15 @@ TEST_F(Paths, ImagesAreListedByTheirClasses) {
   EXPECT_EQ(LabeledImageDataset(folder + "/list.txt").classes(), std::vector<std::string>{"thé"});
 }
 
+#ifndef _WIN32
+// A link to itself stands in for a folder that may not be entered, which the superuser could not test.
+TEST_F(Paths, AFileThatCannotBeExaminedIsNotCalledMissing) {
+  std::filesystem::create_directories(on_disk);
+  std::filesystem::create_symlink("tokenizer.json", on_disk / "tokenizer.json");
+  EXPECT_ERROR(FileError, Tokenizer{folder}, "cannot examine");
+}
+#endif
+
 TEST_F(Paths, ModelsLoad) {
   copy_fixture("pretrained/fixtures/mistral", u8"shards");
   copy_fixture("pretrained/fixtures/gpt2", u8"gpt2");
