@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <span>
 
 namespace catena::detail::os {
@@ -23,6 +24,9 @@ void close_file(std::intptr_t file) noexcept;
 void check_writable(const std::filesystem::path& path);
 /// Waits until `temporary` is on the disk, and renames it to `target`. A failure is a FileError.
 void replace_file(const std::filesystem::path& temporary, const std::filesystem::path& target);
+
+/// Calls `action`, which must not throw, with all signals blocked. A thread that it starts inherits that mask.
+void with_signals_blocked(const std::function<void()>& action);
 
 std::int32_t process_id();
 bool has_process(std::int32_t id);

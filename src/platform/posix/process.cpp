@@ -73,19 +73,13 @@ int usable_cores() {
   return std::max(has_quota ? std::min(cores, static_cast<int>(std::ceil(quota / period))) : cores, 1);
 }
 
-std::vector<std::thread> start_threads(int count, const std::function<void(std::size_t)>& serve) {
-  // A new thread inherits the signal mask of the thread that starts it.
+void os::with_signals_blocked(const std::function<void()>& action) {
   sigset_t all;
   sigset_t previous;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &previous);
-  std::vector<std::thread> threads;
-  try {
-    while (std::ssize(threads) < count) threads.emplace_back(serve, threads.size());
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the caller works with the threads that started
-  }
+  action();
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  return threads;
 }
 
 std::int32_t os::process_id() { return getpid(); }

@@ -27,14 +27,7 @@ int usable_cores() {
 }
 
 // Windows runs signal handlers on a thread of their own, so there is nothing to block.
-std::vector<std::thread> start_threads(int count, const std::function<void(std::size_t)>& serve) {
-  std::vector<std::thread> threads;
-  try {
-    while (std::ssize(threads) < count) threads.emplace_back(serve, threads.size());
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the caller works with the threads that started
-  }
-  return threads;
-}
+void os::with_signals_blocked(const std::function<void()>& action) { action(); }
 
 std::int32_t os::process_id() { return static_cast<std::int32_t>(GetCurrentProcessId()); }
 
