@@ -134,6 +134,10 @@ Converter converter_between(Dtype source, Dtype target) {
   return found;
 }
 
+#if HWY_TARGET == HWY_SCALAR
+// Without vectors, the plain converters are as fast.
+Converter find_converter(Dtype /*source*/, Dtype /*target*/) { return nullptr; }
+#else
 Converter find_converter(Dtype source, Dtype target) {
   if (source == target) {
     if (source == Dtype::float32) return convert_patch<float, float>;
@@ -146,6 +150,7 @@ Converter find_converter(Dtype source, Dtype target) {
   const Converter of_integers = converter_between<std::int64_t, bool, std::int32_t>(source, target);
   return of_integers != nullptr ? of_integers : converter_between<bool, std::int32_t, double>(source, target);
 }
+#endif
 
 }  // namespace
 }  // namespace catena::cpu::HWY_NAMESPACE
