@@ -22,7 +22,7 @@ TokenIds continued(pretrained::Gpt2& model, TokenIds text, const Settings& setti
   for (const std::int64_t end = std::ssize(text) + settings.tokens; std::ssize(text) < end;) {
     const std::int64_t kept = std::ssize(text) <= positions ? std::ssize(text) : (positions + 1) / 2;
     const TokenIds added = generate(model, {text.end() - kept, text.end()},
-                                    {.max_tokens = std::min(end - std::ssize(text), positions - kept + 1),
+                                    {.max_tokens = std::min<std::int64_t>(end - std::ssize(text), positions - kept + 1),
                                      .temperature = settings.temperature,
                                      .top_k = 40});
     text.insert(text.end(), added.begin(), added.end());

@@ -59,7 +59,7 @@ struct Decoder : Chain {
   Variable next_scores(const std::vector<std::int32_t>& text, std::int64_t new_tokens, Caches& caches) {
     if ((caches.empty() ? 0 : caches.front().size()) + new_tokens > sizes.positions) {
       caches.clear();
-      new_tokens = std::min(std::ssize(text), (sizes.positions + 1) / 2);
+      new_tokens = std::min<std::int64_t>(std::ssize(text), (sizes.positions + 1) / 2);
     }
     const auto fresh = std::span(text).last(static_cast<std::size_t>(new_tokens));
     return (*this)(make_array(fresh, {1, new_tokens}, device()), &caches)[{0, -1}];

@@ -97,7 +97,7 @@ class Encoder {
 
 TokenBatch padded_batch(const std::vector<Encoder::Row>& rows, const PaddingOptions& padding, std::int32_t filler) {
   std::int64_t longest = 0;
-  for (const Encoder::Row& row : rows) longest = std::max(longest, std::ssize(row.ids));
+  for (const Encoder::Row& row : rows) longest = std::max<std::int64_t>(longest, std::ssize(row.ids));
   const std::int64_t length = padding.length.value_or(longest);
   if (length < longest)
     fail<ValueError>("Tokenizer: a text has {} tokens but the padding's length is {}; set max_length to truncate it",
