@@ -1,7 +1,8 @@
 #pragma once
 
-// Includes all of Catena except <catena/distributed.hpp>, <catena/pretrained.hpp>, and three headers whose names a
-// program may already use: core/autocast.hpp, links/quantize.hpp and training/parallel_updater.hpp.
+// Includes all of Catena except <catena/distributed.hpp>, <catena/pretrained.hpp> with its text/ and adapters/, and
+// these headers, which a program includes when it needs them: capture/static_graph.hpp, core/autocast.hpp,
+// links/quantize.hpp, profiling/timeline.hpp and training/parallel_updater.hpp. Their names could clash with its own.
 #include <catena/autograd/function.hpp>
 #include <catena/autograd/function_hook.hpp>
 #include <catena/autograd/function_hooks.hpp>

@@ -26,10 +26,7 @@ struct KeyValueCache : DeviceResident {
   /// The number of cached positions, which is also the position of the next token.
   std::int64_t size() const { return keys.defined() ? keys.shape()[2] : 0; }
   /// Empties the cache, so that it can serve new sequences.
-  void clear() {
-    keys = values = Variable();
-    room_.reset();
-  }
+  void clear();
   /// Makes the next allocation large enough for `length` positions in all. Without this, the room grows by half
   /// whenever it is full.
   void reserve(std::int64_t length);

@@ -28,6 +28,11 @@ class Initializer {
   template <std::invocable<const Array&> Fill>
     requires(!std::derived_from<Fill, Initializer>)
   Initializer(Fill fill, std::optional<Dtype> dtype = {}) : fill_(std::move(fill)), dtype_(dtype) {}
+  Initializer(const Initializer& other);
+  Initializer(Initializer&& other) noexcept;
+  Initializer& operator=(const Initializer& other);
+  Initializer& operator=(Initializer&& other) noexcept;
+  ~Initializer();
 
   /// Fills `array` in place. Throws a DtypeError if the initializer has a dtype and the array has another.
   void operator()(const Array& array) const;

@@ -181,15 +181,21 @@ class CallScope {
 
   static bool has_hooks(const Link& link) noexcept;
   bool has_hooks() const noexcept { return has_hooks_; }
-  void run_hooks(const LinkCall& call, void (LinkHook::*callback)(const LinkCall&)) const;
+  /// The lists of variables that the hooks are shown. They are made when they are first asked for.
+  LinkCall& call();
+  void run_hooks(void (LinkHook::*callback)(const LinkCall&));
 
  private:
   static void locate(Error& error);
 
   Link& link_;
   const CallScope* outer_ = nullptr;
+  LinkCall* call_ = nullptr;  // owned; a unique_ptr would lengthen every program's compilation
   bool has_hooks_;
 };
+
+void collect_variables(Variables& found, const Variable& value);
+void collect_variables(Variables& found, const Array& value);
 
 template <class T>
 void collect_variables(Variables& found, const T& value) {
@@ -206,18 +212,20 @@ void collect_variables(Variables& found, const T& value) {
 /// the arguments of `forward`, which the hooks are shown.
 template <class Forward, class... Args>
 decltype(auto) call_link(Link& link, const Forward& forward, const Args&... args) {
-  const CallScope scope(link);
-  if (!scope.has_hooks()) return forward();
-  LinkCall call{link};
-  (collect_variables(call.inputs, args), ...);
-  scope.run_hooks(call, &LinkHook::forward_preprocess);
+  CallScope scope(link);
+  if (scope.has_hooks()) {
+    (collect_variables(scope.call().inputs, args), ...);
+    scope.run_hooks(&LinkHook::forward_preprocess);
+  }
   if constexpr (std::is_void_v<decltype(forward())>) {
     forward();
-    scope.run_hooks(call, &LinkHook::forward_postprocess);
+    if (scope.has_hooks()) scope.run_hooks(&LinkHook::forward_postprocess);
   } else {
     decltype(auto) result = forward();
-    collect_variables(call.outputs, result);
-    scope.run_hooks(call, &LinkHook::forward_postprocess);
+    if (scope.has_hooks()) {
+      collect_variables(scope.call().outputs, result);
+      scope.run_hooks(&LinkHook::forward_postprocess);
+    }
     return result;
   }
 }

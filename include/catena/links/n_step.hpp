@@ -104,34 +104,32 @@ class NStepRNNBase : public NStepBase {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-/// Defines one NStep link and its two constructors.
-#define CATENA_N_STEP(Name, Base, cell, directions)                                                       \
-  class Name : public Base {                                                                              \
-   public:                                                                                                \
-    Name(int n_layers, std::int64_t out_size, const NStepOptions& options = {})                           \
-        : Base({#Name, detail::RecurrentCell::cell, directions}, n_layers, {}, out_size, options) {}      \
-    Name(int n_layers, std::int64_t in_size, std::int64_t out_size, const NStepOptions& options = {})     \
-        : Base({#Name, detail::RecurrentCell::cell, directions}, n_layers, in_size, out_size, options) {} \
-    using Base::operator();                                                                               \
-    CATENA_DETAIL_LINK()                                                                                  \
+/// Declares one NStep link and its two constructors.
+#define CATENA_N_STEP(Name, Base)                                                                      \
+  class Name : public Base {                                                                           \
+   public:                                                                                             \
+    Name(int n_layers, std::int64_t out_size, const NStepOptions& options = {});                       \
+    Name(int n_layers, std::int64_t in_size, std::int64_t out_size, const NStepOptions& options = {}); \
+    using Base::operator();                                                                            \
+    CATENA_DETAIL_LINK()                                                                               \
   };
 // NOLINTEND(bugprone-macro-parentheses)
 /// A multi-layer LSTM over whole sequences. NStepBase gives the arguments and shapes.
-CATENA_N_STEP(NStepLSTM, NStepLSTMBase, lstm, 1)
+CATENA_N_STEP(NStepLSTM, NStepLSTMBase)
 /// A bidirectional NStepLSTM.
-CATENA_N_STEP(NStepBiLSTM, NStepLSTMBase, lstm, 2)
+CATENA_N_STEP(NStepBiLSTM, NStepLSTMBase)
 /// A multi-layer GRU over whole sequences. NStepBase gives the arguments and shapes.
-CATENA_N_STEP(NStepGRU, NStepRNNBase, gru, 1)
+CATENA_N_STEP(NStepGRU, NStepRNNBase)
 /// A bidirectional NStepGRU.
-CATENA_N_STEP(NStepBiGRU, NStepRNNBase, gru, 2)
+CATENA_N_STEP(NStepBiGRU, NStepRNNBase)
 /// A multi-layer Elman RNN, `h = tanh(w0 x + b0 + w1 h + b1)`. NStepBase gives the arguments and shapes.
-CATENA_N_STEP(NStepRNNTanh, NStepRNNBase, tanh, 1)
+CATENA_N_STEP(NStepRNNTanh, NStepRNNBase)
 /// A bidirectional NStepRNNTanh.
-CATENA_N_STEP(NStepBiRNNTanh, NStepRNNBase, tanh, 2)
+CATENA_N_STEP(NStepBiRNNTanh, NStepRNNBase)
 /// A multi-layer Elman RNN, `h = relu(w0 x + b0 + w1 h + b1)`. NStepBase gives the arguments and shapes.
-CATENA_N_STEP(NStepRNNReLU, NStepRNNBase, relu, 1)
+CATENA_N_STEP(NStepRNNReLU, NStepRNNBase)
 /// A bidirectional NStepRNNReLU.
-CATENA_N_STEP(NStepBiRNNReLU, NStepRNNBase, relu, 2)
+CATENA_N_STEP(NStepBiRNNReLU, NStepRNNBase)
 #undef CATENA_N_STEP
 
 }  // namespace catena::links

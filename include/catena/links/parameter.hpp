@@ -19,6 +19,11 @@ class Parameter : public Variable {
   /// not dense is copied instead.
   explicit Parameter(const Array& array);
   explicit Parameter(Ref<detail::VariableBody> body) noexcept : Variable(std::move(body)) {}
+  Parameter(const Parameter& other) noexcept;
+  Parameter(Parameter&& other) noexcept = default;
+  Parameter& operator=(const Parameter& other) = default;
+  Parameter& operator=(Parameter&& other) noexcept = default;
+  ~Parameter();
 
   /// Returns the placeholder for a parameter that a link does not have, such as a bias that is turned off.
   static Parameter none() noexcept { return Parameter(Ref<detail::VariableBody>()); }

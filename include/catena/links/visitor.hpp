@@ -130,9 +130,7 @@ class Visitor {
 
   class Step {
    public:
-    Step(Visitor& visitor, std::string_view name, bool transient) : visitor_(visitor) {
-      visitor.levels_.push_back({name, transient || visitor.is_transient()});
-    }
+    Step(Visitor& visitor, std::string_view name, bool transient);
     Step(const Step&) = delete;
     Step& operator=(const Step&) = delete;
     ~Step() { visitor_.levels_.pop_back(); }

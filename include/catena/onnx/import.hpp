@@ -92,7 +92,7 @@ class ImportedModel : public Link {
   // These have an entry for each member, which is in one of the two.
   std::vector<Parameter> parameters_;
   std::vector<Array> persistents_;
-  std::unique_ptr<detail::importer::FoldCache> cache_;
+  std::shared_ptr<detail::importer::FoldCache> cache_;  // never shared; a unique_ptr takes longer to compile
 };
 
 /// Reads an ONNX file of opset 7 to 29, with its external data. A damaged file is a FileError. So is a model that needs

@@ -14,6 +14,13 @@ using Metrics = std::map<std::string, double, std::less<>>;
 /// Accumulates weighted means of reported values. It reads the values lazily, so that `add` rarely waits for a device.
 class Summary {
  public:
+  Summary();
+  Summary(const Summary& other);
+  Summary(Summary&& other) noexcept;
+  Summary& operator=(const Summary& other);
+  Summary& operator=(Summary&& other) noexcept;
+  ~Summary();
+
   /// Adds each value of an observation. `weight` applies to the values that were reported without a weight of their
   /// own.
   void add(const Observation& observation, double weight = 1);

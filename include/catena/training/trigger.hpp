@@ -61,19 +61,14 @@ class Trigger {
  public:
   template <class Callable>
     requires(!std::same_as<Callable, Trigger> && std::is_invocable_r_v<bool, Callable&, Trainer&>)
-  Trigger(Callable callable) : call_(std::move(callable)) {
-    if constexpr (Serializable<Callable>) {
-      serialize_ = [](Call& call, Serializer& serializer) { call.target<Callable>()->serialize(serializer); };
-    }
-    if constexpr (requires { limit_ = callable.limit(); }) limit_ = call_.target<Callable>()->limit();
-  }
+  Trigger(Callable callable);
 
-  bool operator()(Trainer& trainer) { return call_(trainer); }
+  bool operator()(Trainer& trainer);
   /// Returns the IntervalTrigger that this holds, or null if it holds another callable.
-  const IntervalTrigger* interval() const noexcept { return call_.target<IntervalTrigger>(); }
+  const IntervalTrigger* interval() const noexcept;
   /// Returns the longest that training can last with this as its stop trigger: the interval itself, or the result of
   /// the callable's `limit()` method. It is null if there is neither.
-  const IntervalTrigger* limit() const noexcept { return limit_ ? &*limit_ : interval(); }
+  const IntervalTrigger* limit() const noexcept;
 
   /// Saves or loads its state.
   void serialize(Serializer& serializer) {
@@ -87,5 +82,16 @@ class Trigger {
   std::optional<IntervalTrigger> limit_;
   void (*serialize_)(Call&, Serializer&) = nullptr;
 };
+
+template <class Callable>
+  requires(!std::same_as<Callable, Trigger> && std::is_invocable_r_v<bool, Callable&, Trainer&>)
+Trigger::Trigger(Callable callable) : call_(std::move(callable)) {
+  if constexpr (Serializable<Callable>) {
+    serialize_ = [](Call& call, Serializer& serializer) { call.target<Callable>()->serialize(serializer); };
+  }
+  if constexpr (requires { limit_ = callable.limit(); }) limit_ = call_.target<Callable>()->limit();
+}
+
+extern template Trigger::Trigger(IntervalTrigger callable);
 
 }  // namespace catena

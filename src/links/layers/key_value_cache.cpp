@@ -59,6 +59,11 @@ void KeyValueCache::visit(Visitor& visitor) {
   visitor.transient("values", values);
 }
 
+void KeyValueCache::clear() {
+  keys = values = Variable();
+  room_.reset();
+}
+
 void KeyValueCache::append(const Variable& new_keys, const Variable& new_values) {
   const std::int64_t length = size();
   // A graph or an exporter must see the operation. `concat` also reports a cache that does not fit.

@@ -105,13 +105,22 @@ F::NStepResult NStepRNNBase::operator()(const Variable& hx, VariableSpan xs) {
 }
 
 CATENA_DEFINE_LINK(NStepLayer)
-CATENA_DEFINE_LINK(NStepLSTM)
-CATENA_DEFINE_LINK(NStepBiLSTM)
-CATENA_DEFINE_LINK(NStepGRU)
-CATENA_DEFINE_LINK(NStepBiGRU)
-CATENA_DEFINE_LINK(NStepRNNTanh)
-CATENA_DEFINE_LINK(NStepBiRNNTanh)
-CATENA_DEFINE_LINK(NStepRNNReLU)
-CATENA_DEFINE_LINK(NStepBiRNNReLU)
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define CATENA_DEFINE_N_STEP(Name, Base, cell, directions)                                              \
+  Name::Name(int n_layers, std::int64_t out_size, const NStepOptions& options)                          \
+      : Base({#Name, detail::RecurrentCell::cell, directions}, n_layers, {}, out_size, options) {}      \
+  Name::Name(int n_layers, std::int64_t in_size, std::int64_t out_size, const NStepOptions& options)    \
+      : Base({#Name, detail::RecurrentCell::cell, directions}, n_layers, in_size, out_size, options) {} \
+  CATENA_DEFINE_LINK(Name)
+// NOLINTEND(bugprone-macro-parentheses)
+CATENA_DEFINE_N_STEP(NStepLSTM, NStepLSTMBase, lstm, 1)
+CATENA_DEFINE_N_STEP(NStepBiLSTM, NStepLSTMBase, lstm, 2)
+CATENA_DEFINE_N_STEP(NStepGRU, NStepRNNBase, gru, 1)
+CATENA_DEFINE_N_STEP(NStepBiGRU, NStepRNNBase, gru, 2)
+CATENA_DEFINE_N_STEP(NStepRNNTanh, NStepRNNBase, tanh, 1)
+CATENA_DEFINE_N_STEP(NStepBiRNNTanh, NStepRNNBase, tanh, 2)
+CATENA_DEFINE_N_STEP(NStepRNNReLU, NStepRNNBase, relu, 1)
+CATENA_DEFINE_N_STEP(NStepBiRNNReLU, NStepRNNBase, relu, 2)
 
 }  // namespace catena::links

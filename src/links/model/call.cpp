@@ -115,6 +115,7 @@ CallScope::CallScope(Link& link) : link_(link), has_hooks_(has_hooks(link)) {
 }
 
 CallScope::~CallScope() {
+  delete call_;
   RunningModel*& model = thread_context.running_model;
   if (outer_ == nullptr) {
     thread_context.locate_error = nullptr;

@@ -99,6 +99,12 @@ void fill_identity(const Array& array, double scale) {
 
 Initializer::Initializer(const Array& values) : Initializer(copy_of(values)) {}
 
+Initializer::Initializer(const Initializer& other) = default;
+Initializer::Initializer(Initializer&& other) noexcept = default;
+Initializer& Initializer::operator=(const Initializer& other) = default;
+Initializer& Initializer::operator=(Initializer&& other) noexcept = default;
+Initializer::~Initializer() = default;
+
 Initializer Initializer::filling_with(Scalar value) {
   return [value](const Array& array) { array.fill(value); };
 }

@@ -13,13 +13,21 @@ LinkHookScope::LinkHookScope(LinkHook& hook) noexcept
 
 LinkHookScope::~LinkHookScope() { thread_context.link_hook = outer_; }
 
-void CallScope::run_hooks(const LinkCall& call, void (LinkHook::*callback)(const LinkCall&)) const {
+void detail::collect_variables(Variables& found, const Variable& value) { found.push_back(value); }
+void detail::collect_variables(Variables& found, const Array& value) { found.push_back(value); }
+
+LinkCall& CallScope::call() {
+  if (call_ == nullptr) call_ = new LinkCall{link_};
+  return *call_;
+}
+
+void CallScope::run_hooks(void (LinkHook::*callback)(const LinkCall&)) {
   SmallVector<LinkHook*, 4> scoped;
   for (const LinkHookScope* scope = thread_context.link_hook; scope != nullptr; scope = scope->outer_)
     scoped.push_back(&scope->hook_);
-  for (; !scoped.empty(); scoped.pop_back()) (scoped.back()->*callback)(call);
+  for (; !scoped.empty(); scoped.pop_back()) (scoped.back()->*callback)(call());
   // A copy of the list lets a hook remove itself.
-  for (const Link::AttachedHook& attached : std::vector(link_.hooks_)) (*attached.hook.*callback)(call);
+  for (const Link::AttachedHook& attached : std::vector(link_.hooks_)) (*attached.hook.*callback)(call());
 }
 
 void Link::attach(AttachedHook attached) {

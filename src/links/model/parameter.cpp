@@ -30,6 +30,8 @@ Array detail::generate_as(const Initializer& initializer, const Shape& shape, co
 }
 
 Parameter::Parameter() : Parameter(initializers::NaN()) {}
+Parameter::Parameter(const Parameter& other) noexcept = default;
+Parameter::~Parameter() = default;
 
 Parameter::Parameter(Initializer initializer) {
   const Placement owner = running_placement();

@@ -10,6 +10,10 @@ std::string Visitor::path() const {
   return text;
 }
 
+Visitor::Step::Step(Visitor& visitor, std::string_view name, bool transient) : visitor_(visitor) {
+  visitor.levels_.push_back({name, transient || visitor.is_transient()});
+}
+
 void Visitor::dispatch_variable(Variable& variable) {
   if (!detail::handle_of(variable) || !detail::handle_of(variable)->is_parameter) {
     on_variable(variable);

@@ -45,7 +45,7 @@ Variable checked_input(const Variable& x, const ValueInfo& declared, const detai
 }  // namespace
 
 ImportedModel::ImportedModel(std::shared_ptr<const Network> network, const std::vector<Array>& members)
-    : network_(std::move(network)), cache_(std::make_unique<FoldCache>()) {
+    : network_(std::move(network)), cache_(std::make_shared<FoldCache>()) {
   for (std::size_t i = 0; i < members.size(); ++i) {
     const Role role = network_->stored[i].role;
     parameters_.push_back(role == Role::parameter ? Parameter(members[i]) : Parameter::none());
@@ -59,7 +59,7 @@ ImportedModel::ImportedModel(const ImportedModel& other)
       network_(other.network_),
       parameters_(other.parameters_),
       persistents_(other.persistents_),
-      cache_(std::make_unique<FoldCache>()) {}
+      cache_(std::make_shared<FoldCache>()) {}
 
 ImportedModel::ImportedModel(ImportedModel&& other) noexcept = default;
 ImportedModel& ImportedModel::operator=(ImportedModel&& other) noexcept = default;

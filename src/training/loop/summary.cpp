@@ -5,6 +5,13 @@
 
 namespace catena {
 
+Summary::Summary() = default;
+Summary::Summary(const Summary& other) = default;
+Summary::Summary(Summary&& other) noexcept = default;
+Summary& Summary::operator=(const Summary& other) = default;
+Summary& Summary::operator=(Summary&& other) noexcept = default;
+Summary::~Summary() = default;
+
 void Summary::add(const Observation& observation, double weight) {
   constexpr std::size_t most_pending = 256;
   pending_.emplace_back(observation, weight);

@@ -37,6 +37,12 @@ void detail::LastAsked::serialize(Serializer& serializer) {
   serializer("previous_epoch_detail", epoch_detail);
 }
 
+template Trigger::Trigger(IntervalTrigger callable);
+
+bool Trigger::operator()(Trainer& trainer) { return call_(trainer); }
+const IntervalTrigger* Trigger::interval() const noexcept { return call_.target<IntervalTrigger>(); }
+const IntervalTrigger* Trigger::limit() const noexcept { return limit_ ? &*limit_ : interval(); }
+
 IntervalTrigger::IntervalTrigger(double period, Unit unit) : period_(period), unit_(unit) {
   if (!(period > 0)) detail::fail<ValueError>("IntervalTrigger: the period is {} but must be positive", period);
 }
