@@ -1,4 +1,5 @@
 // Chooses, for each call, between a replay, a recording and a plain run.
+#include <catena/core/creation.hpp>
 #include <catena/core/warning.hpp>
 #include <list>
 #include <sstream>

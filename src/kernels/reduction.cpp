@@ -1,7 +1,9 @@
 #include "kernels/reduction.hpp"
 
+#include <algorithm>
 #include <catena/core/arithmetic.hpp>
 #include <catena/core/creation.hpp>
+#include <catena/core/error.hpp>
 #include <cmath>
 
 #include "array/layout.hpp"

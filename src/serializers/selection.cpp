@@ -1,5 +1,6 @@
 #include "serializers/selection.hpp"
 
+#include <algorithm>
 #include <catena/core/warning.hpp>
 
 #include "base/fail.hpp"

@@ -1,3 +1,4 @@
+#include <catena/core/creation.hpp>
 #include <catena/links/embed_id.hpp>
 #include <catena/links/linear.hpp>
 #include <map>

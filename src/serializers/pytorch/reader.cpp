@@ -1,4 +1,5 @@
 // Reads what torch.save wrote. Nested dicts and lists are flattened: the key of an entry is its path, joined with dots.
+#include <algorithm>
 #include <catena/core/creation.hpp>
 
 #include "base/text.hpp"

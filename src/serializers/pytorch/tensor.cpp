@@ -1,5 +1,6 @@
 #include "serializers/pytorch/tensor.hpp"
 
+#include <algorithm>
 #include <catena/core/arithmetic.hpp>
 #include <catena/core/creation.hpp>
 

@@ -1,5 +1,6 @@
 #include "onnx/import/operators/common.hpp"
 
+#include <catena/functions/activation.hpp>
 #include <catena/functions/normalization.hpp>
 
 #include "functions/nn/resampled.hpp"

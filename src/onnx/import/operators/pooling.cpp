@@ -1,4 +1,5 @@
 #include <catena/functions/pooling.hpp>
+#include <catena/functions/predicates.hpp>
 
 #include "functions/shape/scattering.hpp"
 #include "onnx/import/operators/windows.hpp"
