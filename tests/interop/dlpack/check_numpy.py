@@ -10,7 +10,7 @@ python.PyCapsule_GetPointer.argtypes = python.PyCapsule_SetName.argtypes = [ctyp
 python.PyCapsule_GetPointer.restype = ctypes.c_void_p
 python.PyCapsule_New.argtypes = [ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p]
 python.PyCapsule_New.restype = ctypes.py_object
-bridge = ctypes.PyDLL(sys.argv[1]).double_and_transpose
+bridge = ctypes.PyDLL(sys.argv[1]).double_and_rotate
 bridge.argtypes, bridge.restype = [ctypes.c_void_p], ctypes.c_void_p
 FRESH, USED = b"dltensor", b"used_dltensor"
 
@@ -34,6 +34,6 @@ for dtype in ["int8", "uint8", "int16", "int32", "int64", "float16", "float32", 
     expected, owners = 2 * part, sys.getrefcount(part)
     result = np.from_dlpack(ThroughCatena(part))
     assert result.dtype == dtype and np.shares_memory(result, part)
-    assert np.array_equal(part, expected) and np.array_equal(result, expected.T)
+    assert np.array_equal(part, expected) and np.array_equal(result, np.rot90(expected, -1))
     del result
     assert sys.getrefcount(part) == owners
