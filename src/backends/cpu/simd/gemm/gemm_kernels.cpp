@@ -167,6 +167,23 @@ class RowsOfA {
     }
   }
 
+  // Adds a whole segment, in runs of at most `panel.kc` terms.
+  template <int Vectors>
+  HWY_INLINE void add_segment(Accumulators<T, Rows, Vectors>& tile, const PanelProduct<T>& panel, std::int64_t at,
+                              const T*& b) {
+    if constexpr (Mode == Addressing::adjacent_rows) {
+      add_to(tile, panel, at, panel.depth, b);
+    } else {
+      T earlier[Rows * Vectors * lanes<T>];
+      for (std::int64_t done = 0;; done += panel.kc) {
+        add_to(tile, panel, at + done * panel.a_step, std::min(panel.kc, panel.depth - done), b);
+        if (done > 0) tile.add(earlier);
+        if (panel.depth - done <= panel.kc) break;
+        tile.move_to(earlier);
+      }
+    }
+  }
+
  private:
   HWY_INLINE void advance(std::int64_t step) {
 #pragma GCC unroll 8
@@ -197,16 +214,8 @@ HWY_NOINLINE void micro_kernel(const PanelProduct<T>& panel, std::int64_t row, s
     Accumulators<T, Rows, Vectors> tile;
     for (std::int64_t segment = 0; segment < panel.segments; ++segment) {
       const std::int64_t at = panel.segment_offsets[segment];
-      if constexpr (Mode == Addressing::adjacent_rows) {
-        a.add_to(tile, panel, at, panel.depth, b);
-      } else if constexpr (Mode != Addressing::per_lane) {
-        T earlier[Rows * Vectors * lanes<T>];
-        for (std::int64_t done = 0;; done += panel.kc) {
-          a.add_to(tile, panel, at + done * panel.a_step, std::min(panel.kc, panel.depth - done), b);
-          if (done > 0) tile.add(earlier);
-          if (panel.depth - done <= panel.kc) break;
-          tile.move_to(earlier);
-        }
+      if constexpr (Mode != Addressing::per_lane) {
+        a.add_segment(tile, panel, at, b);
       } else {
         if (segment > 0) b += panel.b_gap;
         count >= lanes<T> ? a.add_to(tile, panel, at + column, panel.depth, b)

@@ -112,6 +112,7 @@ struct LargestNumber {
   const Lanes<float> rest = fma(x, log2e, shifter - shifted);
   const auto power = hn::ShiftLeft<Exponential::fraction_bits>(hn::BitCast(Tag<std::uint32_t>(), shifted.raw));
   // The minimax polynomial for 2^rest between -1/2 and 1/2, among those that are 1 at 0.
+  // NOLINTNEXTLINE(modernize-use-std-numbers): a fitted coefficient is near ln 2
   return polynomial(rest, 0.00132647276, 0.00967151294, 0.0555073375, 0.240222421, 0.693146978, 1.0) *
          Lanes<float>(hn::BitCast(Tag<float>(), power));
 }
