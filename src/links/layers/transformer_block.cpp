@@ -27,7 +27,8 @@ MultiHeadAttentionOptions attention_options(const TransformerBlockOptions& block
           .window = is_cross ? std::nullopt : block.window};
 }
 
-// Returns `activation(gate) * value`. SwiGLU, the usual case, takes one pass and keeps one array less for backward.
+// Returns `activation(gate) * value`. If the activation is F::silu, as in SwiGLU, both steps run as one fused pass, so
+// that the graph need not keep the activation's result.
 Variable gated(const std::function<Variable(const Variable&)>& activation, const Variable& gate,
                const Variable& value) {
   const auto* const function = activation.target<decltype(&F::silu)>();
@@ -70,8 +71,7 @@ void TransformerBlock::visit(Visitor& visitor) {
 }
 
 Variable TransformerBlock::feed_forward(const Variable& x) {
-  const Variable value = linear1(x, 2);
-  const Variable hidden = gate ? gated(activation_, (*gate)(x, 2), value) : activation_(value);
+  const Variable hidden = gate ? gated(activation_, (*gate)(x, 2), linear1(x, 2)) : activation_(linear1(x, 2));
   return linear2(F::dropout(hidden, hidden_dropout_), 2);
 }
 
