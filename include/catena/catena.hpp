@@ -2,7 +2,8 @@
 
 // Includes all of Catena except <catena/distributed.hpp>, <catena/pretrained.hpp> with its text/ and adapters/, and
 // these headers, which a program includes when it needs them: capture/static_graph.hpp, core/autocast.hpp,
-// links/quantize.hpp, profiling/timeline.hpp and training/parallel_updater.hpp. Their names could clash with its own.
+// links/quantize.hpp, profiling/timeline.hpp and training/parallel_updater.hpp. They declare names that a program
+// may already use.
 #include <catena/autograd/function.hpp>
 #include <catena/autograd/function_hook.hpp>
 #include <catena/autograd/function_hooks.hpp>

@@ -88,8 +88,6 @@ struct Gemm {
   // From one tile of the packed A to the next.
   std::int64_t tile_step() const { return padded_step(mr * plan.kc); }
 
-  std::int64_t panel_depth() const { return plan.kc * plan.panel_kcs; }
-
   void finish_block(const GemmBlock& block) const {
     for (std::int64_t row = block.row; bias != nullptr && row < block.row + block.rows; ++row) {
       T* const sums = c + row * c_step + block.column;
@@ -134,11 +132,11 @@ struct Gemm {
   // Returns a prefetcher for the part of B that is read after the panel at `k`: this block's next panel, or else the
   // next block's first.
   std::optional<Prefetcher> prefetch_b(std::int64_t k, const GemmBlock& block, const GemmBlock* next) const {
-    const bool has_more = k + panel_depth() < plan.k;
+    const bool has_more = k + plan.panel_depth() < plan.k;
     if (!has_more && next == nullptr) return {};
     const GemmBlock& coming = has_more ? block : *next;
-    const std::int64_t first = has_more ? k + panel_depth() : 0;
-    const std::int64_t terms = std::min(panel_depth(), plan.k - first);
+    const std::int64_t first = has_more ? k + plan.panel_depth() : 0;
+    const std::int64_t terms = std::min(plan.panel_depth(), plan.k - first);
     const std::int64_t tiles = divide_up(block.columns, kernels.cpu.nr) * divide_up(block.rows, mr);
     if (cached_b != nullptr) {
       const std::int64_t width = kernels.cpu.strip_width(b.columns);
@@ -153,7 +151,7 @@ struct Gemm {
   void loop_over_panels(const GemmBlock& block, const GemmBlock* next) const {
     const std::int64_t width = kernels.cpu.strip_width(b.columns);
     const bool packs_b = plan.strategy == GemmStrategy::packed && cached_b == nullptr;
-    Scratch<T> packed_b(packs_b ? round_up(block.columns, width) * panel_depth() : 0);
+    Scratch<T> packed_b(packs_b ? round_up(block.columns, width) * plan.panel_depth() : 0);
     const bool packs_a = plan.packs_a && block.columns > width;
     Scratch<T> packed_a(packs_a ? rows_per_call / mr * tile_step() : 0);
     std::int64_t a_rows[rows_per_call];
@@ -163,15 +161,15 @@ struct Gemm {
       c_rows[i] = i * c_step;
     }
 
-    for (std::int64_t k = 0; k < plan.k; k += panel_depth()) {
+    for (std::int64_t k = 0; k < plan.k; k += plan.panel_depth()) {
       PanelProduct<T> panel{.a = packed_a.data(),
                             .a_rows = a_rows,
                             .a_step = packs_a ? mr : a.column_step,
-                            .depth = std::min(panel_depth(), plan.k - k),
+                            .depth = std::min(plan.panel_depth(), plan.k - k),
                             .kc = plan.kc,
                             .b = packed_b.data(),
                             .b_step = width,
-                            .b_strip_step = panel_depth() * width,
+                            .b_strip_step = plan.panel_depth() * width,
                             .c_rows = c_rows,
                             .columns = block.columns,
                             .bias = k == 0 && bias != nullptr ? bias + block.column : nullptr,

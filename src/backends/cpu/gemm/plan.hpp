@@ -45,9 +45,9 @@ struct GemmPlan {
   std::int64_t k_parts = 1;
   /// The length of the part that this plan is for. Only the last part may be shorter than the others.
   std::int64_t k = 0;
-  /// KC, the terms that the micro-kernel adds up in one run.
+  /// KC, the terms that the micro-kernel adds up before it starts a new sum.
   std::int64_t kc = 0;
-  /// A panel of B holds the rows for this many runs. With more than one, it is called deep.
+  /// A panel of B has `panel_kcs * kc` rows. A panel with more than KC rows is called deep.
   std::int64_t panel_kcs = 1;
   /// Whether the columns of a transposed A are copied to a buffer, for blocks of C that are at least two strips wide.
   bool packs_a = false;
@@ -55,6 +55,8 @@ struct GemmPlan {
   bool caches_b = false;
   /// The work of all the products and parts, in the thread pool's simple operations.
   std::int64_t cost = 0;
+
+  constexpr std::int64_t panel_depth() const { return kc * panel_kcs; }
 };
 
 /// A matrix with at most this many rows or columns is thin: it uses the other operand too seldom to repay packing it.
@@ -149,8 +151,7 @@ class GemmGrid {
     // NC is the most whole strips that keep a panel within `max_panel_bytes`. Each block copies a transposed A again,
     // so it then gets twice as many.
     const std::int64_t panel_bytes = (plan.packs_a ? 2 : 1) * max_panel_bytes;
-    const std::int64_t depth =
-        plan.strategy == GemmStrategy::dot ? even_block(plan.k, max_kc) : plan.kc * plan.panel_kcs;
+    const std::int64_t depth = plan.strategy == GemmStrategy::dot ? even_block(plan.k, max_kc) : plan.panel_depth();
     const std::int64_t strips = detail::divide_up(n_, nr_);
     down_ = detail::divide_up(m_, max_mc);
     across_ = detail::divide_up(strips, std::max<std::int64_t>(panel_bytes / cpu.element_bytes / depth / nr_, 1));

@@ -45,8 +45,8 @@ class Head {
         weights_(block_size(attention) * score_step_),
         is_kept_(attention.dropout_ratio > 0 ? block_size(attention) * score_step_ : 0) {}
 
-  // Returns the queries in a block. Under a causal mask, small blocks skip more keys, above all in a short sequence.
-  // Otherwise large blocks are better, since they read the keys less often.
+  // Returns the number of queries in a block. A block scores every key that its last query sees, so under a causal mask
+  // small blocks waste less work. Without one, large blocks are better, since they read the keys less often.
   static std::int64_t block_size(const Attention& attention) {
     const std::int64_t keys = attention.key.shape()[-2];
     const std::int64_t causal = keys <= 256 ? 16 : max_block_queries / 2;
