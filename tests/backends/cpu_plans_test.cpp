@@ -72,8 +72,8 @@ TEST(GemmPlan, DeepensThePanelsOfALinearLayer) {
     return std::pair(plan.panel_kcs, plan.kc);
   };
   using Depth = std::pair<std::int64_t, std::int64_t>;
-  EXPECT_EQ(depth(681, "NT", avx2_cpu), Depth(3, 227));
-  EXPECT_EQ(depth(682, "NT", avx2_cpu), Depth(2, 228));
+  EXPECT_EQ(depth(768, "NT", avx2_cpu), Depth(3, 256));
+  EXPECT_EQ(depth(769, "NT", avx2_cpu), Depth(2, 193));
   EXPECT_EQ(depth(681, "NT", avx512_cpu), Depth(1, 227));
   EXPECT_EQ(depth(681, "NN", avx2_cpu), Depth(1, 227));
   EXPECT_EQ(depth(681, "TT", avx2_cpu), Depth(1, 227));

@@ -71,29 +71,33 @@ void convolve_depthwise_as(const Images<T>& source, const Array& weights, const 
         std::max<std::int64_t>(y * rows.stride + (rows.offsets.empty() ? 0 : rows.offsets[-1]) + 1, 0);
     const std::int64_t coming = std::clamp<std::int64_t>(source.height - next, 0, rows.stride);
     Prefetcher prefetcher(source.at(image, 0, coming > 0 ? next : 0, 0), coming, source.width * source.column_step,
-                          source.row_step, divide_up(target.width, mr) * filters.strips);
+                          source.row_step, divide_up(target.width, mr) * filters.strips, row_taps);
     for (const auto& [x, count, across] : runs) {
-      // A pixel whose taps all fall on padding has no segments, and gets only the bias.
-      const bool has_taps = down.count > 0 && across.count > 0;
-      gemm_kernels<T>().gemm_depthwise(
-          {.a = has_taps ? source.at(image, 0, y * rows.stride + rows.offsets[down.first],
-                                     x * columns.stride + columns.offsets[across.first])
-                         : source.data,
-           .a_rows = source_pixels.data(),
-           .a_step = tap_step,
-           .segment_offsets = segments.begin(),
-           .segments = has_taps ? down.count : 0,
-           .depth = across.count,
-           .b = packed.data<T>() + (has_taps ? (down.first * row_taps + across.first) * width : 0),
-           .b_step = width,
-           .b_strip_step = strip_size,
-           .b_gap = (row_taps - across.count) * width,
-           .c = target.at(image, 0, y, x),
-           .c_rows = target_pixels.data(),
-           .rows = count,
-           .columns = target.channels,
-           .bias = bias,
-           .prefetcher = &prefetcher});
+      // A pixel whose taps all fall on padding gets only the bias.
+      if (down.count == 0 || across.count == 0) {
+        for (std::int64_t i = 0; i < count; ++i) {
+          T* const pixel = target.at(image, 0, y, x) + target_pixels[i];
+          bias != nullptr ? std::copy_n(bias, target.channels, pixel) : std::fill_n(pixel, target.channels, T{0});
+        }
+        continue;
+      }
+      gemm_kernels<T>().gemm_depthwise({.a = source.at(image, 0, y * rows.stride + rows.offsets[down.first],
+                                                       x * columns.stride + columns.offsets[across.first]),
+                                        .a_rows = source_pixels.data(),
+                                        .a_step = tap_step,
+                                        .segment_offsets = segments.begin(),
+                                        .segments = down.count,
+                                        .depth = across.count,
+                                        .b = packed.data<T>() + (down.first * row_taps + across.first) * width,
+                                        .b_step = width,
+                                        .b_strip_step = strip_size,
+                                        .b_gap = (row_taps - across.count) * width,
+                                        .c = target.at(image, 0, y, x),
+                                        .c_rows = target_pixels.data(),
+                                        .rows = count,
+                                        .columns = target.channels,
+                                        .bias = bias,
+                                        .prefetcher = &prefetcher});
     }
   });
 }

@@ -122,7 +122,8 @@ class DirectConvolution {
         std::optional<Prefetcher> prefetcher;
         if (prefetches && (has_more || strip + count < last)) {
           prefetcher.emplace(weights + (has_more ? (segment + at_once) * segment_depth : count * depth_) * width, count,
-                             at_once * segment_depth * width, depth_ * width, count * divide_up(pixels, mr));
+                             at_once * segment_depth * width, depth_ * width, count * divide_up(pixels, mr),
+                             std::min(at_once, segments - segment) * segment_depth);
         }
         (plan_.is_narrow ? kernels_.gemm_narrow
                          : kernels_.gemm)({.a = padded + group * filters_.inputs,

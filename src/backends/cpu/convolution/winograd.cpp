@@ -178,8 +178,8 @@ class Winograd {
             packed_.data<T>() + plane * plane_size_ + (group * filters_.strips + strip) * strip_size_;
         std::optional<Prefetcher> prefetcher;
         if (plan_.prefetches && plane + 1 < plane_count)
-          prefetcher.emplace(weights + plane_size_, 1, strips * strip_size_, 0,
-                             strips * divide_up(tiles, mr) * divide_up(filters_.inputs, winograd_kc));
+          prefetcher.emplace(weights + plane_size_, 1, strips * strip_size_, 0, strips * divide_up(tiles, mr),
+                             filters_.inputs);
         for (std::int64_t input = 0; input < filters_.inputs; input += winograd_kc) {
           kernels_.gemm({.a = buffers.inputs[plane] + input,
                          .a_rows = buffers.inputs.rows,

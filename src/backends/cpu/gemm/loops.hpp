@@ -138,13 +138,15 @@ struct Gemm {
     const std::int64_t first = has_more ? k + plan.panel_depth() : 0;
     const std::int64_t terms = std::min(plan.panel_depth(), plan.k - first);
     const std::int64_t tiles = divide_up(block.columns, kernels.cpu.nr) * divide_up(block.rows, mr);
+    const std::int64_t depth = std::min(plan.panel_depth(), plan.k - k);
     if (cached_b != nullptr) {
       const std::int64_t width = kernels.cpu.strip_width(b.columns);
       return Prefetcher(cached_b + coming.column * b.rows + first * width, divide_up(coming.columns, width),
-                        terms * width, b.rows * width, tiles);
+                        terms * width, b.rows * width, tiles, depth);
     }
-    if (b.column_step == 1) return Prefetcher(b.at(first, coming.column), terms, coming.columns, b.row_step, tiles);
-    return Prefetcher(b.at(first, coming.column), coming.columns, terms, b.column_step, tiles);
+    if (b.column_step == 1)
+      return Prefetcher(b.at(first, coming.column), terms, coming.columns, b.row_step, tiles, depth);
+    return Prefetcher(b.at(first, coming.column), coming.columns, terms, b.column_step, tiles, depth);
   }
 
   // The loop over K. It packs each panel of B, finds it in the cached copy, or points to it in place.
@@ -203,8 +205,9 @@ struct Gemm {
         kernels.pack_tiles(a.at(row, k), a.column_step, panel.depth, panel.rows, packed_a, tile_step());
         // A call has one prefetcher. It fetches the next rows of A, except in the last calls, which fetch B.
         if (end - row > (next_b != nullptr ? 2 : 1) * rows_per_call) {
-          panel.prefetcher = &next_a.emplace(a.at(row + rows_per_call, k), panel.depth, rows_per_call, a.column_step,
-                                             divide_up(block.columns, kernels.cpu.nr) * rows_per_call / mr);
+          panel.prefetcher =
+              &next_a.emplace(a.at(row + rows_per_call, k), panel.depth, rows_per_call, a.column_step,
+                              divide_up(block.columns, kernels.cpu.nr) * rows_per_call / mr, panel.depth);
         }
       } else {
         panel.a = a.at(row, k);

@@ -65,6 +65,9 @@ inline constexpr std::int64_t thin_size = 4;
 /// The KC of `axpy`: the rows that `gemv_axpy` sums in a register.
 inline constexpr std::int64_t axpy_kc = 8;
 
+/// The largest deep panel. With AVX2 or NEON, it has room for three strips of three times the largest KC.
+inline constexpr std::int64_t max_deep_panel_bytes = 144 << 10;
+
 /// Returns the number of parts for split-K. A small C gives threads nothing to share but the terms of its sums.
 constexpr std::int64_t count_k_parts(std::int64_t c_size, std::int64_t k) {
   constexpr std::int64_t max_c_size = 1 << 14;     // 128 x 128; each part needs a C of its own
@@ -79,7 +82,7 @@ constexpr std::int64_t count_k_parts(std::int64_t c_size, std::int64_t k) {
 /// cheap to fetch, so their panels are narrow and deep, and C is passed over less often.
 constexpr std::int64_t count_panel_kcs(std::int64_t k, std::int64_t kc, const CpuTraits& cpu) {
   constexpr std::int64_t min_strips = 3;
-  const std::int64_t most = max_panel_bytes / (min_strips * cpu.nr * cpu.element_bytes * kc);
+  const std::int64_t most = max_deep_panel_bytes / (min_strips * cpu.nr * cpu.element_bytes * kc);
   return even_block(detail::divide_up(k, kc), std::max<std::int64_t>(most, 1));
 }
 
@@ -148,9 +151,9 @@ class GemmGrid {
     const bool is_deep = plan.panel_kcs > 1;
     const std::int64_t max_mc = is_deep ? 1024 : 512;
     constexpr std::int64_t ample_side = 96;  // a block that keeps a side this long is still worth cutting for balance
-    // NC is the most whole strips that keep a panel within `max_panel_bytes`. Each block copies a transposed A again,
+    // NC is the most whole strips that keep a panel within its limit. Each block copies a transposed A again,
     // so it then gets twice as many.
-    const std::int64_t panel_bytes = (plan.packs_a ? 2 : 1) * max_panel_bytes;
+    const std::int64_t panel_bytes = is_deep ? max_deep_panel_bytes : (plan.packs_a ? 2 : 1) * max_panel_bytes;
     const std::int64_t depth = plan.strategy == GemmStrategy::dot ? even_block(plan.k, max_kc) : plan.panel_depth();
     const std::int64_t strips = detail::divide_up(n_, nr_);
     down_ = detail::divide_up(m_, max_mc);

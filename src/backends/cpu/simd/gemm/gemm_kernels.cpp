@@ -2,6 +2,7 @@
 #include "backends/cpu/simd/gemm/gemm_kernels.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/cpu/simd/dispatch.hpp"
 #include "base/compiler.hpp"
@@ -9,6 +10,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/gemm/gemm_kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/simd/gemm/accumulators-inl.hpp"
 #include "backends/cpu/simd/gemm/gemv-inl.hpp"
 #include "backends/cpu/simd/gemm/packing-inl.hpp"
 
@@ -20,228 +22,183 @@ namespace {
 // and fewer pointers only save instructions.
 enum class Addressing : std::uint8_t {
   general,        // any steps, with a pointer for each row of A
-  contiguous,     // A's rows are contiguous and B is packed, so the loop over K is unrolled with constant offsets
+  contiguous,     // A's rows are contiguous and B is packed, so all steps along K are constants
   adjacent_rows,  // A's rows lie one element apart, as in a transposed matrix, so one pointer serves all of them
   per_lane,       // each lane loads its own element of A, for `gemm_depthwise`
+  few_lanes,      // the same for a last, partial vector
 };
 
-// Returns sum + a * b.
-template <class T>
-HWY_INLINE Vector<T> multiply_add(Vector<T> sum, Vector<T> a, Vector<T> b) {
-#if HWY_TARGET == HWY_AVX2 && defined(__GNUC__)
-  // With only one register to spare, GCC's own choice of operand order and schedule spills sums.
-  auto raw = sum.raw;
-  if constexpr (sizeof(T) == 4) {
-    asm volatile("vfmadd231ps %2, %1, %0" : "+x"(raw) : "x"(a.raw), "x"(b.raw));
-  } else {
-    asm volatile("vfmadd231pd %2, %1, %0" : "+x"(raw) : "x"(a.raw), "x"(b.raw));
-  }
-  return {raw};
-#else
-  return hn::MulAdd(a, b, sum);
-#endif
+constexpr bool is_unrolled(Addressing mode) {
+  return mode == Addressing::contiguous || mode == Addressing::adjacent_rows;
 }
 
-// Keeps the compiler from folding several pointers into one index, which x86 loads more slowly.
+// The place of a tile in memory.
 template <class T>
-HWY_INLINE const T* opaque(const T* pointer) {
-#ifdef __GNUC__
-  asm("" : "+r"(pointer));
-#endif
-  return pointer;
-}
+struct Destination {
+  HWY_INLINE T* operator()(int row) const { return data + rows[row]; }
 
-// The sums of one tile of C, Rows by Vectors. Every loop over them is unrolled, so that they stay in registers.
-template <class T, int Rows, int Vectors>
-class Accumulators {
- public:
-  HWY_INLINE Accumulators() {
-    for_each(lanes<T>, [](Vector<T>& sum, auto... /*place*/) HWY_ATTR { sum = splat(T{0}); });
-  }
+  T* data;
+  const std::int64_t* rows;
+};
 
-  // Adds the outer product of a column of A and the row of B at `b`. `factor(r, v)` returns the element of A for row r
-  // and vector v.
-  template <class Factor>
-  HWY_INLINE void rank1_update(const T* b, const Factor& factor) {
-    Vector<T> row[Vectors];
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) row[v] = load(b + v * lanes<T>);
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) {
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) sums_[r][v] = multiply_add<T>(sums_[r][v], factor(r, v), row[v]);
-    }
-  }
+// The offsets of the rows in a buffer for one tile.
+template <std::int64_t Width>
+constexpr std::int64_t buffer_rows[] = {0, Width, 2 * Width, 3 * Width, 4 * Width, 5 * Width, 6 * Width, 7 * Width};
 
-  // These two move the sums to and from a buffer, so that a new run of terms can start from zero.
-  HWY_INLINE void move_to(T* buffer) {
-    for_each(lanes<T>, [&](Vector<T>& sum, int r, std::int64_t j, std::int64_t /*count*/) HWY_ATTR {
-      store(sum, buffer + r * Vectors * lanes<T> + j);
-      sum = splat(T{0});
+// The epilogue of a tile whose last vector is partial. `sums` has rows of `width` elements. One function serves all
+// tiles, since unrolled partial stores would double the size of each micro-kernel.
+template <class T>
+HWY_NOINLINE void finish_partial_tile(const T* sums, std::int64_t rows, std::int64_t width,
+                                      const PanelProduct<T>& panel, std::int64_t column, const Destination<T> c) {
+  for (int r = 0; r < rows; ++r, sums += width) {
+    for_each_vector<T>(panel.columns - column, [&](std::int64_t j, std::int64_t count) HWY_ATTR {
+      Vector<T> sum = load(sums + j);
+      if (panel.bias != nullptr) sum = hn::Add(sum, load(panel.bias + column + j, count));
+      if (panel.accumulate) sum = hn::Add(sum, load(c(r) + j, count));
+      store(sum, c(r) + j, count);
     });
   }
-  HWY_INLINE void add(const T* buffer) {
-    for_each(lanes<T>, [&](Vector<T>& sum, int r, std::int64_t j, std::int64_t /*count*/)
-                           HWY_ATTR { sum = hn::Add(sum, load(buffer + r * Vectors * lanes<T> + j)); });
-  }
+}
 
-  // Adds the bias and the old C, if the panel asks for them, and stores the tile. The last vector of each row has
-  // `last` elements.
-  HWY_INLINE void epilogue(const PanelProduct<T>& panel, const std::int64_t* rows, std::int64_t column,
-                           std::int64_t last) {
-    T* const c = panel.c + column;
-    if (panel.bias != nullptr) {
-      for_each(last, [&](Vector<T>& sum, int /*r*/, std::int64_t j, std::int64_t count)
-                         HWY_ATTR { sum = hn::Add(sum, load(panel.bias + column + j, count)); });
-    }
-    if (panel.accumulate) {
-      for_each(last, [&](Vector<T>& sum, int r, std::int64_t j, std::int64_t count)
-                         HWY_ATTR { sum = hn::Add(sum, load(c + rows[r] + j, count)); });
-    }
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) {
-      T* const row = c + rows[r];
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) store(sums_[r][v], row + v * lanes<T>, v == Vectors - 1 ? last : lanes<T>);
-    }
-  }
-
- private:
-  // Calls `body(sum, row, offset, count)` for each vector, of which the last of a row has `last` elements.
-  template <class Body>
-  HWY_INLINE void for_each(std::int64_t last, const Body& body) {
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) {
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) body(sums_[r][v], r, v * lanes<T>, v == Vectors - 1 ? last : lanes<T>);
-    }
-  }
-
-  Vector<T> sums_[Rows][Vectors];
-};
-
-// Points to the rows of A that one tile reads, and runs the loop over K.
-template <class T, Addressing Mode, int Rows>
-class RowsOfA {
+// Walks along K through the rows of A and the strip of B that one tile reads.
+template <class T, Addressing Mode, int Rows, int Vectors>
+class Terms {
  public:
-  HWY_INLINE RowsOfA(const PanelProduct<T>& panel, std::int64_t row) {
+  HWY_INLINE Terms(const PanelProduct<T>& panel, std::int64_t row)
+      : a_step_(Mode == Addressing::contiguous ? 1 : panel.a_step),
+        b_step_(Mode == Addressing::contiguous ? Vectors * lanes<T> : panel.b_step) {
 #pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) a_[r] = panel.a + panel.a_rows[row + r];
+    for (int r = 0; r < Rows; ++r) a_[r] = opaque(panel.a + panel.a_rows[row + r]);
+    if constexpr (Mode == Addressing::contiguous) ahead_ = a_[Rows - 1] + (a_[1] - a_[0]);
   }
 
-  // Adds `left` terms from offset `at` on to the tile, and moves `b` past the rows that it used. The last vector of
-  // each row has `last` elements.
-  template <int Vectors>
-  HWY_INLINE void add_to(Accumulators<T, Rows, Vectors>& tile, const PanelProduct<T>& panel, std::int64_t at,
-                         std::int64_t left, const T*& b, std::int64_t last = lanes<T>) {
-    const std::int64_t a_step = panel.a_step;
-    const std::int64_t b_step = panel.b_step;
-    if constexpr (Mode == Addressing::contiguous) {
-      constexpr int unrolled = 8;
-      constexpr std::int64_t width = Vectors * lanes<T>;
-      advance(at - position_);
-      position_ = at + (left & -unrolled);
-      for (; left >= unrolled; left -= unrolled, b = opaque(b + unrolled * width), advance(unrolled)) {
+  // Moves the tile's sums to `pending`, and starts new ones with the next term.
+  HWY_INLINE void restart(Accumulators<T, Rows, Vectors>& tile, const Destination<T>& pending) {
+    tile.restart(pending, b, [&](int r, int v) HWY_ATTR { return element(r, v); });
+    at += a_step_, b += b_step_;
+  }
+
+  // Adds the next `count` terms to the tile.
+  HWY_INLINE void add_to(Accumulators<T, Rows, Vectors>& tile, std::int64_t count, Prefetcher& prefetcher) {
+    const T* const end = b + count * b_step_;
+    if constexpr (is_unrolled(Mode)) {
+      constexpr std::int64_t unrolled = Prefetcher::terms_per_request;
+      for (const T* const whole = b + (count & -unrolled) * b_step_; b != whole; b = opaque(b), at = opaque(at)) {
+        prefetcher.request();
 #pragma GCC unroll 8
-        for (int k = 0; k < unrolled; ++k) {
-          CATENA_PREFETCH(b + (k + unrolled) * width);
-          tile.rank1_update(b + k * width, [&](int r, int /*v*/) HWY_ATTR { return splat(a_[r][k]); });
+        for (int i = 0; i < unrolled; ++i) {
+          // At this rate, the tiles of three strips prefetch as much as the next row of tiles will read.
+          if (Mode == Addressing::contiguous && i == 1)
+            CATENA_PREFETCH(std::exchange(ahead_, ahead_ + unrolled * Rows / 3), 0, 2);
+          add_term(tile);
+          if constexpr (Mode != Addressing::contiguous) b = opaque(b), at = opaque(at);
         }
       }
-#pragma GCC unroll 1
-      for (std::int64_t k = 0; k < left; ++k, b += width)
-        tile.rank1_update(b, [&](int r, int /*v*/) HWY_ATTR { return splat(a_[r][k]); });
-    } else if constexpr (Mode == Addressing::adjacent_rows) {
-#pragma GCC unroll 4
-      for (const T* a = a_[0] + at; left > 0; --left, a = opaque(a + a_step), b = opaque(b + b_step)) {
-        CATENA_PREFETCH(b + 8 * Vectors * lanes<T>);
-        tile.rank1_update(b, [&](int r, int /*v*/) HWY_ATTR { return splat(a[r]); });
-      }
-    } else {
-      for (const T* const end = b + left * b_step; b != end; at += a_step, b += b_step) {
-        tile.rank1_update(b, [&](int r, int v) HWY_ATTR {
-          return Mode == Addressing::general ? splat(a_[r][at])
-                                             : load(a_[r] + at + v * lanes<T>, v == Vectors - 1 ? last : lanes<T>);
-        });
-      }
     }
+#pragma GCC unroll 1
+    while (b != end) add_term(tile);
   }
 
-  // Adds a whole segment, in runs of at most `panel.kc` terms.
-  template <int Vectors>
-  HWY_INLINE void add_segment(Accumulators<T, Rows, Vectors>& tile, const PanelProduct<T>& panel, std::int64_t at,
-                              const T*& b) {
-    if constexpr (Mode == Addressing::adjacent_rows) {
-      add_to(tile, panel, at, panel.depth, b);
-    } else {
-      T earlier[Rows * Vectors * lanes<T>];
-      for (std::int64_t done = 0;; done += panel.kc) {
-        add_to(tile, panel, at + done * panel.a_step, std::min(panel.kc, panel.depth - done), b);
-        if (done > 0) tile.add(earlier);
-        if (panel.depth - done <= panel.kc) break;
-        tile.move_to(earlier);
-      }
-    }
-  }
+  std::int64_t at = 0;           // the next term's offset in each row of A
+  const T* b = nullptr;          // its row of B
+  std::int64_t last = lanes<T>;  // the elements in the last vector of a row of C
 
  private:
-  HWY_INLINE void advance(std::int64_t step) {
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) a_[r] = opaque(a_[r] + step);
+  HWY_INLINE Vector<T> element(int r, int v) const {
+    if constexpr (Mode == Addressing::per_lane) return load(a_[r] + at + v * lanes<T>);
+    if constexpr (Mode == Addressing::few_lanes) return load(a_[r] + at, last);
+    return splat(Mode == Addressing::adjacent_rows ? a_[0][at + r] : a_[r][at]);
+  }
+
+  HWY_INLINE void add_term(Accumulators<T, Rows, Vectors>& tile) {
+    tile.rank1_update(b, [&](int r, int v) HWY_ATTR { return element(r, v); });
+    at += a_step_, b += b_step_;
   }
 
   const T* a_[Rows];
-  std::int64_t position_ = 0;  // how far the pointers have advanced from the start of their rows
+  const T* ahead_ = nullptr;  // the part of A to prefetch next, from the row below the tile on
+  std::int64_t a_step_;
+  std::int64_t b_step_;
 };
 
-// Computes one tile for each of the strips [first, last). The tiles share their rows of A, which stay in the L1 cache
-// while the strips of B come from L2.
+// Computes the tiles of the rows [row, end) and the strips [first, last). The tiles of a row share their part of A,
+// which stays in the L1 cache while the strips of B come from L2.
 template <class T, Addressing Mode, int Rows, int Vectors>
-HWY_NOINLINE void micro_kernel(const PanelProduct<T>& panel, std::int64_t row, std::int64_t first, std::int64_t last) {
-  RowsOfA<T, Mode, Rows> a(panel, row);
-  const std::int64_t* const c_rows = panel.c_rows + row;
-  // Prefetching C helps only if the loop over K is long enough for the lines to arrive before the epilogue.
-  const bool prefetches_c = panel.depth * panel.segments > 64;
-  for (std::int64_t strip = first; strip < last; ++strip) {
-    if (panel.prefetcher != nullptr) panel.prefetcher->advance();
-    const std::int64_t column = strip * nr_vectors * lanes<T>;
-    if (prefetches_c) {
+HWY_NOINLINE void micro_kernel(const PanelProduct<T>& panel, std::int64_t row, std::int64_t end, std::int64_t first,
+                               std::int64_t last) {
+  constexpr std::int64_t width = Vectors * lanes<T>;
+  // Prefetching the old C helps only if the loop over K is long enough for the lines to arrive before the epilogue.
+  const bool prefetches_c = panel.accumulate && panel.depth * panel.segments > 64;
+  HWY_ALIGN T earlier[Rows * width];  // the sums of a tile's earlier runs of terms
+  const Destination<T> buffer{earlier, buffer_rows<width>};
+  Accumulators<T, Rows, Vectors> tile;
+  Destination<T> pending = buffer;  // where the sums go when the next ones start
+  Prefetcher prefetcher = panel.prefetcher != nullptr ? *panel.prefetcher : Prefetcher(earlier);
+  for (; row < end; row += Rows) {
+    Terms<T, Mode, Rows, Vectors> terms(panel, row);
+
+    for (std::int64_t strip = first; strip < last; ++strip) {
+      if constexpr (!is_unrolled(Mode)) prefetcher.request_for_tile();
+      const std::int64_t column = strip * nr_vectors * lanes<T>;
+      const Destination<T> c{panel.c + column, panel.c_rows + row};
+      if (prefetches_c) {
 #pragma GCC unroll 8
-      for (int r = 0; r < Rows; ++r) CATENA_PREFETCH(panel.c + column + c_rows[r], 1);
-    }
-    const std::int64_t count = panel.columns - column - (Vectors - 1) * lanes<T>;
-    const T* b = panel.b + strip * panel.b_strip_step;
-    Accumulators<T, Rows, Vectors> tile;
-    for (std::int64_t segment = 0; segment < panel.segments; ++segment) {
-      const std::int64_t at = panel.segment_offsets[segment];
-      if constexpr (Mode != Addressing::per_lane) {
-        a.add_segment(tile, panel, at, b);
+        for (int r = 0; r < Rows; ++r) CATENA_PREFETCH(c(r), 1);
+      }
+      const std::int64_t origin = Mode == Addressing::per_lane ? column : 0;
+      terms.at = origin + panel.segment_offsets[0];
+      terms.b = panel.b + strip * panel.b_strip_step;
+      terms.last = panel.columns - column - (Vectors - 1) * lanes<T>;
+      std::int64_t left = panel.depth;
+      do {
+        terms.restart(tile, pending);
+        std::int64_t count = std::min(left, panel.kc) - 1;
+        for (std::int64_t segment = 1;; ++segment, count = panel.depth) {
+          terms.add_to(tile, count, prefetcher);
+          if (segment == panel.segments) break;
+          terms.at = origin + panel.segment_offsets[segment];
+          if constexpr (Mode == Addressing::per_lane || Mode == Addressing::few_lanes) terms.b += panel.b_gap;
+        }
+        if (left < panel.depth) tile.add([&](int r) { return earlier + r * width; });
+        pending = buffer;
+        left -= panel.kc;
+      } while (left > 0);
+      if (Mode == Addressing::per_lane || (Mode != Addressing::few_lanes && terms.last >= lanes<T>)) {
+        if (panel.bias != nullptr) tile.add([&](int /*r*/) { return panel.bias + column; });
+        if (panel.accumulate) tile.add(c);
+        pending = c;
       } else {
-        if (segment > 0) b += panel.b_gap;
-        count >= lanes<T> ? a.add_to(tile, panel, at + column, panel.depth, b)
-                          : a.add_to(tile, panel, at + column, panel.depth, b, count);
+        tile.copy_to(buffer);
+        finish_partial_tile(earlier, Rows, width, panel, column, c);
+        tile = {};  // no register then has to survive the call
       }
     }
-    count >= lanes<T> ? tile.epilogue(panel, c_rows, column, lanes<T>) : tile.epilogue(panel, c_rows, column, count);
   }
+  tile.copy_to(pending);
+  if (panel.prefetcher != nullptr) *panel.prefetcher = prefetcher;
 }
 
 // Goes down the panel from `row` in tiles of Rows rows, and covers what is left with tiles of 4, 2 and 1.
 template <class T, Addressing Mode, int Rows, int Vectors>
 HWY_INLINE void loop_over_tiles(const PanelProduct<T>& panel, std::int64_t row, std::int64_t first, std::int64_t last) {
   // Two tiles of four rows keep more multiply-adds in flight than one of six and one of two.
-  const std::int64_t end = Rows == 6 && panel.rows > 6 && panel.rows % 6 == 2 ? panel.rows - 8 : panel.rows;
-  for (; row + Rows <= end; row += Rows) {
-    if constexpr (Mode == Addressing::general && Rows >= 4) {
-      if (panel.a_rows[row + Rows - 1] - panel.a_rows[row] == Rows - 1) {
-        micro_kernel<T, Addressing::adjacent_rows, Rows, Vectors>(panel, row, first, last);
-        continue;
-      }
+  const std::int64_t most = Rows == 6 && panel.rows > 6 && panel.rows % 6 == 2 ? panel.rows - 8 : panel.rows;
+  const std::int64_t end = most - (most - row) % Rows;
+  if constexpr (Mode == Addressing::general && Rows >= 4) {
+    const auto is_adjacent = [&](std::int64_t top) {
+      return panel.a_rows[top + Rows - 1] - panel.a_rows[top] == Rows - 1;
+    };
+    while (row < end) {
+      const std::int64_t top = row;
+      while (row < end && is_adjacent(row) == is_adjacent(top)) row += Rows;
+      is_adjacent(top) ? micro_kernel<T, Addressing::adjacent_rows, Rows, Vectors>(panel, top, row, first, last)
+                       : micro_kernel<T, Mode, Rows, Vectors>(panel, top, row, first, last);
     }
-    micro_kernel<T, Mode, Rows, Vectors>(panel, row, first, last);
+  } else if (row < end) {
+    micro_kernel<T, Mode, Rows, Vectors>(panel, std::exchange(row, end), end, first, last);
   }
   if constexpr (Rows > 1) {
-    constexpr Addressing mode = Mode == Addressing::contiguous && Rows < 6 ? Addressing::general : Mode;
+    constexpr Addressing mode = Mode == Addressing::contiguous && Rows <= 4 ? Addressing::general : Mode;
     if (row < panel.rows) loop_over_tiles<T, mode, (Rows > 4 ? 4 : Rows / 2), Vectors>(panel, row, first, last);
   }
 }
@@ -260,7 +217,7 @@ void edge_strip(const PanelProduct<T>& panel, std::int64_t strip, std::int64_t v
 }
 
 template <class T, Addressing Mode>
-void gemm(const PanelProduct<T>& panel) {
+HWY_NOINLINE void gemm(const PanelProduct<T>& panel) {
   const std::int64_t vectors = (panel.columns + lanes<T> - 1) / lanes<T>;
   const std::int64_t strips = vectors / nr_vectors;
   if (Mode == Addressing::general && panel.a_step == 1 && panel.b_step == nr_vectors * lanes<T>) {
@@ -271,10 +228,30 @@ void gemm(const PanelProduct<T>& panel) {
   if (vectors % nr_vectors > 0) edge_strip<T, Mode, nr_vectors - 1>(panel, strips, vectors % nr_vectors);
 }
 
+// The last columns get a pass of their own if they do not fill a vector, so that the other tiles need no partial loads.
+template <class T>
+void gemm_depthwise(const PanelProduct<T>& panel) {
+  const std::int64_t whole = panel.columns & -lanes<T>;
+  if (whole == panel.columns) {
+    gemm<T, Addressing::per_lane>(panel);
+    return;
+  }
+  constexpr std::int64_t nr = nr_vectors * lanes<T>;
+  PanelProduct<T> part = panel;
+  part.columns = whole;
+  gemm<T, Addressing::per_lane>(part);
+  part.a += whole;
+  part.b += whole / nr * panel.b_strip_step + whole % nr;
+  part.c += whole;
+  if (part.bias != nullptr) part.bias += whole;
+  part.columns = panel.columns - whole;
+  loop_over_tiles<T, Addressing::few_lanes, 4, 1>(part, 0, 0, 1);
+}
+
 template <class T>
 constexpr GemmKernels<T> gemm_kernels_table{.cpu = {lanes<T>, nr_vectors* lanes<T>, sizeof(T)},
                                             .gemm = gemm<T, Addressing::general>,
-                                            .gemm_depthwise = gemm<T, Addressing::per_lane>,
+                                            .gemm_depthwise = gemm_depthwise<T>,
                                             .gemm_narrow = gemm_narrow<T>,
                                             .gemv_dot = gemv_dot<T>,
                                             .gemv_axpy = gemv_axpy<T>,

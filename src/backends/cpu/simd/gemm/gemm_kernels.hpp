@@ -48,42 +48,63 @@ struct CpuTraits {
 /// compete for the same few cache sets.
 constexpr std::int64_t padded_step(std::int64_t width) { return detail::round_up(width, 32) + 16; }
 
-/// Prefetches a block of memory that a later panel will read into the L2 cache. Each tile of the current panel requests
-/// a few cache lines, so that the loads overlap with the arithmetic.
+/// Prefetches a block of memory that a later panel will read into the L2 cache. The tiles of the current panel request
+/// it line by line among their multiply-adds, because many requests at once would stall until the first are served.
 class Prefetcher {
  public:
-  /// The block has `rows` rows of `width` elements, `step` apart. It is spread over `tiles` calls of `advance`.
-  template <class T>
-  Prefetcher(const T* first, std::int64_t rows, std::int64_t width, std::int64_t step, std::int64_t tiles)
-      : row_(reinterpret_cast<const char*>(first)),
-        rows_(rows),
-        width_(width * std::int64_t{sizeof(T)}),
-        step_(step * std::int64_t{sizeof(T)}),
-        lines_per_call_(std::min(rows * (width_ / cache_line + 1) / tiles + 1, max_lines_per_call)) {}
+  static constexpr std::int64_t terms_per_request = 4;
 
-  void advance() noexcept {
-    if (rows_ == 0) return;
-    for (std::int64_t left = lines_per_call_ * cache_line; left > 0;) {
-      const std::int64_t end = std::min(width_, done_ + left);
-      for (std::int64_t at = done_; at < end; at += cache_line) CATENA_PREFETCH(row_ + at, 0, 2);
-      left -= end - done_;
-      done_ = end < width_ ? end : 0;
-      if (done_ > 0 || --rows_ == 0) return;
-      row_ += step_;
-    }
+  /// The block has `rows` rows of `width` elements, `step` apart. It is spread over `tiles` tiles of `terms` terms
+  /// each.
+  template <class T>
+  Prefetcher(const T* first, std::int64_t rows, std::int64_t width, std::int64_t step, std::int64_t tiles,
+             std::int64_t terms)
+      : Prefetcher(first) {
+    if (rows == 0) return;
+    width_ = width * std::int64_t{sizeof(T)};
+    step_ = step * std::int64_t{sizeof(T)};
+    rows_ = rows;
+    row_end_ = next_ + width_;
+    const std::int64_t bytes_per_tile = rows * (width_ + cache_line / 2) / tiles + 1;
+    bytes_per_request_ = std::min(bytes_per_tile * terms_per_request / terms + 1, cache_line);
+    lines_per_tile_ = std::min(bytes_per_tile / cache_line + 1, max_lines_per_tile);
+  }
+  /// An idle one, which only ever requests `address`.
+  explicit Prefetcher(const void* address) : next_(reinterpret_cast<std::intptr_t>(address)), row_end_(next_ + 1) {}
+
+  /// Requests the share of `terms_per_request` terms.
+  void request() noexcept { advance(bytes_per_request_); }
+
+  /// Requests the share of a whole tile, for one whose loop has no room for requests.
+  void request_for_tile() noexcept {
+    for (std::int64_t i = 0; i < lines_per_tile_; ++i) advance(cache_line);
   }
 
  private:
   static constexpr std::int64_t cache_line = 64;
-  // This bounds the time that one tile spends on prefetching when a panel has few tiles.
-  static constexpr std::int64_t max_lines_per_call = 48;
+  static constexpr std::int64_t max_lines_per_tile = 48;
 
-  const char* row_;
-  std::int64_t rows_;   // rows that are left
-  std::int64_t width_;  // in bytes, as are `step_` and `done_`
-  std::int64_t step_;
-  std::int64_t lines_per_call_;
-  std::int64_t done_ = 0;  // how much of the current row has been requested
+  void advance(std::int64_t bytes) noexcept {
+    CATENA_PREFETCH(reinterpret_cast<const void*>(next_), 0, 2);  // NOLINT(performance-no-int-to-ptr): only a hint
+    next_ += bytes;
+    if (next_ < row_end_) [[likely]]
+      return;
+    if (--rows_ > 0) {
+      row_end_ += step_;
+    } else {
+      bytes_per_request_ = lines_per_tile_ = 0;
+    }
+    next_ = row_end_ - width_;
+  }
+
+  // Addresses are integers, since a block may reach beyond its array. All sizes are in bytes.
+  std::intptr_t next_;
+  std::intptr_t row_end_;
+  std::int64_t rows_ = 0;  // rows that are left
+  std::int64_t width_ = 0;
+  std::int64_t step_ = 0;
+  std::int64_t bytes_per_request_ = 0;
+  std::int64_t lines_per_tile_ = 0;
 };
 
 /// The `segment_offsets` of an ordinary matrix, whose K axis is a single segment.
@@ -98,11 +119,11 @@ inline constexpr std::int64_t one_segment = 0;
 ///     A(r, s, k) = a[a_rows[r] + segment_offsets[s] + k * a_step]
 ///     B(i, j)    = b[j / NR * b_strip_step + i * b_step + j % NR]
 ///
-/// The terms are added in that order, starting from zero. A segment that is deeper than `kc` starts from zero again
-/// after that many terms, and the sums of these runs are added in order; A's rows must then not be adjacent. The
-/// epilogue then adds the bias, and last the old value of C. `a_rows` must ascend or be evenly spaced, and `b_step`
-/// must not be zero. The rows of B must be readable up to a whole number of vectors; C and the bias are not touched
-/// beyond `columns`.
+/// The terms are added in that order, starting from zero, and there must be at least one. A single segment may be
+/// deeper than `kc`. It then starts from zero again after that many terms, and the sums of these runs are added in
+/// order. The epilogue then adds the bias, and last the old value of C. `a_rows` must ascend or be evenly spaced, and
+/// `b_step` must not be zero. The rows of B must be readable up to a whole number of vectors; C and the bias are not
+/// touched beyond `columns`.
 template <class T>
 struct PanelProduct {
   const T* a;
@@ -122,7 +143,7 @@ struct PanelProduct {
   std::int64_t columns;
   const T* bias = nullptr;           // if not null, one value for each column
   bool accumulate = false;           // whether to add to C instead of overwriting it
-  Prefetcher* prefetcher = nullptr;  // if not null, it is advanced once for each tile
+  Prefetcher* prefetcher = nullptr;  // if not null, each tile requests its share
 };
 
 /// The micro-kernels for one element type, compiled for one instruction set.

@@ -101,12 +101,17 @@ void transpose(const T* source, std::int64_t source_step, T* target, std::int64_
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (std::is_same_v<T, float>) {
     if (rows >= lanes<T> && columns >= 4) {
-      // The last block in each direction overlaps the one before it, so the edges need no scalar loop.
-      for (std::int64_t row = 0; row < rows; row += lanes<T>) {
-        const std::int64_t i = std::min(row, rows - lanes<T>);
-        for (std::int64_t column = 0; column < columns; column += 4) {
-          const std::int64_t j = std::min(column, columns - 4);
-          transpose_quads(source + i * source_step + j, source_step, target + j * target_step + i, target_step);
+      // A vector may be only a part of a cache line. Taking the columns in bands keeps the target's lines in the L1
+      // cache until they are full. The last block in each direction overlaps the one before it, so the edges need no
+      // scalar loop.
+      constexpr std::int64_t band = 64;
+      for (std::int64_t first = 0; first < columns; first += band) {
+        for (std::int64_t row = 0; row < rows; row += lanes<T>) {
+          const std::int64_t i = std::min(row, rows - lanes<T>);
+          for (std::int64_t column = first; column < std::min(first + band, columns); column += 4) {
+            const std::int64_t j = std::min(column, columns - 4);
+            transpose_quads(source + i * source_step + j, source_step, target + j * target_step + i, target_step);
+          }
         }
       }
       return;
