@@ -186,13 +186,14 @@ class Map {
   // Rows need no buffers if each operand is contiguous along them or constant. That saves time if they are long enough
   // to repay a call of the kernel.
   bool can_run_row_by_row(const StridedLoop& loop) const {
-    bool has_gaps = false;
+    std::int64_t gapped = 0;
     for (std::size_t i = 0; i < array_count_; ++i) {
       const std::int64_t step = loop.column_step(i);
       if ((step != 1 && (step != 0 || i < outputs_)) || arrays_[i]->dtype() != dtype_of<T>) return false;
-      has_gaps = has_gaps || (loop.row_step(i) != loop.columns() && loop.row_step(i) != 0);
+      if (loop.row_step(i) != loop.columns() && loop.row_step(i) != 0) ++gapped;
     }
-    const std::int64_t fewest_vectors = has_gaps ? 4 : 16;
+    // Each operand with gaps between its rows would be copied row by row anyway.
+    const std::int64_t fewest_vectors = gapped == 0 ? 16 : gapped < 3 ? 4 : 2;
     return loop.columns() >= fewest_vectors * width * (formula_.is_builtin() ? 1 : 4);
   }
 
