@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/simd/layers/reduce-inl.hpp"
+#include "backends/cpu/simd/layers/weights-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace catena::cpu::HWY_NAMESPACE {
@@ -100,23 +101,6 @@ struct LargestNumber {
   static HWY_INLINE T across_lanes(Lanes<T> a) { return hn::GetLane(hn::MaxOfLanes(Tag<T>(), a.raw)); }
 };
 
-// Returns exp(x) for x <= 0 as 2^whole * 2^rest, in half the instructions of `exp`. It needs fused multiply-adds. The
-// relative error is below 2e-7 + 1.4e-8 |x|, and results below 2^-126.5 become zero.
-[[maybe_unused]] HWY_INLINE Lanes<float> quick_exp(Lanes<float> x) {
-  const Lanes<float> lowest(-127 * std::numbers::ln2);
-  const Lanes<float> log2e(std::numbers::log2e);
-  x = extremes_prefer_second ? Lanes<float>(hn::Max(lowest.raw, x.raw)) : where(x < lowest, lowest, x);  // NaN stays
-  // Adding this rounds to an integer, which then stands in the lowest bits with the bias of a float's exponent.
-  const Lanes<float> shifter(0x1.8p23 + 127);
-  const Lanes<float> shifted = fma(x, log2e, shifter);
-  const Lanes<float> rest = fma(x, log2e, shifter - shifted);
-  const auto power = hn::ShiftLeft<Exponential::fraction_bits>(hn::BitCast(Tag<std::uint32_t>(), shifted.raw));
-  // The minimax polynomial for 2^rest between -1/2 and 1/2, among those that are 1 at 0.
-  // NOLINTNEXTLINE(modernize-use-std-numbers): a fitted coefficient is near ln 2
-  return polynomial(rest, 0.00132647276, 0.00967151294, 0.0555073375, 0.240222421, 0.693146978, 1.0) *
-         Lanes<float>(hn::BitCast(Tag<float>(), power));
-}
-
 // Finds each line's largest value and the sum of its exponentials, which go to `powers` too unless that is null.
 template <class T, bool IsQuick = false, class Group>
 HWY_NOINLINE void sum_exponentials(const Group group, const T* x, T* HWY_RESTRICT largest, T* HWY_RESTRICT total,
@@ -124,14 +108,14 @@ HWY_NOINLINE void sum_exponentials(const Group group, const T* x, T* HWY_RESTRIC
   group.template fold<LargestNumber<T>>(
       largest, [&](std::int64_t at, std::int64_t count, auto /*own*/) HWY_ATTR { return load(x + at, count); });
   group.template fold<Sum<T>>(total, [&](std::int64_t at, std::int64_t count, auto own) HWY_ATTR {
-    Lanes<T> power = first_lanes((Lanes<T>(load(x + at, count)) - own(largest)).raw, count, T{0});
+    Lanes<T> power[] = {first_lanes((Lanes<T>(load(x + at, count)) - own(largest)).raw, count, T{0})};
     if constexpr (IsQuick) {
-      power = quick_exp(power);
+      exponentiate(power);
     } else {
-      power = exp(power);
+      power[0] = exp(power[0]);
     }
-    if (powers != nullptr) store(power.raw, powers + at, count);
-    return power;
+    if (powers != nullptr) store(power[0].raw, powers + at, count);
+    return power[0];
   });
 }
 
