@@ -22,6 +22,22 @@ HWY_INLINE Vector<T> multiply_add(Vector<T> sum, Vector<T> a, Vector<T> b) {
 #endif
 }
 
+/// Returns a * b, which is to replace `sum`.
+template <class T>
+HWY_INLINE Vector<T> multiply_into([[maybe_unused]] Vector<T> sum, Vector<T> a, Vector<T> b) {
+#if HWY_TARGET == HWY_AVX2 && defined(__GNUC__)
+  auto raw = sum.raw;
+  if constexpr (sizeof(T) == 4) {
+    asm volatile("vmulps %2, %1, %0" : "+x"(raw) : "x"(a.raw), "x"(b.raw));
+  } else {
+    asm volatile("vmulpd %2, %1, %0" : "+x"(raw) : "x"(a.raw), "x"(b.raw));
+  }
+  return {raw};
+#else
+  return hn::Mul(a, b);
+#endif
+}
+
 /// Hides where a pointer or an offset came from, so that the compiler keeps it in a register of its own and does not
 /// rewrite the loop around it.
 template <class T>
@@ -81,7 +97,7 @@ class Accumulators {
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v) {
         store(sums_[r][v], target + v * lanes<T>);
-        sums_[r][v] = hn::Mul(elements[v], row[v]);
+        sums_[r][v] = multiply_into<T>(sums_[r][v], elements[v], row[v]);
       }
     }
   }
