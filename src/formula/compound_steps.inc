@@ -35,6 +35,7 @@ CATENA_FORMULA(choose_nan, floats, (T x, T yes, T no), { return where(isnan(x), 
 CATENA_FORMULA(inverse_root, floats, (T x), { return T(1) / sqrt(x); })
 CATENA_FORMULA(absolute_difference, floats, (T a, T b), { return abs(a - b); })
 CATENA_FORMULA(ceiling, floats, (T x), { return -floor(-x); })
+CATENA_FORMULA(silu_times, floats, (T x, T factor), { return x * sigmoid(x) * factor; })
 CATENA_FORMULA(interpolate, floats, (T share, T a, T b), { return share * a + (T(1) - share) * b; })
 CATENA_FORMULA(sum_of_products, floats, (T a, T b, T c, T d), { return a * b + c * d; })
 CATENA_FORMULA(squared_difference, floats, (T a, T b), { return (a - b) * (a - b); })
