@@ -69,5 +69,28 @@ TEST(StaticPlan, ARealTimeReplayAllocatesNothing) {
   EXPECT_ERROR(ShapeError, step.into({empty({4})}, x), "target 0 has shape (4,)");
 }
 
+// Attention skips the padding, but the sizes of its buffers must not depend on it.
+TEST(StaticPlan, ARealTimeReplayAllocatesNothingWhenThePaddingChanges) {
+  const auto attend = [](const Variable& x, const Variable& mask) {
+    const Variable y = F::scaled_dot_product_attention(x, x, x, {.mask = mask});
+    return y + grad({F::sum(y * y)}, {x})[0];
+  };
+  const Variable x = leaf(random::normal({200, 2, 32}).transpose({1, 0, 2}));
+  const Array mask = ones({200}, Dtype::bool_);
+  const Arrays targets{empty(x.shape())};
+  auto step = static_graph(attend, {.real_time = true});
+  while (step.stats().replays < 2) step.into(targets, x, mask);
+
+  mask[Slice{90, 200}].fill(false);
+  Device().free_cached_memory();
+  const MemoryStats before = Device().memory_stats();
+  const auto allocations = heap_allocations();
+  step.into(targets, x, mask);
+  EXPECT_EQ(heap_allocations(), allocations);
+  EXPECT_EQ(Device().memory_stats().cached_bytes, before.cached_bytes);
+  EXPECT_EQ(step.stats().replays, 3);
+  EXPECT_TRUE(same_bits(targets[0], attend(x, mask).array()));
+}
+
 }  // namespace
 }  // namespace catena::tests

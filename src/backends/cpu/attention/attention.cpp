@@ -4,7 +4,6 @@
 #include "backends/cpu/attention/head.hpp"
 #include "backends/cpu/simd/elementwise/random_kernels.hpp"
 #include "backends/gpu/layers/families.hpp"
-#include "kernels/elementwise.hpp"
 #include "platform/float_mode.hpp"
 
 namespace catena::cpu {
@@ -41,8 +40,8 @@ std::int64_t head_cost(const Attention& attention) {
   return std::max<std::int64_t>(attention.query.shape()[-2], 16) * attention.key.shape()[-2] * (products + 4);
 }
 
-// Returns how many tasks divide the blocks of one head among them. Each packs the keys and values again, so there are
-// no more than it takes to keep the threads equally busy.
+// Returns how many tasks divide the blocks of one head among them. Each may copy the keys and values again, so there
+// are no more than it takes to keep the threads equally busy.
 std::int64_t shares_per_head(std::int64_t heads, std::int64_t queries) {
   const std::int64_t threads = get_num_threads();
   const auto is_balanced = [&](std::int64_t tasks) { return tasks >= (tasks % threads == 0 ? 2 : 16) * threads; };

@@ -20,7 +20,7 @@ class RowBlocks {
       : attention_(attention),
         index_(index),
         head_(attention, index),
-        score_step_(padded_step(key_.rows)),
+        score_step_(padded_step(attention.all_keys())),
         scaled_(block_size(attention) * query_.columns),
         weights_(block_size(attention) * score_step_),
         is_kept_(attention.dropout_ratio > 0 ? block_size(attention) * score_step_ : 0) {}
@@ -41,8 +41,8 @@ class RowBlocks {
       results.store();
       return;
     }
-    PackedMatrix<T> key_columns(key_.transposed());
-    PackedMatrix<T> values(value_);
+    PackedMatrix<T> key_columns(key_.transposed(), key_.columns, attention_.all_keys());
+    PackedMatrix<T> values(value_, attention_.all_keys(), value_.columns);
     const std::int64_t size = block_size(attention_);
     for (std::int64_t row = first * size; row < query_.rows; row += step * size) {
       const Matrix<T> weights = attention_weights(row, &key_columns);
@@ -57,9 +57,9 @@ class RowBlocks {
     WideRows<T> given = head_.rows_of(gy);
     const Matrix<T> gradient = head_.loaded(given);
     WideRows<T> results[] = {head_.rows_of(gradients[0]), head_.rows_of(gradients[1]), head_.rows_of(gradients[2])};
-    PackedMatrix<T> keys(key_);
-    PackedMatrix<T> key_columns(key_.transposed());
-    PackedMatrix<T> value_columns(value_.transposed());
+    PackedMatrix<T> keys(key_, attention_.all_keys(), key_.columns);
+    PackedMatrix<T> key_columns(key_.transposed(), key_.columns, attention_.all_keys());
+    PackedMatrix<T> value_columns(value_.transposed(), value_.columns, attention_.all_keys());
     PackedMatrix<T> queries(size, query_.columns);
     PackedMatrix<T> outputs(size, value_.columns);
     Scratch<T> gscores(size * score_step_);
@@ -83,7 +83,7 @@ class RowBlocks {
       multiply_packed(scores, keys, key_.columns, gquery);
       scale_rows(gquery.data, gquery.step, weights.rows, gquery);
     }
-    for (std::int64_t unseen = head_.keys_seen(query_.rows); unseen < all_keys(); ++unseen) {
+    for (std::int64_t unseen = head_.keys_seen(query_.rows); unseen < attention_.all_keys(); ++unseen) {
       std::fill_n(from_row(results[1], unseen).data, key_.columns, T{0});
       std::fill_n(from_row(results[2], unseen).data, value_.columns, T{0});
     }
@@ -91,8 +91,6 @@ class RowBlocks {
   }
 
  private:
-  std::int64_t all_keys() const { return attention_.key.shape()[-2]; }
-
   // A few queries, as in decoding, would not repay packing the keys and the values.
   void forward_unpacked(const OutputRows<T>& y) {
     const Matrix<T> weights = dropped(attention_weights(0, nullptr), weights_.data());
@@ -155,7 +153,7 @@ class RowBlocks {
     constexpr std::int64_t piece = 16 * random_group;
     std::uint32_t words[piece + random_group];
     for (std::int64_t key = 0; key < keys; key += piece) {
-      const std::int64_t element = (index_ * query_.rows + query) * all_keys() + key;
+      const std::int64_t element = (index_ * query_.rows + query) * attention_.all_keys() + key;
       const std::int64_t count = std::min(piece, keys - key);
       random_kernels().philox_words(attention_.noise.seed,
                                     attention_.noise.position + static_cast<std::uint64_t>(element / 4), 0,

@@ -12,11 +12,11 @@ class QueryStrips {
   QueryStrips(const Attention& attention, std::int64_t index)
       : attention_(attention),
         head_(attention, index),
-        compact_keys_(is_worth_copying(head_.key) ? head_.key.rows * head_.key.columns : 0),
-        compact_values_(is_worth_copying(head_.value) ? head_.value.rows * head_.value.columns : 0),
+        compact_keys_(is_worth_copying(head_.key) ? attention.all_keys() * head_.key.columns : 0),
+        compact_values_(is_worth_copying(head_.value) ? attention.all_keys() * head_.value.columns : 0),
         keys_(compact(head_.key, compact_keys_.data())),
         values_(compact(head_.value, compact_values_.data())),
-        terms_(attention.mask.defined() ? keys_.rows : 0),
+        terms_(attention.mask.defined() ? attention.all_keys() : 0),
         states_(max_block_queries * state_rows()) {
     if (attention.mask.defined()) read_mask();
   }
@@ -64,15 +64,15 @@ class QueryStrips {
 
   // The strips of a block take each block of keys in turn, so that only the first reads it from far away.
   void attend_block(std::int64_t first, std::int64_t end, const Array& y) {
-    Strip strips[max_block_queries];
-    Strip* last = strips;
-    T* memory = states_.data();
-    for (std::int64_t row = first; row < end; row += last++->count, memory += loops_.strip_width * state_rows())
-      *last = start(row, (end - row - 1) % loops_.strip_width + 1, memory);
+    SmallVector<Strip, max_block_queries> strips;
+    for (std::int64_t row = first; row < end; row += strips.back().count) {
+      const std::int64_t count = (end - row - 1) % loops_.strip_width + 1;  // only the first strip may be partial
+      strips.push_back(start(row, count, states_.data() + strips.size() * loops_.strip_width * state_rows()));
+    }
 
     const std::int64_t size = even_block(keys_.rows, max_block_keys, 2 * mr);
     for (std::int64_t key = 0; key < head_.keys_seen(end); key += size) {
-      for (const Strip& strip : std::span(strips, last)) {
+      for (const Strip& strip : strips) {
         const std::int64_t count = std::min(size, head_.keys_seen(strip.first + strip.count) - key);
         if (count <= 0) continue;
         loops_.attend(strip.state, {.count = count,
@@ -83,19 +83,21 @@ class QueryStrips {
                                     .is_first = key == 0});
       }
     }
-    for (const Strip& strip : std::span(strips, last)) finish(strip, y);
+    for (const Strip& strip : strips) finish(strip, y);
   }
 
+  // Lays out a strip in `memory`, and fills in its transposed and scaled queries.
   Strip start(std::int64_t first, std::int64_t count, T* memory) const {
     const std::int64_t width = round_up(count, kernels_.cpu.lanes);
     T* const largest = memory + keys_.columns * width;
     if (count < width) std::fill(memory, largest, T{0});
     kernels_.transpose(head_.query.at(first, 0), head_.query.row_step, memory, width, count, keys_.columns);
-    std::fill_n(largest, width, static_cast<T>(attention_.scale));
+    std::fill_n(largest, width, static_cast<T>(attention_.scale));  // that row is free until the first keys come
     loops_.scale_columns(memory, keys_.columns, width, largest);
     return {first, count, {width, memory, largest, largest + width, largest + 2 * width}};
   }
 
+  // Divides the strip's sums by their total weights, and transposes them into y.
   void finish(const Strip& strip, const Array& y) const {
     const QueryStrip<T>& state = strip.state;
     std::transform(state.total, state.total + state.width, state.total, [](T total) { return 1 / total; });

@@ -13,6 +13,9 @@ namespace catena::cpu {
 struct Attention : AttentionSettings {
   /// Whether all queries of a head have the same mask, or none.
   bool masks_queries_alike() const { return !mask.defined() || mask.strides()[-2] == 0 || query.shape()[-2] == 1; }
+  /// The keys of a head, with the padding. Scratch memory is sized by this, since a real-time replay can only provide
+  /// the sizes that it has recorded.
+  std::int64_t all_keys() const { return key.shape()[-2]; }
 
   Array query, key, value, mask;
   std::uint32_t dropout_threshold;
@@ -47,8 +50,7 @@ class Head {
   Head(const Attention& attention, std::int64_t index)
       : attention_(attention),
         index_(index),
-        inputs_{rows_of(attention.query), rows_of(attention.key, 0, count_unpadded()),
-                rows_of(attention.value, 0, count_unpadded())} {}
+        inputs_{rows_of(attention.query), rows_of(attention.key), rows_of(attention.value)} {}
 
   /// This head's rows of an array: all, or `count` of them.
   WideRows<T> rows_of(const Array& array, std::int64_t first = 0, std::optional<std::int64_t> count = {}) const {
@@ -73,17 +75,16 @@ class Head {
   }
 
  private:
-  // Returns the number of keys before the padding, but at least 1.
-  std::int64_t count_unpadded() const {
+  // Returns the rows before the padding, but at least one.
+  Matrix<T> unpadded(Matrix<T> x) const {
     const Array& mask = attention_.mask;
-    std::int64_t keys = attention_.key.shape()[-2];
-    if (!mask.defined() || !attention_.masks_queries_alike()) return keys;
+    if (!mask.defined() || !attention_.masks_queries_alike()) return x;
     if (mask.dtype() == Dtype::bool_) {
-      for (const auto* visible = mask_row<std::uint8_t>(0); keys > 1 && visible[keys - 1] == 0;) --keys;
+      for (const auto* visible = mask_row<std::uint8_t>(0); x.rows > 1 && visible[x.rows - 1] == 0;) --x.rows;
     } else {
-      for (const T* terms = mask_row<T>(0); keys > 1 && terms[keys - 1] == hidden;) --keys;
+      for (const T* terms = mask_row<T>(0); x.rows > 1 && terms[x.rows - 1] == hidden;) --x.rows;
     }
-    return keys;
+    return x;
   }
 
   const Attention& attention_;
@@ -92,8 +93,8 @@ class Head {
 
  public:
   const Matrix<T> query = loaded(inputs_[0]);
-  const Matrix<T> key = loaded(inputs_[1]);
-  const Matrix<T> value = loaded(inputs_[2]);
+  const Matrix<T> key = unpadded(loaded(inputs_[1]));
+  const Matrix<T> value = unpadded(loaded(inputs_[2]));
 };
 
 }  // namespace catena::cpu

@@ -13,9 +13,12 @@ struct PackedMatrix {
       : shape{rows, columns, 0, 0},
         width(gemm_kernels<T>().cpu.strip_width(columns)),
         memory(rows * round_up(columns, width)) {}
-  explicit PackedMatrix(const Matrix<T>& matrix) : PackedMatrix(matrix.rows, matrix.columns) { pack(matrix); }
+  PackedMatrix(const Matrix<T>& matrix, std::int64_t rows, std::int64_t columns) : PackedMatrix(rows, columns) {
+    pack(matrix);
+  }
+  explicit PackedMatrix(const Matrix<T>& matrix) : PackedMatrix(matrix, matrix.rows, matrix.columns) {}
 
-  /// `x` may have fewer rows than there is room for.
+  /// `x` may have fewer rows and columns than there is room for.
   void pack(const Matrix<T>& x) { x.pack(0, x.rows, 0, x.columns, memory.data(), width, shape.rows * width); }
 
   MatrixShape shape;
