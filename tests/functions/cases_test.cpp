@@ -128,7 +128,8 @@ Values extremes(Dtype dtype) {
   return {not_a_number, infinity, -infinity, huge, -huge, 0, 100, -100, 800, -800};
 }
 
-// One extreme at a time: in the first vector, and in the tail.
+// One extreme at a time: in the first vector, and in the tail. A huge gamma magnifies the rounding of a normalization's
+// mean, so its samples must not have an element within about 0.01 of their mean.
 TEST_P(FunctionCase, Extremes) {
   for (const Dtype dtype : {Dtype::float32, Dtype::float64}) {
     for (int input = 0; input < std::ssize(row().inputs); ++input) {
