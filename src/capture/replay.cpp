@@ -1,5 +1,7 @@
 #include "capture/replay.hpp"
 
+#include <memory>
+
 #include "array/layout.hpp"
 #include "base/fail.hpp"
 
@@ -7,6 +9,9 @@ namespace catena::detail::capture {
 namespace {
 
 ArrayBody& mutable_body(const Array& array) { return *handle_of(array); }
+
+// Points an array at a storage that it does not own. Its old one may be gone, so that handle is overwritten unread.
+void lend(Storage* storage, ArrayBody& body) { std::construct_at(&body.storage, Ref<Storage>::adopt(storage)); }
 
 }  // namespace
 
@@ -60,7 +65,7 @@ Replay::Replay(Trace trace, const StaticGraphOptions& options) : trace_(std::mov
 
 Replay::~Replay() {
   for (const Place& memory : places_) {
-    for (const auto& [body, offset] : memory.views) body->storage.release();
+    for (const auto& [body, offset] : memory.views) lend(nullptr, *body);
   }
 }
 
@@ -112,8 +117,7 @@ void Replay::point(int buffer, Storage* storage) {
   memory.pointed_at = storage;
   memory.pointed_base = memory.base;
   for (const auto& [body, offset] : memory.views) {
-    body->storage.release();
-    body->storage = Ref<Storage>::adopt(storage);
+    lend(storage, *body);
     body->offset = (memory.base + offset) / itemsize(body->dtype);
   }
 }
