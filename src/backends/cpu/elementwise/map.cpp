@@ -193,7 +193,8 @@ class Map {
       if (loop.row_step(i) != loop.columns() && loop.row_step(i) != 0) ++gapped;
     }
     // Each operand with gaps between its rows would be copied row by row anyway.
-    const std::int64_t fewest_vectors = gapped == 0 ? 16 : gapped < 3 ? 4 : 2;
+    constexpr std::int64_t by_gaps[] = {16, 4, 4, 2};
+    const std::int64_t fewest_vectors = by_gaps[std::min<std::int64_t>(gapped, 3)];
     return loop.columns() >= fewest_vectors * width * (formula_.is_builtin() ? 1 : 4);
   }
 

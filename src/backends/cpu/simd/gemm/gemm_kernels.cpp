@@ -60,30 +60,68 @@ HWY_NOINLINE void finish_partial_tile(const T* sums, std::int64_t rows, std::int
   }
 }
 
-// Walks along K through the rows of A and the strip of B that one tile reads.
+// Adds the bias and the old C to a tile, if the panel asks for them, and returns where it must be stored. A partial
+// tile is stored at once, through `buffer`, and the registers may then be stored there again.
+template <class T, Addressing Mode, int Rows, int Vectors>
+HWY_INLINE Destination<T> epilogue(Accumulators<T, Rows, Vectors>& tile, const PanelProduct<T>& panel,
+                                   std::int64_t column, const Destination<T>& c, const Destination<T>& buffer) {
+  constexpr std::int64_t width = Vectors * lanes<T>;
+  if (Mode == Addressing::per_lane || (Mode != Addressing::few_lanes && panel.columns - column >= width)) {
+    if (panel.bias != nullptr) tile.add([&](int /*r*/) { return panel.bias + column; });
+    if (panel.accumulate) tile.add(c);
+    return c;
+  }
+  tile.copy_to(buffer);
+  finish_partial_tile(buffer.data, Rows, width, panel, column, c);
+  tile = {};  // no register then has to survive the call
+  return buffer;
+}
+
+// Walks along K through some rows of A and one strip of B after another.
 template <class T, Addressing Mode, int Rows, int Vectors>
 class Terms {
  public:
+  using Tile = Accumulators<T, Rows, Vectors>;
+
   HWY_INLINE Terms(const PanelProduct<T>& panel, std::int64_t row)
-      : a_step_(Mode == Addressing::contiguous ? 1 : panel.a_step),
+      : panel_(panel),
+        a_step_(Mode == Addressing::contiguous ? 1 : panel.a_step),
         b_step_(Mode == Addressing::contiguous ? Vectors * lanes<T> : panel.b_step) {
 #pragma GCC unroll 8
     for (int r = 0; r < Rows; ++r) a_[r] = opaque(panel.a + panel.a_rows[row + r]);
     if constexpr (Mode == Addressing::contiguous) ahead_ = a_[Rows - 1] + (a_[1] - a_[0]);
   }
 
-  // Moves the tile's sums to `pending`, and starts new ones with the next term.
-  HWY_INLINE void restart(Accumulators<T, Rows, Vectors>& tile, const Destination<T>& pending) {
-    tile.restart(pending, b, [&](int r, int v) HWY_ATTR { return element(r, v); });
-    at += a_step_, b += b_step_;
+  // Stores the tile's old sums at `pending`, and replaces them by those of a strip. `buffer` keeps the sums of the
+  // earlier runs of a deep panel.
+  HWY_INLINE void sum(Tile& tile, std::int64_t strip, Destination<T> pending, const Destination<T>& buffer,
+                      Prefetcher& prefetcher) {
+    const std::int64_t origin = Mode == Addressing::per_lane ? strip * nr_vectors * lanes<T> : 0;
+    at_ = origin + panel_.segment_offsets[0];
+    b_ = panel_.b + strip * panel_.b_strip_step;
+    std::int64_t left = panel_.depth;
+    do {
+      tile.restart(pending, b_, [&](int r, int v) HWY_ATTR { return element(r, v); });
+      advance();
+      std::int64_t count = std::min(left, panel_.kc) - 1;
+      for (std::int64_t segment = 1;; ++segment, count = panel_.depth) {
+        add_terms(tile, count, prefetcher);
+        if (segment == panel_.segments) break;
+        at_ = origin + panel_.segment_offsets[segment];
+        if constexpr (Mode == Addressing::per_lane || Mode == Addressing::few_lanes) b_ += panel_.b_gap;
+      }
+      if (left < panel_.depth) tile.add([&](int r) { return buffer.data + r * Vectors * lanes<T>; });
+      pending = buffer;
+      left -= panel_.kc;
+    } while (left > 0);
   }
 
-  // Adds the next `count` terms to the tile.
-  HWY_INLINE void add_to(Accumulators<T, Rows, Vectors>& tile, std::int64_t count, Prefetcher& prefetcher) {
-    const T* const end = b + count * b_step_;
+ private:
+  HWY_INLINE void add_terms(Tile& tile, std::int64_t count, Prefetcher& prefetcher) {
+    const T* const end = b_ + count * b_step_;
     if constexpr (is_unrolled(Mode)) {
       constexpr std::int64_t unrolled = Prefetcher::terms_per_request;
-      for (const T* const whole = b + (count & -unrolled) * b_step_; b != whole; b = opaque(b), at = opaque(at)) {
+      for (const T* const whole = b_ + (count & -unrolled) * b_step_; b_ != whole; b_ = opaque(b_), at_ = opaque(at_)) {
         prefetcher.request();
 #pragma GCC unroll 8
         for (int i = 0; i < unrolled; ++i) {
@@ -91,34 +129,34 @@ class Terms {
           if (Mode == Addressing::contiguous && i == 1)
             CATENA_PREFETCH(std::exchange(ahead_, ahead_ + unrolled * Rows / 3), 0, 2);
           add_term(tile);
-          if constexpr (Mode != Addressing::contiguous) b = opaque(b), at = opaque(at);
+          if constexpr (Mode != Addressing::contiguous) b_ = opaque(b_), at_ = opaque(at_);
         }
       }
     }
 #pragma GCC unroll 1
-    while (b != end) add_term(tile);
+    while (b_ != end) add_term(tile);
   }
 
-  std::int64_t at = 0;           // the next term's offset in each row of A
-  const T* b = nullptr;          // its row of B
-  std::int64_t last = lanes<T>;  // the elements in the last vector of a row of C
+  HWY_INLINE void add_term(Tile& tile) {
+    tile.rank1_update(b_, [&](int r, int v) HWY_ATTR { return element(r, v); });
+    advance();
+  }
 
- private:
+  HWY_INLINE void advance() { at_ += a_step_, b_ += b_step_; }
+
   HWY_INLINE Vector<T> element(int r, int v) const {
-    if constexpr (Mode == Addressing::per_lane) return load(a_[r] + at + v * lanes<T>);
-    if constexpr (Mode == Addressing::few_lanes) return load(a_[r] + at, last);
-    return splat(Mode == Addressing::adjacent_rows ? a_[0][at + r] : a_[r][at]);
+    if constexpr (Mode == Addressing::per_lane) return load(a_[r] + at_ + v * lanes<T>);
+    if constexpr (Mode == Addressing::few_lanes) return load(a_[r] + at_, panel_.columns);
+    return splat(Mode == Addressing::adjacent_rows ? a_[0][at_ + r] : a_[r][at_]);
   }
 
-  HWY_INLINE void add_term(Accumulators<T, Rows, Vectors>& tile) {
-    tile.rank1_update(b, [&](int r, int v) HWY_ATTR { return element(r, v); });
-    at += a_step_, b += b_step_;
-  }
-
-  const T* a_[Rows];
-  const T* ahead_ = nullptr;  // the part of A to prefetch next, from the row below the tile on
+  const PanelProduct<T>& panel_;
   std::int64_t a_step_;
   std::int64_t b_step_;
+  const T* a_[Rows];
+  const T* ahead_ = nullptr;  // the part of A to prefetch next, from the row below the tile on
+  std::int64_t at_ = 0;       // the next term's offset in each row of A
+  const T* b_ = nullptr;      // its row of B
 };
 
 // Computes the tiles of the rows [row, end) and the strips [first, last). The tiles of a row share their part of A,
@@ -126,17 +164,15 @@ class Terms {
 template <class T, Addressing Mode, int Rows, int Vectors>
 HWY_NOINLINE void micro_kernel(const PanelProduct<T>& panel, std::int64_t row, std::int64_t end, std::int64_t first,
                                std::int64_t last) {
-  constexpr std::int64_t width = Vectors * lanes<T>;
   // Prefetching the old C helps only if the loop over K is long enough for the lines to arrive before the epilogue.
   const bool prefetches_c = panel.accumulate && panel.depth * panel.segments > 64;
-  HWY_ALIGN T earlier[Rows * width];  // the sums of a tile's earlier runs of terms
-  const Destination<T> buffer{earlier, buffer_rows<width>};
+  HWY_ALIGN T memory[Rows * Vectors * lanes<T>];
+  const Destination<T> buffer{memory, buffer_rows<Vectors * lanes<T>>};
   Accumulators<T, Rows, Vectors> tile;
   Destination<T> pending = buffer;  // where the sums go when the next ones start
-  Prefetcher prefetcher = panel.prefetcher != nullptr ? *panel.prefetcher : Prefetcher(earlier);
+  Prefetcher prefetcher = panel.prefetcher != nullptr ? *panel.prefetcher : Prefetcher(memory);
   for (; row < end; row += Rows) {
     Terms<T, Mode, Rows, Vectors> terms(panel, row);
-
     for (std::int64_t strip = first; strip < last; ++strip) {
       if constexpr (!is_unrolled(Mode)) prefetcher.request_for_tile();
       const std::int64_t column = strip * nr_vectors * lanes<T>;
@@ -145,33 +181,8 @@ HWY_NOINLINE void micro_kernel(const PanelProduct<T>& panel, std::int64_t row, s
 #pragma GCC unroll 8
         for (int r = 0; r < Rows; ++r) CATENA_PREFETCH(c(r), 1);
       }
-      const std::int64_t origin = Mode == Addressing::per_lane ? column : 0;
-      terms.at = origin + panel.segment_offsets[0];
-      terms.b = panel.b + strip * panel.b_strip_step;
-      terms.last = panel.columns - column - (Vectors - 1) * lanes<T>;
-      std::int64_t left = panel.depth;
-      do {
-        terms.restart(tile, pending);
-        std::int64_t count = std::min(left, panel.kc) - 1;
-        for (std::int64_t segment = 1;; ++segment, count = panel.depth) {
-          terms.add_to(tile, count, prefetcher);
-          if (segment == panel.segments) break;
-          terms.at = origin + panel.segment_offsets[segment];
-          if constexpr (Mode == Addressing::per_lane || Mode == Addressing::few_lanes) terms.b += panel.b_gap;
-        }
-        if (left < panel.depth) tile.add([&](int r) { return earlier + r * width; });
-        pending = buffer;
-        left -= panel.kc;
-      } while (left > 0);
-      if (Mode == Addressing::per_lane || (Mode != Addressing::few_lanes && terms.last >= lanes<T>)) {
-        if (panel.bias != nullptr) tile.add([&](int /*r*/) { return panel.bias + column; });
-        if (panel.accumulate) tile.add(c);
-        pending = c;
-      } else {
-        tile.copy_to(buffer);
-        finish_partial_tile(earlier, Rows, width, panel, column, c);
-        tile = {};  // no register then has to survive the call
-      }
+      terms.sum(tile, strip, pending, buffer, prefetcher);
+      pending = epilogue<T, Mode>(tile, panel, column, c, buffer);
     }
   }
   tile.copy_to(pending);
