@@ -10,7 +10,8 @@ namespace {
 
 ArrayBody& mutable_body(const Array& array) { return *handle_of(array); }
 
-// Points an array at a storage that it does not own. Its old one may be gone, so that handle is overwritten unread.
+// Points an array at a storage without making it an owner. The storage that it pointed at may have been freed, so the
+// old Ref must be neither destroyed nor released: this constructs the new one over it.
 void lend(Storage* storage, ArrayBody& body) { std::construct_at(&body.storage, Ref<Storage>::adopt(storage)); }
 
 }  // namespace

@@ -22,7 +22,8 @@ HWY_INLINE Vector<T> multiply_add(Vector<T> sum, Vector<T> a, Vector<T> b) {
 #endif
 }
 
-/// Returns a * b, which is to replace `sum`.
+/// Returns a * b. With AVX2 the product takes the register of `sum`, which keeps GCC from moving it ahead of the store
+/// of that sum.
 template <class T>
 HWY_INLINE Vector<T> multiply_into([[maybe_unused]] Vector<T> sum, Vector<T> a, Vector<T> b) {
 #if HWY_TARGET == HWY_AVX2 && defined(__GNUC__)
@@ -46,6 +47,15 @@ HWY_INLINE T opaque(T value) {
   asm("" : "+r"(value));
 #endif
   return value;
+}
+
+/// Returns where the whole tiles of Rows rows end, if they start at `row` in a matrix of `rows` rows. Tiles of six
+/// leave eight rows rather than two, because two tiles of four keep more multiply-adds in flight than those of six and
+/// two.
+template <int Rows>
+HWY_INLINE std::int64_t end_of_tiles(std::int64_t row, std::int64_t rows) {
+  const std::int64_t most = Rows == 6 && rows > 6 && rows % 6 == 2 ? rows - 8 : rows;
+  return most - (most - row) % Rows;
 }
 
 /// The sums of one tile of C, Rows by Vectors. Every loop over them is unrolled, so that they stay in registers.

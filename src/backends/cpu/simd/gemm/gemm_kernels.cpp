@@ -61,7 +61,7 @@ HWY_NOINLINE void finish_partial_tile(const T* sums, std::int64_t rows, std::int
 }
 
 // Adds the bias and the old C to a tile, if the panel asks for them, and returns where it must be stored. A partial
-// tile is stored at once, through `buffer`, and the registers may then be stored there again.
+// tile is written to C at once. The result is then `buffer`, where the next tile's stores do no harm.
 template <class T, Addressing Mode, int Rows, int Vectors>
 HWY_INLINE Destination<T> epilogue(Accumulators<T, Rows, Vectors>& tile, const PanelProduct<T>& panel,
                                    std::int64_t column, const Destination<T>& c, const Destination<T>& buffer) {
@@ -192,9 +192,7 @@ HWY_NOINLINE void micro_kernel(const PanelProduct<T>& panel, std::int64_t row, s
 // Goes down the panel from `row` in tiles of Rows rows, and covers what is left with tiles of 4, 2 and 1.
 template <class T, Addressing Mode, int Rows, int Vectors>
 HWY_INLINE void loop_over_tiles(const PanelProduct<T>& panel, std::int64_t row, std::int64_t first, std::int64_t last) {
-  // Two tiles of four rows keep more multiply-adds in flight than one of six and one of two.
-  const std::int64_t most = Rows == 6 && panel.rows > 6 && panel.rows % 6 == 2 ? panel.rows - 8 : panel.rows;
-  const std::int64_t end = most - (most - row) % Rows;
+  const std::int64_t end = end_of_tiles<Rows>(row, panel.rows);
   if constexpr (Mode == Addressing::general && Rows >= 4) {
     const auto is_adjacent = [&](std::int64_t top) {
       return panel.a_rows[top + Rows - 1] - panel.a_rows[top] == Rows - 1;

@@ -25,7 +25,8 @@ inline constexpr std::int64_t mr = 6;
 /// larger one would make the sums less accurate, and leave room for too few strips in `max_panel_bytes`.
 inline constexpr std::int64_t max_kc = 256;
 
-/// The largest panel of B. It takes only a part of the L2 cache, since A, C and the next panel pass through it too.
+/// The largest panel of B, unless it is deep. It takes only a part of the L2 cache, since A, C and the next panel pass
+/// through it too.
 inline constexpr std::int64_t max_panel_bytes = 128 << 10;
 
 /// The most columns that `gemm_narrow` takes. Its 3 x 3 vectors of sums and their operands fit in 16 registers.
@@ -119,11 +120,11 @@ inline constexpr std::int64_t one_segment = 0;
 ///     A(r, s, k) = a[a_rows[r] + segment_offsets[s] + k * a_step]
 ///     B(i, j)    = b[j / NR * b_strip_step + i * b_step + j % NR]
 ///
-/// The terms are added in that order, starting from zero, and there must be at least one. A single segment may be
-/// deeper than `kc`. It then starts from zero again after that many terms, and the sums of these runs are added in
-/// order. The epilogue then adds the bias, and last the old value of C. `a_rows` must ascend or be evenly spaced, and
-/// `b_step` must not be zero. The rows of B must be readable up to a whole number of vectors; C and the bias are not
-/// touched beyond `columns`.
+/// The terms are added in that order. There must be at least one, and the sum starts from it, so it may be -0. A single
+/// segment may be deeper than `kc`. A new sum then starts after that many terms, and these sums are added in order. The
+/// epilogue then adds the bias, and last the old value of C. `a_rows` must ascend or be evenly spaced, and `b_step`
+/// must not be zero. The rows of B must be readable up to a whole number of vectors; C and the bias are not touched
+/// beyond `columns`.
 template <class T>
 struct PanelProduct {
   const T* a;

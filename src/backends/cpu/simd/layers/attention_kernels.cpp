@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "backends/cpu/simd/dispatch.hpp"
-#include "base/compiler.hpp"
 
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/layers/attention_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -16,7 +15,8 @@ HWY_BEFORE_NAMESPACE();
 namespace catena::cpu::HWY_NAMESPACE {
 namespace {
 
-// A strip is narrower than GEMM's with AVX-512, because half of the work on its last keys is lost under a causal mask.
+// The vectors in a strip of queries. AVX-512 has registers for four, but a strip scores every key that its last query
+// sees, so under a causal mask a wide strip computes many scores that are then hidden.
 constexpr int strip_vectors = HWY_ARCH_ARM_A64 ? 4 : 2;
 
 template <class T>
@@ -93,14 +93,13 @@ struct Averaging {
 template <class T, int Vectors, int Rows = Vectors == 1 ? 8 : 6, class Product>
 HWY_NOINLINE void multiply(const Product product, std::int64_t row, std::int64_t rows, T* c) {
   constexpr std::int64_t width = Vectors * lanes<T>;
-  // Two tiles of four rows keep more multiply-adds in flight than one of six and two of one.
-  const std::int64_t end = Rows == 6 && rows > 6 && rows % 6 == 2 ? rows - 8 : rows;
-  if (row + Rows <= end) {
+  const std::int64_t end = end_of_tiles<Rows>(row, rows);
+  if (row < end) {
     Accumulators<T, Rows, Vectors> tile;
     HWY_ALIGN T unused[Rows * width];  // each tile stores the one before it, and the first has none
     T* finished = unused;
     const auto row_at = [&](int r) { return finished + r * width; };
-    for (; row + Rows <= end; finished = c + row * width, row += Rows)
+    for (; row < end; finished = c + row * width, row += Rows)
       product.add_to(tile, row, [&](const T* b, const auto& column) HWY_ATTR { tile.restart(row_at, b, column); });
     tile.copy_to(row_at);
   }
